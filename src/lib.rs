@@ -1,0 +1,17 @@
+//! A deterministic simulator of Redis and Valkey key expiry.
+
+mod error;
+mod experiment;
+pub mod expiry;
+mod metrics;
+mod model;
+mod random;
+mod text_file;
+mod units;
+mod workload;
+
+pub use error::{Error, Problem, Result};
+pub use experiment::Simulation;
+pub use metrics::Measurements;
+pub use units::{Bytes, Db, Deadline, Key, Nanos};
+pub use workload::Workload;

@@ -1,0 +1,83 @@
+//! Everything that one run measured.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Figures, Metric, Sample, TimeHistogram};
+use crate::units::Nanos;
+
+/// What one run measured: one model, one strategy, one seed.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Measurements {
+    pub(crate) model: String,
+    pub(crate) strategy: String,
+    pub(crate) seed: u64,
+    /// Leaves out the warm-up, as do the families and the cycle times.
+    pub(crate) summary: Figures,
+    pub(crate) families: Vec<FamilyFigures>,
+    /// From time zero to the end.
+    pub(crate) samples: Vec<Sample>,
+    pub(crate) slow_cycles: CycleTimes,
+    pub(crate) fast_cycles: CycleTimes,
+    pub(crate) marks: Vec<Mark>,
+    /// What the reader should know of the input, such as a trace's commands that were not modelled.
+    pub(crate) notes: Vec<String>,
+    pub(crate) books: Books,
+}
+
+impl Measurements {
+    /// A figure by its column name in `summary.csv`. `None` if it is undefined in this run, or no such column exists.
+    pub fn figure(&self, name: &str) -> Option<f64> {
+        self.summary.get(Metric::named(name).ok()?)
+    }
+
+    /// A figure of one family of keys, by its column name in `families.csv`.
+    pub fn family_figure(&self, family: &str, name: &str) -> Option<f64> {
+        self.families.iter().find(|found| found.name == family)?.figures.get(Metric::named(name).ok()?)
+    }
+
+    /// A column of `timeseries.csv` by its name, with a cell for each sample.
+    pub fn series(&self, name: &str) -> Option<Vec<Option<f64>>> {
+        let column = Sample::COLUMNS.iter().position(|&(found, ..)| found == name)?;
+        Some(self.samples.iter().map(|sample| sample.cells()[column]).collect())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FamilyFigures {
+    pub name: String,
+    pub figures: Figures,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct CycleTimes {
+    pub durations: TimeHistogram,
+    /// The time limit at the start of the run.
+    pub limit: Nanos,
+}
+
+/// A timed event, for plots to mark.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub at: Nanos,
+    pub lasts: Nanos,
+    pub label: String,
+}
+
+/// Where every key went, over the whole run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Books {
+    pub stored: u64,
+    pub present: u64,
+    pub overwritten: u64,
+    pub deleted: u64,
+    pub expired: u64,
+    pub evicted: u64,
+    /// Keys that a strategy removed before their deadline: zero unless the strategy is broken.
+    pub lost_alive: u64,
+}
+
+impl Books {
+    pub(crate) fn balance(&self) -> bool {
+        self.stored == self.present + self.overwritten + self.deleted + self.expired + self.evicted
+    }
+}

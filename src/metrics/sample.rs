@@ -1,0 +1,69 @@
+//! One row of the time series.
+
+use serde::{Deserialize, Serialize};
+
+use super::Unit;
+use crate::units::Nanos;
+
+macro_rules! series {
+    ($($field:ident: $type:ty, $unit:ident, $meaning:literal;)*) => {
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+        pub(crate) struct Sample {
+            pub at: Nanos,
+            $(#[doc = $meaning] pub $field: $type,)*
+        }
+
+        impl Sample {
+            /// The name, unit and meaning of each column of `timeseries.csv`, in order.
+            pub(crate) const COLUMNS: &[(&str, Unit, &str)] = &[
+                ("time_s", Unit::Seconds, "Time since the start of the run"),
+                $((stringify!($field), Unit::$unit, $meaning)),*
+            ];
+
+            /// A value for each of [`Self::COLUMNS`].
+            pub(crate) fn cells(&self) -> Vec<Option<f64>> {
+                vec![Some(self.at.as_secs_f64()), $(self.$field.value()),*]
+            }
+        }
+    };
+}
+
+series! {
+    keys: u64, Count, "Keys stored, stale ones included";
+    stale_keys: u64, Count, "Keys stored past their deadline";
+    stale_bytes: u64, Bytes, "Those keys' own allocations, tables aside";
+    used_memory: u64, Bytes, "What keys, tables and any index add to an empty server";
+    expired_keys: u64, Count, "Keys expired so far, as INFO counts them";
+    time_limit_hits: u64, Count, "Cycles that have run out of time so far";
+    cycle_cpu_ms: Option<f64>, Millis, "Time spent in cycles so far";
+    expired_stale_perc: Option<f64>, Percent, "The server's own estimate of the stale share";
+    max_cycle_ms: Option<f64>, Millis, "The longest cycle since the last sample";
+    keys_with_deadline: u64, Count, "Keys in the expires tables";
+    evicted_keys: u64, Count, "Keys evicted so far";
+    index_bytes: u64, Bytes, "Memory of the strategy's own index";
+    lazyfree_bytes: u64, Bytes, "Memory waiting for the background thread";
+    replica_stale_keys: Option<u64>, Count, "Stale keys on a replica";
+    replica_stale_bytes: Option<u64>, Bytes, "Stale bytes on a replica";
+}
+
+trait Cell {
+    fn value(&self) -> Option<f64>;
+}
+
+impl Cell for u64 {
+    fn value(&self) -> Option<f64> {
+        Some(*self as f64)
+    }
+}
+
+impl Cell for f64 {
+    fn value(&self) -> Option<f64> {
+        Some(*self)
+    }
+}
+
+impl<T: Cell> Cell for Option<T> {
+    fn value(&self) -> Option<f64> {
+        self.as_ref().and_then(Cell::value)
+    }
+}

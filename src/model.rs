@@ -1,0 +1,18 @@
+//! Server versions as data: their rules, settings, memory layouts and costs.
+//!
+//! Nothing outside this folder asks which version it is.
+
+mod collections;
+mod costs;
+mod memory;
+mod rules;
+mod settings;
+mod versions;
+
+pub(crate) use collections::{Collection, CollectionKind};
+pub(crate) use costs::{Cost, Costs};
+pub(crate) use memory::{Footprint, Value};
+pub(crate) use rules::*;
+pub use settings::CycleLimits;
+pub(crate) use settings::{Policy, Ranking, Settings};
+pub(crate) use versions::{MODELS, Model};

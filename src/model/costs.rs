@@ -1,0 +1,109 @@
+//! What each step of the server costs. These are the only fitted numbers in the model.
+
+use std::ops::Index;
+
+use crate::units::Nanos;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cost {
+    /// Reading, running and answering one command.
+    Command,
+    /// One turn of the event loop: its system calls.
+    Turn,
+    /// Looking at one key's deadline, or at one candidate for eviction.
+    SampleKey,
+    /// A cursor step or a random draw that finds no key.
+    EmptyBucket,
+    /// Unlinking and freeing a small key in a table of two million buckets or more.
+    FreeKey,
+    /// The same in a table of 65,536 buckets or fewer, which stays in the processor's cache.
+    FreeKeyCached,
+    /// Each KiB of a freed string or compact collection.
+    FreeKib,
+    /// Each separately allocated element of a freed collection.
+    FreeElement,
+    /// Passing a value to the background thread.
+    LazyfreeHandoff,
+    /// Moving one key to a table's new array.
+    RehashKey,
+    /// Passing one bucket of the old array.
+    RehashBucket,
+    /// Following one pointer of a strategy's index.
+    IndexStep,
+    /// Passing one node of the event loop's timer list.
+    TimerNode,
+}
+
+impl Cost {
+    /// Each cost under its name in `[costs]`.
+    pub(crate) const NAMED: [(&str, Self); 13] = [
+        ("command", Self::Command),
+        ("turn", Self::Turn),
+        ("sample-key", Self::SampleKey),
+        ("empty-bucket", Self::EmptyBucket),
+        ("free-key", Self::FreeKey),
+        ("free-key-cached", Self::FreeKeyCached),
+        ("free-kib", Self::FreeKib),
+        ("free-element", Self::FreeElement),
+        ("lazyfree-handoff", Self::LazyfreeHandoff),
+        ("rehash-key", Self::RehashKey),
+        ("rehash-bucket", Self::RehashBucket),
+        ("index-step", Self::IndexStep),
+        ("timer-node", Self::TimerNode),
+    ];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Costs {
+    steps: [Nanos; Cost::NAMED.len()],
+    /// Each cycle runs up to this share faster or slower. Without it, results jump where a block of loops just fits a budget.
+    pub spread: f64,
+}
+
+impl Costs {
+    /// Nothing takes any time.
+    pub(crate) const FREE: Self = Self { steps: [Nanos::ZERO; Cost::NAMED.len()], spread: 0.0 };
+
+    /// The two costs that were fitted to each version's recorded storms, in nanoseconds, with those that all share.
+    pub(super) const fn fitted(free_key: u64, rehash_key: u64) -> Self {
+        Self { spread: 0.25, ..Self::FREE }
+            .with(Cost::Command, 2000)
+            .with(Cost::Turn, 5000)
+            .with(Cost::SampleKey, 100)
+            .with(Cost::EmptyBucket, 20)
+            .with(Cost::FreeKey, free_key)
+            .with(Cost::FreeKeyCached, free_key * 13 / 22)
+            .with(Cost::FreeKib, 20)
+            .with(Cost::FreeElement, 100)
+            .with(Cost::LazyfreeHandoff, 2000)
+            .with(Cost::RehashKey, rehash_key)
+            .with(Cost::RehashBucket, 2)
+            .with(Cost::IndexStep, 60)
+            .with(Cost::TimerNode, 5)
+    }
+
+    pub(crate) const fn with(mut self, cost: Cost, nanos: u64) -> Self {
+        self.steps[cost as usize] = Nanos(nanos);
+        self
+    }
+
+    /// Freeing a key in a table of 2^`bits` slots: between the two measured ends it follows the logarithm of the size.
+    #[inline]
+    pub(crate) fn free_key_among(&self, bits: u32) -> Nanos {
+        const CACHED_BITS: u32 = 16;
+        const LARGE_BITS: u32 = 21;
+        let bits = bits.clamp(CACHED_BITS, LARGE_BITS);
+        let blend = self[Cost::FreeKeyCached] * u64::from(LARGE_BITS - bits)
+            + self[Cost::FreeKey] * u64::from(bits - CACHED_BITS);
+        blend / u64::from(LARGE_BITS - CACHED_BITS)
+    }
+}
+
+impl Index<Cost> for Costs {
+    type Output = Nanos;
+
+    #[inline]
+    fn index(&self, cost: Cost) -> &Nanos {
+        &self.steps[cost as usize]
+    }
+}

@@ -1,0 +1,133 @@
+//! What a key takes in `used_memory`, by each version's layout and jemalloc's size classes.
+
+use super::{Collection, KeyLayout, Model};
+use crate::units::Bytes;
+
+pub(super) const OBJECT_HEADER: u64 = 16;
+pub(super) const DICT_ENTRY: u64 = 24;
+const DEADLINE_FIELD: u64 = 8;
+
+/// A value, by size alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Value {
+    /// A string of this many bytes.
+    Text(u32),
+    /// A canonical 64-bit integer. Those from 0 to 9,999 are `small`, and some versions share them.
+    Integer {
+        small: bool,
+    },
+    Collection(Collection),
+}
+
+impl Value {
+    /// How the server would store this string.
+    pub(crate) fn of_string(bytes: &[u8]) -> Self {
+        let integer = str::from_utf8(bytes)
+            .ok()
+            .and_then(|text| text.parse::<i64>().ok().filter(|number| number.to_string() == text));
+        match integer {
+            Some(number) => Self::Integer { small: (0..10_000).contains(&number) },
+            None => Self::Text(u32::try_from(bytes.len()).unwrap_or(u32::MAX)),
+        }
+    }
+
+    /// The longest string in the same size class, so that input with endless sizes has few shapes. Short ones stay exact.
+    #[inline]
+    pub(crate) fn text_by_class(len: u32) -> Self {
+        if len <= 128 {
+            return Self::Text(len);
+        }
+        let header = string_size(len.into()) - u64::from(len);
+        let longest = size_class(string_size(len.into())) - header;
+        let same_header = string_size(longest) - longest == header;
+        Self::Text(if same_header { u32::try_from(longest).unwrap_or(len) } else { len })
+    }
+}
+
+/// A key's own allocations, tables aside.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    pub without_deadline: Bytes,
+    pub with_deadline: Bytes,
+    /// The part that lazy freeing would pass to the background thread.
+    pub value: Bytes,
+    /// How many allocations freeing the value walks: the server's "free effort".
+    pub free_effort: u64,
+}
+
+impl Model {
+    /// `shares_integers` is false under an LRU or LFU policy, which needs a clock in every object.
+    pub(crate) fn footprint(&self, key_size: u32, value: Value, shares_integers: bool) -> Footprint {
+        let key = string_size(key_size.into());
+        let (detached, free_effort) = match value {
+            Value::Text(len) => (size_class(string_size(len.into())), 1),
+            Value::Integer { .. } => (0, 1),
+            Value::Collection(collection) => (collection.allocated(self).0, collection.free_effort()),
+        };
+        let with_object = |deadline_field: u64| {
+            let object = OBJECT_HEADER + 1 + deadline_field + key;
+            match (self.keys, value) {
+                (KeyLayout::Separate, _) => {
+                    let entries = if deadline_field > 0 { 2 } else { 1 };
+                    entries * DICT_ENTRY + size_class(key) + separate_value(value, detached, shares_integers)
+                }
+                (KeyLayout::Embedded, Value::Text(len)) if u64::from(key_size) + u64::from(len) <= 41 => {
+                    size_class(object + u64::from(len) + 4)
+                }
+                (KeyLayout::Packed, Value::Text(len)) if object - 8 + u64::from(len) + 4 <= 128 => {
+                    size_class(object - 8 + (u64::from(len) + 4).max(8))
+                }
+                _ => size_class(object) + detached,
+            }
+        };
+        let without_deadline = Bytes(with_object(0));
+        Footprint {
+            without_deadline,
+            with_deadline: Bytes(with_object(DEADLINE_FIELD)),
+            value: Bytes(detached).min(without_deadline),
+            free_effort,
+        }
+    }
+}
+
+fn separate_value(value: Value, detached: u64, shares_integers: bool) -> u64 {
+    match value {
+        Value::Integer { small: true } if shares_integers => 0,
+        Value::Text(len) if len <= 44 => size_class(OBJECT_HEADER + 4 + u64::from(len)),
+        _ => OBJECT_HEADER + detached,
+    }
+}
+
+/// What jemalloc hands out for a request: multiples of 8 up to 64, then four classes to each doubling.
+pub(super) fn size_class(bytes: u64) -> u64 {
+    let step = if bytes <= 64 { 8 } else { 1 << ((bytes - 1).ilog2() - 2) };
+    bytes.next_multiple_of(step)
+}
+
+/// A string with its header and terminator.
+pub(super) fn string_size(len: u64) -> u64 {
+    len + match len {
+        1..=31 => 2,
+        0 | 32..=255 => 4,
+        256..=65_535 => 6,
+        _ => 10,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn size_classes_are_jemallocs() {
+        assert_eq!([1, 24, 57, 65, 129, 257, 4097].map(size_class), [8, 24, 64, 80, 160, 320, 5120]);
+    }
+
+    #[test]
+    fn rounding_a_string_keeps_its_size_class() {
+        for len in (0..70_000).chain([1 << 20, u32::MAX]) {
+            let Value::Text(rounded) = Value::text_by_class(len) else { panic!("a string stays one") };
+            assert_eq!(size_class(string_size(rounded.into())), size_class(string_size(len.into())), "{len}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The ways in which server versions differ.
+
+use crate::units::Nanos;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct CycleRules {
+    pub pick: Pick,
+    /// A loop gives up after this many cursor steps for each key that it wants.
+    pub steps_per_key: u64,
+    pub repeat: Repeat,
+    /// A cursor that comes back to the start ends the database's visit, and a sparse table sends it there.
+    pub wrap_ends_visit: bool,
+    /// Databases with no deadlines use up the quota of 16 a cycle.
+    pub quota_counts_empty: bool,
+    /// Databases that never held a key do not exist, so they do not advance the loop counter.
+    pub skips_unused: bool,
+    /// The cycle takes a key during its deadline's own millisecond.
+    pub takes_at_deadline: bool,
+    /// The gate that spaces fast cycles is tested, and restarted, before the gate that asks whether one is needed.
+    pub spacing_gate_first: bool,
+}
+
+/// How a cycle chooses the keys that it samples.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pick {
+    Random,
+    /// Bucket after bucket, with no regard for resizes.
+    LinearCursor,
+    /// In the order of SCAN.
+    ScanCursor,
+}
+
+/// When a cycle samples the same database again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Repeat {
+    /// More keys expired than the threshold's share of a full loop.
+    OnCount,
+    /// Nothing was sampled, or the stale share of the sample is above the threshold.
+    OnShare,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct TableRules {
+    pub layout: TableLayout,
+    pub resize: Resize,
+    /// Growth is put off if the new array would pass maxmemory.
+    pub growth_heeds_maxmemory: bool,
+    /// With a fork child, operations stop rehashing unless the sizes are far apart.
+    pub fork_pauses_rehash: bool,
+    /// An operation moves its own key's bucket in place of the next one.
+    pub moves_own_bucket: bool,
+    /// Every lookup touches the expires table, not only that of a key that exists.
+    pub lookup_starts_in_expires: bool,
+    pub cron_rehash: CronRehash,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TableLayout {
+    /// Chains of entries, one for each key.
+    Entries,
+    /// Chains in which the last key of a bucket needs no entry.
+    SparseEntries,
+    /// Buckets of 64 bytes and seven slots.
+    CacheLines,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Resize {
+    /// Grows to twice the keys; cron shrinks it below 10% full.
+    Doubling,
+    /// Grows to fit the keys; cron shrinks it below 10% full.
+    Fitting,
+    /// Grows to fit the keys; any delete shrinks it at an eighth full.
+    Eager,
+    /// Grows at seven keys a bucket; any delete shrinks it at 13% of that.
+    SevenSlots,
+}
+
+/// What `activerehashing` may spend in a tick.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CronRehash {
+    /// One table, until the millisecond clock has moved on by two.
+    OneTable,
+    Shared(Nanos),
+    /// This percentage of the tick, shared by all tables.
+    SharedPercent(u64),
+}
+
+/// How a key and its value are allocated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum KeyLayout {
+    /// An entry, a key string and a value object; a deadline is a second entry.
+    Separate,
+    /// The key and the deadline lie in the object, with the value if they fit 64 bytes.
+    Embedded,
+    /// The same up to 128 bytes, and an embedded value takes the place of its pointer.
+    Packed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct CommandRules {
+    /// From 6.0 and 6.2: KEEPTTL, EXAT, PXAT, SET's GET, GETEX, CLIENT PAUSE WRITE, and overflow checks on times.
+    pub has_6_2_commands: bool,
+    /// From 7.0: NX, XX, GT and LT on EXPIRE, and EXPIRETIME.
+    pub has_7_0_commands: bool,
+    /// EXEC fails if a watched key has gone stale, even if nothing has deleted it yet.
+    pub watch_sees_stale: bool,
+    /// A TTL reaches the replica as a span, so its deadline there is later by the delay.
+    pub replicates_relative_ttl: bool,
+    pub past_deadline: PastDeadline,
+}
+
+/// What a command does with a deadline that has already come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PastDeadline {
+    /// EXPIRE deletes the key as DEL would; SET stores it, stale.
+    SetStores,
+    /// Both delete it as DEL would, and SET counts in `expired_keys`.
+    SetCounts,
+    /// Both expire it, with the event and the count.
+    Expires,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct SettingRules {
+    pub has_effort: bool,
+    pub has_dynamic_hz: bool,
+    pub has_eviction_tenacity: bool,
+    pub lazyfree_by_default: bool,
+}

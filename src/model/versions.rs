@@ -1,0 +1,187 @@
+//! One row of parameters for each line of server versions.
+
+use super::{
+    CommandRules, Cost, Costs, CronRehash, CycleRules, KeyLayout, PastDeadline, Pick, Repeat, Resize, SettingRules,
+    TableLayout, TableRules,
+};
+use crate::error::Problem;
+use crate::units::Nanos;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Model {
+    pub name: &'static str,
+    /// The versions that behave this way, and what sets them apart.
+    pub summary: &'static str,
+    pub cycle: CycleRules,
+    pub table: TableRules,
+    pub keys: KeyLayout,
+    pub commands: CommandRules,
+    pub settings: SettingRules,
+    pub costs: Costs,
+}
+
+pub(crate) static MODELS: [Model; 6] = [REDIS_5_0, REDIS_6_2, REDIS_7_2, REDIS_7_4, REDIS_8_8, VALKEY_9_1];
+
+/// The first version of a product that each model is the nearest to, newest first.
+const NEAREST_FROM: [(&str, (u32, u32), &str); 9] = [
+    ("redis", (8, 2), "redis-8.8"),
+    ("redis", (7, 3), "redis-7.4"),
+    ("redis", (7, 1), "redis-7.2"),
+    ("redis", (6, 0), "redis-6.2"),
+    ("redis", (0, 0), "redis-5.0"),
+    ("valkey", (8, 1), "valkey-9.1"),
+    ("valkey", (8, 0), "redis-7.4"),
+    ("valkey", (7, 0), "redis-7.2"),
+    ("valkey", (0, 0), "valkey-9.1"),
+];
+
+impl Model {
+    pub(crate) const DEFAULT_NAME: &str = REDIS_7_2.name;
+
+    /// The model for a name such as `redis-7.2`, `Valkey 8.1.3` or `7.0.15`, and a note if it is only the nearest.
+    pub(crate) fn nearest(name: &str) -> Result<(&'static Self, Option<String>), Problem> {
+        let unknown = || Problem::unknown("model", name, MODELS.iter().map(|model| model.name));
+        let plain = name.trim().to_lowercase();
+        let (product, version) = plain.split_at(plain.find(|c: char| c.is_ascii_digit()).ok_or_else(unknown)?);
+        let product = match product.trim_end_matches(['-', '_', ' ', ':', 'v']) {
+            "" => "redis",
+            product => product,
+        };
+        let mut numbers = version.split('.').map(|number| number.parse::<u32>().map_err(|_| unknown()));
+        let version = (numbers.next().unwrap_or(Ok(0))?, numbers.next().unwrap_or(Ok(0))?);
+        let (.., nearest) =
+            NEAREST_FROM.iter().find(|&&(of, from, _)| of == product && version >= from).ok_or_else(unknown)?;
+        let model = MODELS.iter().find(|model| model.name == *nearest).ok_or_else(unknown)?;
+        let exact = model.name == format!("{product}-{}.{}", version.0, version.1);
+        Ok((model, (!exact).then(|| format!("{} has no model of its own; the nearest is {}", name.trim(), model.name))))
+    }
+}
+
+const REDIS_5_0: Model = Model {
+    name: "redis-5.0",
+    summary: "Redis 3.2 to 5.0: random sampling, repeated while over a quarter is stale",
+    cycle: CycleRules {
+        pick: Pick::Random,
+        steps_per_key: 20,
+        repeat: Repeat::OnCount,
+        wrap_ends_visit: false,
+        quota_counts_empty: true,
+        skips_unused: false,
+        takes_at_deadline: false,
+        spacing_gate_first: false,
+    },
+    table: TableRules {
+        layout: TableLayout::Entries,
+        resize: Resize::Doubling,
+        growth_heeds_maxmemory: false,
+        fork_pauses_rehash: false,
+        moves_own_bucket: false,
+        lookup_starts_in_expires: true,
+        cron_rehash: CronRehash::OneTable,
+    },
+    keys: KeyLayout::Separate,
+    commands: CommandRules {
+        has_6_2_commands: false,
+        has_7_0_commands: false,
+        watch_sees_stale: false,
+        replicates_relative_ttl: true,
+        past_deadline: PastDeadline::SetStores,
+    },
+    settings: SettingRules {
+        has_effort: false,
+        has_dynamic_hz: true,
+        has_eviction_tenacity: false,
+        lazyfree_by_default: false,
+    },
+    costs: Costs::fitted(2750, 600).with(Cost::EmptyBucket, 100),
+};
+
+const REDIS_6_2: Model = Model {
+    name: "redis-6.2",
+    summary: "Redis 6.0 to 7.0: a cursor over buckets, and active-expire-effort",
+    cycle: CycleRules { pick: Pick::LinearCursor, repeat: Repeat::OnShare, ..REDIS_5_0.cycle },
+    table: TableRules {
+        resize: Resize::Fitting,
+        growth_heeds_maxmemory: true,
+        fork_pauses_rehash: true,
+        ..REDIS_5_0.table
+    },
+    commands: CommandRules { has_6_2_commands: true, watch_sees_stale: true, ..REDIS_5_0.commands },
+    settings: SettingRules { has_effort: true, has_eviction_tenacity: true, ..REDIS_5_0.settings },
+    costs: Costs::fitted(2090, 600),
+    ..REDIS_5_0
+};
+
+const REDIS_7_2: Model = Model {
+    name: "redis-7.2",
+    summary: "Redis and Valkey 7.2: the cursor follows the order of SCAN",
+    cycle: CycleRules { pick: Pick::ScanCursor, ..REDIS_6_2.cycle },
+    table: TableRules { lookup_starts_in_expires: false, ..REDIS_6_2.table },
+    commands: CommandRules { has_7_0_commands: true, replicates_relative_ttl: false, ..REDIS_6_2.commands },
+    costs: Costs::fitted(2180, 600),
+    ..REDIS_6_2
+};
+
+const REDIS_7_4: Model = Model {
+    name: "redis-7.4",
+    summary: "Redis 7.4 and 8.0: empty databases cost no quota, and deletes shrink tables",
+    cycle: CycleRules { wrap_ends_visit: true, quota_counts_empty: false, ..REDIS_7_2.cycle },
+    table: TableRules {
+        resize: Resize::Eager,
+        moves_own_bucket: true,
+        cron_rehash: CronRehash::Shared(Nanos::from_micros(1000)),
+        ..REDIS_7_2.table
+    },
+    costs: Costs::fitted(2960, 300),
+    ..REDIS_7_2
+};
+
+const REDIS_8_8: Model = Model {
+    name: "redis-8.8",
+    summary: "Redis 8.2 to 8.8: key, value and deadline share one allocation",
+    cycle: CycleRules { takes_at_deadline: true, ..REDIS_7_4.cycle },
+    table: TableRules { layout: TableLayout::SparseEntries, ..REDIS_7_4.table },
+    keys: KeyLayout::Embedded,
+    commands: CommandRules { past_deadline: PastDeadline::SetCounts, ..REDIS_7_4.commands },
+    costs: Costs::fitted(1740, 300),
+    ..REDIS_7_4
+};
+
+const VALKEY_9_1: Model = Model {
+    name: "valkey-9.1",
+    summary: "Valkey 8.1 to 9.1: buckets of seven slots, and lazy freeing by default",
+    cycle: CycleRules { steps_per_key: 10, skips_unused: true, spacing_gate_first: true, ..REDIS_7_4.cycle },
+    table: TableRules {
+        layout: TableLayout::CacheLines,
+        resize: Resize::SevenSlots,
+        moves_own_bucket: false,
+        cron_rehash: CronRehash::SharedPercent(1),
+        ..REDIS_7_4.table
+    },
+    keys: KeyLayout::Packed,
+    commands: CommandRules { past_deadline: PastDeadline::Expires, ..REDIS_7_4.commands },
+    settings: SettingRules { has_dynamic_hz: false, lazyfree_by_default: true, ..REDIS_7_4.settings },
+    costs: Costs::fitted(1370, 150),
+};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_version_gets_the_nearest_model_and_a_note_if_it_is_not_its_own() {
+        for (name, model, noted) in [
+            ("redis-7.2", "redis-7.2", false),
+            ("Redis 7.4.7", "redis-7.4", false),
+            ("redis-3.2", "redis-5.0", true),
+            ("7.0.15", "redis-6.2", true),
+            ("redis-8.10", "redis-8.8", true),
+            ("valkey-8.0", "redis-7.4", true),
+            ("valkey-9", "valkey-9.1", true),
+        ] {
+            let (found, note) = Model::nearest(name).unwrap();
+            assert_eq!((found.name, note.is_some()), (model, noted), "{name}");
+        }
+        assert_eq!(Model::nearest("reddis-7.2").unwrap_err().fix, "did you mean `redis-7.2`?");
+    }
+}

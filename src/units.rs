@@ -1,0 +1,13 @@
+//! Time, size and id newtypes, and how people write them.
+
+mod ids;
+mod scalar;
+mod size;
+mod time;
+
+pub use ids::{Db, Key};
+pub(crate) use ids::{FamilyId, KeyId};
+pub(crate) use scalar::{parse_choice, parse_count, parse_number, parse_switch};
+pub use size::Bytes;
+pub(crate) use time::Millis;
+pub use time::{Deadline, Nanos};

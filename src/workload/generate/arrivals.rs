@@ -1,0 +1,67 @@
+//! When a flow's requests are sent.
+
+use crate::random::{Exponential, Stream};
+use crate::units::Nanos;
+use crate::workload::schema::{Arrivals, Clients, Rate};
+
+/// Counts requests as work at rate 1, and stretches that over each step of the real rate.
+pub(super) struct ArrivalClock {
+    rate: Rate,
+    /// `None` for even arrivals.
+    gaps: Option<(Exponential, Stream)>,
+    batch_every: Option<Nanos>,
+    end: Nanos,
+    next_step: usize,
+    step_start: Nanos,
+    step_end: Nanos,
+    step_work: f64,
+    nanos_per_work: f64,
+    /// Since the start of the step.
+    work: f64,
+}
+
+impl ArrivalClock {
+    pub(super) fn new(rate: &Rate, clients: Clients, stream: Stream, end: Nanos) -> Self {
+        let gaps = (clients.arrivals == Arrivals::Poisson).then_some((Exponential::default(), stream));
+        Self {
+            rate: rate.clone(),
+            // Even arrivals begin at time zero.
+            work: if gaps.is_some() { 0.0 } else { -1.0 },
+            gaps,
+            batch_every: clients.batch_every,
+            end,
+            next_step: 0,
+            step_start: Nanos::ZERO,
+            step_end: Nanos::ZERO,
+            step_work: 0.0,
+            nanos_per_work: 0.0,
+        }
+    }
+
+    /// `NEVER` once the run is over.
+    #[inline]
+    pub(super) fn next(&mut self) -> Nanos {
+        self.work += self.gaps.as_mut().map_or(1.0, |(exponential, stream)| exponential.draw(stream));
+        if self.work >= self.step_work && !self.find_step() {
+            return Nanos::NEVER;
+        }
+        let at = self.step_start + Nanos((self.work * self.nanos_per_work) as i64 as u64);
+        self.batch_every.map_or(at, |every| Nanos(at.0.next_multiple_of(every.0)))
+    }
+
+    #[cold]
+    fn find_step(&mut self) -> bool {
+        while self.work >= self.step_work {
+            if self.step_end >= self.end {
+                return false;
+            }
+            let step = self.rate.step(self.next_step);
+            self.next_step += 1;
+            self.work -= self.step_work;
+            (self.step_start, self.step_end) = (self.step_end, (self.step_end + step.lasts).min(self.end));
+            self.step_work = (self.step_end - self.step_start).as_secs_f64() * step.per_second;
+            self.nanos_per_work = 1e9 / step.per_second.max(f64::MIN_POSITIVE.sqrt());
+        }
+        true
+    }
+}

@@ -1,0 +1,104 @@
+//! Opening a workload, changing it, and writing it back resolved.
+
+use std::path::Path;
+
+use super::document::{Node, Override};
+use super::schema::{FORMAT, Input, check_format};
+use super::{BUILT_IN, Workload};
+use crate::error::{Problem, Result};
+use crate::text_file;
+
+impl Workload {
+    /// Opens a workload file, or else the built-in workload of that name.
+    pub fn open(file_or_name: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(file_or_name.as_ref(), &[])
+    }
+
+    /// Reads a workload from the text of a file.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        Self::parse("workload", text, &[])
+    }
+
+    /// A copy with one key changed, as by `--set`: `workload.with("keys.logins.ttl", "5m")`.
+    pub fn with(&self, path: &str, value: &str) -> Result<Self> {
+        self.with_all(&[Override::new(path, value, format_args!("{path}={value}"))?])
+    }
+
+    /// Only the result is checked, so changes may pass through states that would be refused.
+    pub(crate) fn with_all(&self, changes: &[Override]) -> Result<Self> {
+        Self::changed(self.name.clone(), self.document.clone(), changes)
+    }
+
+    pub(crate) fn open_with(path: &Path, changes: &[Override]) -> Result<Self> {
+        let given = path.to_string_lossy();
+        if !path.exists() || path.is_dir() {
+            let wanted = given.to_lowercase().replace('_', "-");
+            if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| *name == wanted) {
+                return Self::parse(name, text, changes);
+            }
+            if path.extension().is_none() && path.components().count() == 1 {
+                return Err(Problem::unknown("workload", &given, BUILT_IN.iter().map(|(name, _)| name))
+                    .at("no such file or built-in workload"));
+            }
+        }
+        let mut document = Node::parse(&text_file::read(path)?, &given)?;
+        for key in Input::PATH_KEYS {
+            let Some(node) = document.get("input").and_then(|input| input.get(key)) else { continue };
+            let beside = path.with_file_name(node.as_scalar().unwrap_or_default());
+            if node.as_scalar().is_some_and(|file| file != "-") {
+                document.apply(&Override::text(&format!("input.{key}"), &beside.to_string_lossy(), &node.place))?;
+            }
+        }
+        Self::changed(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), document, changes)
+    }
+
+    /// `name` also stands for the text in messages.
+    pub(crate) fn parse(name: &str, text: &str, changes: &[Override]) -> Result<Self> {
+        Self::changed(name.to_owned(), Node::parse(text, name)?, changes)
+    }
+
+    fn changed(name: String, mut document: Node, changes: &[Override]) -> Result<Self> {
+        changes.iter().try_for_each(|change| document.apply(change))?;
+        Self::read(name, document)
+    }
+
+    /// A file that replays this workload exactly: every change applied, and the models, strategies and seeds written out.
+    pub(crate) fn resolved_toml(&self) -> String {
+        let text = |path, value: &dyn ToString| Override::text(path, &value.to_string(), "");
+        let mut changes = vec![
+            Override::list("server.model", &self.servers.iter().map(|setup| setup.model.name).collect::<Vec<_>>(), ""),
+            Override::list("run.strategies", &self.strategies.iter().map(|name| &name.value).collect::<Vec<_>>(), ""),
+            text("run.seed", &self.seeds[0]),
+            text("run.seeds", &self.seeds.len()),
+            Override::remove("format"),
+        ];
+        changes.extend(self.duration.map(|duration| text("duration", &duration)));
+        for (key, path) in [("input.trace", &self.input.trace), ("input.snapshot", &self.input.snapshot)] {
+            let file = path.as_deref().filter(|&path| path != Path::new("-"));
+            changes.extend(file.and_then(|path| std::path::absolute(path).ok()).map(|path| text(key, &path.display())));
+        }
+        let mut document = self.document.clone();
+        changes.iter().try_for_each(|change| document.apply(change)).expect("these paths name no family");
+        format!(
+            "# Resolved by ttlsim {}. `ttlsim run` on this file replays the run.\nformat = {FORMAT}\n{}",
+            env!("CARGO_PKG_VERSION"),
+            document.to_toml()
+        )
+    }
+}
+
+impl Override {
+    /// The `[costs]` of a file that `calibrate` wrote.
+    pub(crate) fn costs_from(path: &Path) -> Result<Self> {
+        let source = path.display().to_string();
+        let document = Node::parse(&text_file::read(path)?, &source)?;
+        check_format(&document)?;
+        let costs = document.fields(&["format", "costs"])?.get("costs").cloned();
+        let mut costs = costs
+            .ok_or_else(|| Problem::new("the file has no [costs]", "make one with `ttlsim calibrate`").at(&source))?;
+        if costs.get("source").is_none() {
+            costs.apply(&Self::text("source", &source, &source))?;
+        }
+        Ok(Self::of_node("costs", costs))
+    }
+}

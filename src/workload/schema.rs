@@ -1,0 +1,229 @@
+//! The workload file: what each key means, its default and its limits.
+
+mod events;
+mod family;
+mod fields;
+mod input;
+mod rate;
+mod server;
+mod sizes;
+mod ttl;
+
+pub(crate) use events::{Action, Event};
+pub(crate) use family::{Family, Preload};
+pub(crate) use input::Input;
+pub(crate) use rate::Rate;
+pub(crate) use server::{Replication, ServerSetup};
+pub(crate) use ttl::{Lifetime, Ttl};
+
+use super::MOST_FAMILIES;
+use super::document::{Node, Placed};
+use crate::error::{Problem, Result, excerpt};
+use crate::units::Nanos;
+use fields::Fields;
+
+/// The version of the format that this release writes, and the newest that it reads.
+pub(super) const FORMAT: u64 = 1;
+
+const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
+const DEFAULT_STRATEGIES: [&str; 3] = ["lazy", "active", "combined"];
+const MOST_SAMPLES: u64 = 1_000_000;
+const MOST_SEEDS: u64 = 10_000;
+const MOST_RATE: f64 = 1e7;
+const MOST_REQUESTS: f64 = 1e12;
+
+/// A workload, checked and ready to run: the server's settings, the clients and their keys.
+#[derive(Debug, Clone)]
+pub struct Workload {
+    /// The file's stem, or the built-in name.
+    pub(crate) name: String,
+    pub(super) document: Node,
+    /// `None` only with a trace or a snapshot, which then decides.
+    pub(crate) duration: Option<Nanos>,
+    /// `None` only while the duration is unknown.
+    pub(crate) sample_every: Option<Nanos>,
+    pub(crate) warm_up: Nanos,
+    /// Already divided into the families' keys and rates.
+    pub(crate) shards: u64,
+    /// One for each model to run; never empty.
+    pub(crate) servers: Vec<ServerSetup>,
+    /// The redis.conf settings that `[server]` gives, as it gives them.
+    pub(crate) given_settings: Vec<(String, String)>,
+    /// Whose costs these are, if not the built-in ones.
+    pub(crate) costs_source: Option<String>,
+    pub(crate) clients: Clients,
+    pub(crate) replication: Option<Replication>,
+    pub(crate) families: Vec<Family>,
+    pub(crate) events: Vec<Event>,
+    pub(crate) input: Input,
+    /// Names only: the registry lies above this layer.
+    pub(crate) strategies: Vec<Placed<String>>,
+    /// Consecutive, and never empty.
+    pub(crate) seeds: Vec<u64>,
+    /// For the user, such as that a version got the nearest model.
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Clients {
+    pub arrivals: Arrivals,
+    pub batch_every: Option<Nanos>,
+    pub poll_every: Option<Nanos>,
+    pub connections: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arrivals {
+    Poisson,
+    Even,
+}
+
+impl Workload {
+    pub(super) fn read(name: String, document: Node) -> Result<Self> {
+        check_format(&document)?;
+        let top = document.fields(&[
+            "format",
+            "duration",
+            "sample-every",
+            "warm-up",
+            "shards",
+            "server",
+            "cycle",
+            "costs",
+            "clients",
+            "replication",
+            "keys",
+            "events",
+            "input",
+            "run",
+        ])?;
+        let input = Input::read(&top)?;
+        let duration = top.time("duration", Nanos::from_millis(1))?.or((!input.is_given()).then_some(DEFAULT_DURATION));
+        let shards = top.count("shards", 1..=16_384)?.unwrap_or(1);
+        let mut notes = Vec::new();
+        let servers = server::read_setups(&top, &mut notes)?;
+        let replication = Replication::read(&top)?;
+        let run = top.section("run", &["strategies", "seed", "seeds"])?;
+        let first_seed = run.count("seed", 0..=u64::MAX)?.unwrap_or(1);
+        let workload = Self {
+            name,
+            duration,
+            sample_every: read_sample_every(&top, duration)?,
+            warm_up: read_warm_up(&top, duration)?,
+            shards,
+            given_settings: server::given_settings(&top),
+            costs_source: server::costs_source(&top),
+            clients: read_clients(&top)?,
+            families: read_families(&top, shards, &servers)?,
+            events: events::read(&top, &servers, replication, duration)?,
+            strategies: run.names("strategies", &DEFAULT_STRATEGIES)?,
+            seeds: (0..run.count("seeds", 1..=MOST_SEEDS)?.unwrap_or(1))
+                .map(|index| first_seed.wrapping_add(index))
+                .collect(),
+            servers,
+            replication,
+            input,
+            notes,
+            document: document.clone(),
+        };
+        workload.check_traffic().map_err(|problem| problem.at(&document.place))?;
+        Ok(workload)
+    }
+
+    fn check_traffic(&self) -> Result<(), Problem> {
+        let peak: f64 = self.families.iter().flat_map(Family::rates).map(Rate::peak).sum();
+        if peak > MOST_RATE {
+            let what = format!(
+                "the rates add up to {peak:.0} requests a second, over the limit of {MOST_RATE:.0} for one server"
+            );
+            return Err(Problem::new(what, "lower them, or set `shards` to simulate one primary of a cluster"));
+        }
+        let requests = self.expected_requests();
+        if requests > MOST_REQUESTS {
+            let what = format!("the run has {requests:.1e} requests, over the limit of {MOST_REQUESTS:.0e}");
+            return Err(Problem::new(
+                what,
+                "shorten `duration`, with `preload = \"steady\"` for long TTLs, or set `shards`",
+            ));
+        }
+        Ok(())
+    }
+
+    /// How many requests the families send in the run.
+    pub(crate) fn expected_requests(&self) -> f64 {
+        let duration = self.duration.unwrap_or_default();
+        self.families.iter().flat_map(Family::rates).map(|rate| rate.total(duration)).sum()
+    }
+
+    /// About the most keys that the families have stored at once, with or without expiry in the background.
+    pub(crate) fn peak_keys(&self, reclaimed: bool) -> f64 {
+        self.families.iter().map(|family| family.peak_keys(self.duration.unwrap_or_default(), reclaimed)).sum()
+    }
+}
+
+/// Comes before any other check: a later format may have keys that this release has never heard of.
+pub(super) fn check_format(document: &Node) -> Result<()> {
+    let Some(node) = document.get("format") else { return Ok(()) };
+    match node.parse_as("format", |text| crate::units::parse_count(text, 1..=u64::MAX))? {
+        ..=FORMAT => Ok(()),
+        format => Err(Problem::new(format!("format {format} is from a later release of ttlsim"), "upgrade ttlsim")
+            .at(&node.place)),
+    }
+}
+
+fn read_sample_every(top: &Fields, duration: Option<Nanos>) -> Result<Option<Nanos>> {
+    let Some(every) = top.time("sample-every", Nanos::from_millis(1))? else {
+        return Ok(duration.map(|duration| (duration / 500).rounded_up()));
+    };
+    if Nanos::from(every.whole_millis()) != every {
+        return Err(top.fault(
+            "sample-every",
+            format!("{every} is not whole milliseconds"),
+            "round it, since deadlines are",
+        ));
+    }
+    match duration {
+        Some(duration) if duration.0 / every.0 > MOST_SAMPLES => {
+            let what = format!("{every} over {duration} is past the limit of {MOST_SAMPLES} samples");
+            Err(top.fault("sample-every", what, format!("use {} or more", (duration / MOST_SAMPLES).rounded_up())))
+        }
+        _ => Ok(Some(every)),
+    }
+}
+
+fn read_warm_up(top: &Fields, duration: Option<Nanos>) -> Result<Nanos> {
+    let warm_up = top.time("warm-up", Nanos::ZERO)?.unwrap_or_default();
+    match duration {
+        Some(duration) if warm_up >= duration => Err(top.fault(
+            "warm-up",
+            format!("{warm_up} leaves nothing of a {duration} run to measure"),
+            "lengthen the duration, or shorten it with --set warm-up=0s",
+        )),
+        _ => Ok(warm_up),
+    }
+}
+
+fn read_clients(top: &Fields) -> Result<Clients> {
+    let clients = top.section("clients", &["arrivals", "batch-every", "poll-every", "connections"])?;
+    Ok(Clients {
+        arrivals: clients
+            .choice("arrivals", &[("poisson", Arrivals::Poisson), ("even", Arrivals::Even)])?
+            .unwrap_or(Arrivals::Poisson),
+        batch_every: clients.interval("batch-every", Nanos(1))?,
+        poll_every: clients.interval("poll-every", Nanos::from_millis(1))?,
+        connections: clients.count("connections", 1..=10_000_000)?.unwrap_or(1),
+    })
+}
+
+fn read_families(top: &Fields, shards: u64, servers: &[ServerSetup]) -> Result<Vec<Family>> {
+    let mut families: Vec<Family> = Vec::new();
+    for (index, block) in top.blocks("keys", MOST_FAMILIES)?.iter().enumerate() {
+        let family = Family::read(block, index, shards, servers[0].settings.databases)?;
+        if families.iter().any(|other| other.name == family.name) {
+            return Err(Problem::new(format!("two families are named `{}`", excerpt(&family.name)), "rename one")
+                .at(&block.place));
+        }
+        families.push(family);
+    }
+    Ok(families)
+}

@@ -1,0 +1,136 @@
+//! `[[events]]`: what happens to the server at set times.
+
+use super::fields::Fields;
+use super::{Replication, ServerSetup};
+use crate::error::Result;
+use crate::model::Settings;
+use crate::units::{Db, Nanos};
+
+const MOST_EVENTS: usize = 1000;
+const MOST_REPEATS: u64 = 10_000_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Event {
+    pub name: String,
+    pub at: Nanos,
+    pub every: Option<Nanos>,
+    pub action: Action,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Action {
+    /// CLIENT PAUSE. With `reads_go_on` unset, it pauses writes alone where the model can.
+    Pause {
+        lasts: Nanos,
+        reads_go_on: Option<bool>,
+    },
+    Failover,
+    /// A fork child lives this long.
+    Bgsave {
+        lasts: Nanos,
+    },
+    /// A client calls SCAN with this COUNT at this interval: for so long, or else for one pass.
+    Scan {
+        db: Db,
+        count: u64,
+        interval: Nanos,
+        lasts: Option<Nanos>,
+    },
+    /// CONFIG SET.
+    Set {
+        setting: String,
+        value: String,
+    },
+}
+
+/// Each action and the keys that it takes.
+const ACTIONS: [(&str, &[&str]); 5] = [
+    ("pause", &["for", "mode"]),
+    ("failover", &[]),
+    ("bgsave", &["for"]),
+    ("scan", &["rate", "count", "db", "for"]),
+    ("set", &["setting", "value"]),
+];
+const COMMON_KEYS: [&str; 4] = ["name", "action", "at", "every"];
+
+pub(super) fn read(
+    top: &Fields,
+    servers: &[ServerSetup],
+    replication: Option<Replication>,
+    duration: Option<Nanos>,
+) -> Result<Vec<Event>> {
+    let all_keys: Vec<&str> = COMMON_KEYS.iter().chain(ACTIONS.iter().flat_map(|(_, keys)| *keys)).copied().collect();
+    let mut events = Vec::new();
+    for block in top.blocks("events", MOST_EVENTS)? {
+        let any = block.fields(&all_keys)?;
+        let (kind, keys) = any.required("action", any.choice("action", &ACTIONS.map(|action| (action.0, action))))?;
+        let fields = block.fields(&[&COMMON_KEYS, keys].concat())?;
+        let action = match kind {
+            "pause" => read_pause(&fields, servers)?,
+            "bgsave" => Action::Bgsave { lasts: read_length(&fields)? },
+            "scan" => read_scan(&fields, servers[0].settings.databases)?,
+            "set" => read_set(&fields, servers)?,
+            _ if replication.is_some() => Action::Failover,
+            _ => {
+                return Err(fields.fault(
+                    "action",
+                    "a failover needs a replica",
+                    "add [replication] with `replicas = 1`",
+                ));
+            }
+        };
+        let every = fields.interval("every", Nanos::from_millis(1))?;
+        if every.zip(duration).is_some_and(|(every, duration)| duration.0 / every.0 > MOST_REPEATS) {
+            return Err(fields.fault(
+                "every",
+                format!("it repeats past the limit of {MOST_REPEATS} times"),
+                "use a longer interval",
+            ));
+        }
+        let name = fields.text("name")?.unwrap_or_else(|| kind.to_owned());
+        events.push(Event { name, at: fields.time("at", Nanos::ZERO)?.unwrap_or_default(), every, action });
+    }
+    Ok(events)
+}
+
+fn read_length(fields: &Fields) -> Result<Nanos> {
+    fields.required("for", fields.time("for", Nanos::from_millis(1)))
+}
+
+fn read_pause(fields: &Fields, servers: &[ServerSetup]) -> Result<Action> {
+    let reads_go_on = fields.choice("mode", &[("write", true), ("all", false)])?;
+    match servers.iter().find(|setup| !setup.model.commands.has_6_2_commands) {
+        Some(old) if reads_go_on == Some(true) => {
+            Err(fields.fault("mode", format!("{} cannot pause writes alone", old.model.name), "use \"all\""))
+        }
+        _ => Ok(Action::Pause { lasts: read_length(fields)?, reads_go_on }),
+    }
+}
+
+fn read_scan(fields: &Fields, databases: u16) -> Result<Action> {
+    let count = fields.count("count", 1..=1_000_000)?.unwrap_or(100);
+    let keys_per_second = fields.required("rate", fields.number("rate", 1.0..=1e8))?;
+    let endless =
+        fields.get("for").and_then(|node| node.as_scalar()).is_some_and(|text| text.eq_ignore_ascii_case("ever"));
+    Ok(Action::Scan {
+        db: Db(fields.count("db", 0..=u64::from(databases) - 1)?.unwrap_or(0) as u16),
+        count,
+        interval: Nanos::from_secs_f64(count as f64 / keys_per_second),
+        lasts: if endless { Some(Nanos::LONGEST) } else { fields.time("for", Nanos::from_millis(1))? },
+    })
+}
+
+fn read_set(fields: &Fields, servers: &[ServerSetup]) -> Result<Action> {
+    let names: Vec<_> = Settings::SERVER_KEYS.iter().chain(&Settings::CYCLE_KEYS).map(|&name| (name, name)).collect();
+    let setting = fields.required("setting", fields.choice("setting", &names))?;
+    if setting == "databases" {
+        return Err(fields.fault("setting", "`databases` cannot change while a server runs", "set it under [server]"));
+    }
+    let suits_all = |text: &str| {
+        servers
+            .iter()
+            .try_for_each(|setup| setup.settings.clone().set(setup.model, setting, text))
+            .map(|()| text.to_owned())
+    };
+    Ok(Action::Set { setting: setting.to_owned(), value: fields.required("value", fields.parse("value", suits_all))? })
+}

@@ -1,0 +1,241 @@
+//! `[[keys]]`: one family of keys and the traffic on it.
+
+use super::fields::Fields;
+use super::{Rate, Ttl, sizes};
+use crate::error::{Problem, Result, excerpt};
+use crate::model::{Collection, CollectionKind, Value};
+use crate::units::{Db, Nanos, parse_choice, parse_count};
+use crate::workload::document::Node;
+
+const MOST_NAMES: u64 = 1 << 44;
+const MOST_SHAPES: usize = 200_000;
+
+const KEYS: [&str; 18] = [
+    "name",
+    "db",
+    "type",
+    "key-size",
+    "value-size",
+    "elements",
+    "ttl",
+    "ttl-jitter",
+    "preload",
+    "preload-ages",
+    "population",
+    "popularity",
+    "write-rate",
+    "read-rate",
+    "delete-rate",
+    "incr-rate",
+    "fill-on-miss",
+    "renew-on-read",
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Family {
+    pub name: String,
+    pub db: Db,
+    /// Each key size and value that it can write, with its share.
+    pub shapes: Vec<(f64, u32, Value)>,
+    pub ttl: Ttl,
+    pub preload: Preload,
+    /// `None`: every write is a new name, and reads and deletes pick among the names so far.
+    pub population: Option<u64>,
+    /// Zero is uniform.
+    pub zipf_exponent: f64,
+    pub writes: Rate,
+    pub reads: Rate,
+    pub deletes: Rate,
+    pub increments: Rate,
+    pub fill_on_miss: bool,
+    pub renew_on_read: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Preload {
+    /// The first names, all written at time zero.
+    Fresh(u64),
+    /// The first names, written at evenly spread times before it.
+    Aged(u64),
+    /// The keys that the family's own traffic would have left, had it always run.
+    Steady,
+}
+
+#[derive(Clone, Copy)]
+enum Type {
+    String,
+    Integer,
+    Collection(CollectionKind),
+}
+
+impl Family {
+    pub(super) fn read(block: &Node, index: usize, shards: u64, databases: u16) -> Result<Self> {
+        let fields = block.fields(&KEYS)?;
+        let db = fields.count("db", 0..=u16::MAX.into())?.unwrap_or(0) as u16;
+        if db >= databases {
+            return Err(fields.fault(
+                "db",
+                format!("{db} is past the server's {databases} databases"),
+                format!("use 0 to {}, or raise server.databases", databases - 1),
+            ));
+        }
+        let family = Self {
+            name: fields.parse("name", parse_name)?.unwrap_or_else(|| format!("keys-{}", index + 1)),
+            db: Db(db),
+            shapes: read_shapes(&fields)?,
+            ttl: Ttl::read(&fields)?,
+            preload: read_preload(&fields, shards)?,
+            population: fields.count("population", 1..=MOST_NAMES)?.map(|names| names.div_ceil(shards)),
+            zipf_exponent: read_popularity(&fields)?,
+            writes: Rate::read(&fields, "write-rate", shards)?,
+            reads: Rate::read(&fields, "read-rate", shards)?,
+            deletes: Rate::read(&fields, "delete-rate", shards)?,
+            increments: Rate::read(&fields, "incr-rate", shards)?,
+            fill_on_miss: fields.switch("fill-on-miss")?,
+            renew_on_read: fields.switch("renew-on-read")?,
+        };
+        family.check(&fields)?;
+        Ok(family)
+    }
+
+    fn check(&self, fields: &Fields) -> Result<()> {
+        let add_population = "add `population`, the number of names to draw from";
+        match (self.population, self.preload) {
+            (None, _) if self.zipf_exponent > 0.0 => {
+                Err(fields.fault("popularity", "Zipf needs a fixed set of names", add_population))
+            }
+            (None, _) if self.fill_on_miss => {
+                Err(fields.fault("fill-on-miss", "it needs a fixed set of names", add_population))
+            }
+            (Some(names), Preload::Fresh(keys) | Preload::Aged(keys)) if keys > names => Err(fields.fault(
+                "preload",
+                format!("{keys} keys are more than the population of {names}"),
+                "raise `population`, or lower `preload`",
+            )),
+            (_, Preload::Steady) if !self.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative()) => Err(fields
+                .fault(
+                    "preload",
+                    "keys with no TTL, or a shared deadline, have no steady state",
+                    "give a number of keys",
+                )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn rates(&self) -> [&Rate; 4] {
+        [&self.writes, &self.reads, &self.deletes, &self.increments]
+    }
+
+    /// The rates of the requests that can create a key.
+    fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
+        [&self.writes, &self.increments].into_iter().chain(self.fill_on_miss.then_some(&self.reads))
+    }
+
+    /// Whether any request of the run stores a key.
+    pub(crate) fn is_written(&self) -> bool {
+        self.creating_rates().any(|rate| rate.peak() > 0.0)
+    }
+
+    pub(super) fn peak_keys(&self, duration: Nanos, reclaimed: bool) -> f64 {
+        /// Redis 5 lets the most pile up: a stale key for every three live ones.
+        const STORED_PER_LIVE: f64 = 1.35;
+        let peak_rate: f64 = self.creating_rates().map(Rate::peak).sum();
+        let written: f64 = self.creating_rates().map(|rate| rate.total(duration)).sum();
+        let preloaded = match self.preload {
+            Preload::Fresh(keys) | Preload::Aged(keys) => keys as f64,
+            Preload::Steady => crate::workload::generate::steady_keys(self),
+        };
+        let kept =
+            if reclaimed { written.min(peak_rate * self.ttl.mean_within(duration) * STORED_PER_LIVE) } else { written };
+        preloaded
+            + crate::workload::generate::distinct_names(self, kept)
+                .min(self.population.map_or(f64::INFINITY, |names| names as f64 - preloaded))
+    }
+}
+
+fn parse_name(text: &str) -> Result<String, Problem> {
+    if text.trim().is_empty() || text.len() > 200 || text.contains(char::is_control) {
+        return Err(Problem::new(
+            format!("`{}` cannot name a family", excerpt(text)),
+            "use 1 to 200 printable characters",
+        ));
+    }
+    Ok(text.to_owned())
+}
+
+fn read_preload(fields: &Fields, shards: u64) -> Result<Preload> {
+    let aged = fields.choice("preload-ages", &[("fresh", false), ("spread", true)])?.unwrap_or(false);
+    let preload = fields.parse("preload", |text| {
+        if text.starts_with(char::is_alphabetic) {
+            return parse_choice("preload", text, &[("steady", Preload::Steady)]);
+        }
+        let keys = parse_count(text, 0..=MOST_NAMES)?.div_ceil(shards);
+        Ok(if aged { Preload::Aged(keys) } else { Preload::Fresh(keys) })
+    })?;
+    Ok(preload.unwrap_or(Preload::Fresh(0)))
+}
+
+fn read_popularity(fields: &Fields) -> Result<f64> {
+    match fields.get("popularity") {
+        None => Ok(0.0),
+        Some(node) if node.as_scalar().is_some() => node.parse_as("popularity", |text| {
+            let fix = "write \"uniform\", or { zipf = 1.0 }";
+            parse_choice("popularity", text, &[("uniform", 0.0)]).map_err(|problem| Problem::new(problem.what, fix))
+        }),
+        Some(node) => {
+            let table = node.fields(&["zipf"])?;
+            table.required("zipf", table.number("zipf", 0.0..=10.0))
+        }
+    }
+}
+
+fn read_shapes(fields: &Fields) -> Result<Vec<(f64, u32, Value)>> {
+    use CollectionKind::{Hash, List, Set, SortedSet, Stream};
+    let collections = [("hash", Hash), ("set", Set), ("list", List), ("zset", SortedSet), ("stream", Stream)];
+    let types = [
+        &[("string", Type::String), ("integer", Type::Integer)][..],
+        &collections.map(|(name, kind)| (name, Type::Collection(kind))),
+    ]
+    .concat();
+    let has_elements = fields.get("elements").is_some();
+    let kind =
+        fields.choice("type", &types)?.unwrap_or(if has_elements { Type::Collection(Hash) } else { Type::String });
+    if has_elements != matches!(kind, Type::Collection(_)) {
+        return Err(fields.fault(
+            "type",
+            "collections, and only they, have `elements`",
+            "give both `type = \"hash\"` and `elements`, or neither",
+        ));
+    }
+    let keys = sizes::read(fields, "key-size", 24, 8)?;
+    let values = sizes::read(fields, "value-size", 100, if has_elements { 16 } else { 256 })?;
+    let counts = sizes::read(fields, "elements", 1, 64)?;
+    if keys.len().saturating_mul(values.len()).saturating_mul(counts.len()) > MOST_SHAPES {
+        return Err(fields.fault(
+            "value-size",
+            format!("the sizes combine in over {MOST_SHAPES} ways"),
+            "use shorter mixes",
+        ));
+    }
+    let mut shapes = Vec::new();
+    for &(key_share, key_size) in &keys {
+        for &(value_share, size) in &values {
+            for &(count_share, elements) in &counts {
+                let value = match kind {
+                    Type::String => Value::Text(size),
+                    Type::Integer => Value::Integer { small: true },
+                    Type::Collection(kind) => Value::Collection(Collection::new(kind, elements.max(1), size)),
+                };
+                if u64::from(elements) * u64::from(size) > 1 << 34 {
+                    return Err(fields.fault(
+                        "elements",
+                        "a collection is over the limit of 16 GiB",
+                        "use fewer or smaller elements",
+                    ));
+                }
+                shapes.push((key_share * value_share * count_share, key_size, value));
+            }
+        }
+    }
+    Ok(shapes)
+}
