@@ -7,6 +7,7 @@ mod generate;
 mod load;
 mod request;
 mod schema;
+mod source;
 
 pub(crate) use builtin::BUILT_IN;
 pub(crate) use catalog::{Catalog, MOST_FAMILIES, Shape, ShapeId};
