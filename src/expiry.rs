@@ -1,27 +1,18 @@
-//! Expiry strategies.
-use crate::error::Result;
-use crate::workload::Placed;
+//! Expiry strategies: one trait, one file for each strategy, one registry.
+//!
+//! A strategy cannot score itself. It is told of deadline changes, is given turns by the event loop, and acts through
+//! a [`Context`]; the engine charges the time and the index memory, and keeps the books.
+//! `examples/own_cycle.rs` defines one outside the crate.
 
-/// A named way to make a strategy for each run.
-#[derive(Clone)]
-pub struct StrategyKind {
-    pub(crate) name: String,
-    pub(crate) summary: String,
-}
+mod context;
+mod cycle;
+mod deadlines;
+mod registry;
+mod strategy;
 
-impl StrategyKind {
-    /// The strategy that a real server runs.
-    pub(crate) const REAL: &str = "combined";
-    /// Every built-in strategy.
-    pub fn all() -> Vec<Self> {
-        todo!()
-    }
-    /// The built-in strategy of this name.
-    pub fn named(_name: &str) -> Result<Self> {
-        todo!()
-    }
-    /// The strategies that a workload names, each once; `all` stands for every one.
-    pub(crate) fn chosen(_names: &[Placed<String>]) -> Result<Vec<Self>> {
-        todo!()
-    }
-}
+pub(crate) use context::Host;
+pub use context::{Context, ExpiresTable, Sampled, Step};
+pub use registry::StrategyKind;
+pub use strategy::{IndexCost, Outcome, Strategy, Turn};
+
+pub use crate::model::CycleLimits;

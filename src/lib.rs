@@ -3,9 +3,11 @@
 mod error;
 mod experiment;
 pub mod expiry;
+mod keyspace;
 mod metrics;
 mod model;
 mod random;
+mod server;
 mod text_file;
 mod units;
 mod workload;

@@ -2,6 +2,7 @@
 //!
 //! Nothing outside this folder asks which version it is.
 
+mod clock;
 mod collections;
 mod costs;
 mod memory;
@@ -9,6 +10,7 @@ mod rules;
 mod settings;
 mod versions;
 
+pub(crate) use clock::Clock;
 pub(crate) use collections::{Collection, CollectionKind};
 pub(crate) use costs::{Cost, Costs};
 pub(crate) use memory::{Footprint, Value};

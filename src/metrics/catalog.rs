@@ -94,6 +94,7 @@ catalog! {
     ExpiredStalePercMean "expired_stale_perc_mean" Percent Neither "The server's own estimate of the stale share, averaged over the samples";
     TrueStalePercMean "true_stale_perc_mean" Percent Higher "The true stale share of keys with a deadline, averaged over the samples";
     SampledKeys "sampled_keys" Count Neither "Keys that cycles looked at";
+    ExpiredEarly "expired_early" Count Higher "Live keys that the strategy removed: none, for every built-in one";
     IndexBytesMean "index_bytes_mean" Bytes Higher "Memory of the strategy's own index, averaged over the samples";
     IndexCpuShare "index_cpu_share" Share Higher "Share of the time that writes spend on that index";
     BusyShare "busy_share" Share Higher "Share of the time that the main thread is not asleep";

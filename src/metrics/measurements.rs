@@ -72,8 +72,6 @@ pub(crate) struct Books {
     pub deleted: u64,
     pub expired: u64,
     pub evicted: u64,
-    /// Keys that a strategy removed before their deadline: zero unless the strategy is broken.
-    pub lost_alive: u64,
 }
 
 impl Books {

@@ -28,6 +28,8 @@ pub(crate) enum Cost {
     RehashKey,
     /// Passing one bucket of the old array.
     RehashBucket,
+    /// Checking and returning one key of a SCAN.
+    ScanKey,
     /// Following one pointer of a strategy's index.
     IndexStep,
     /// Passing one node of the event loop's timer list.
@@ -36,7 +38,7 @@ pub(crate) enum Cost {
 
 impl Cost {
     /// Each cost under its name in `[costs]`.
-    pub(crate) const NAMED: [(&str, Self); 13] = [
+    pub(crate) const NAMED: [(&str, Self); 14] = [
         ("command", Self::Command),
         ("turn", Self::Turn),
         ("sample-key", Self::SampleKey),
@@ -48,6 +50,7 @@ impl Cost {
         ("lazyfree-handoff", Self::LazyfreeHandoff),
         ("rehash-key", Self::RehashKey),
         ("rehash-bucket", Self::RehashBucket),
+        ("scan-key", Self::ScanKey),
         ("index-step", Self::IndexStep),
         ("timer-node", Self::TimerNode),
     ];
@@ -78,6 +81,7 @@ impl Costs {
             .with(Cost::LazyfreeHandoff, 2000)
             .with(Cost::RehashKey, rehash_key)
             .with(Cost::RehashBucket, 2)
+            .with(Cost::ScanKey, 500)
             .with(Cost::IndexStep, 60)
             .with(Cost::TimerNode, 5)
     }

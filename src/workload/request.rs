@@ -1,5 +1,7 @@
 //! What every source of traffic yields: generators, traces and snapshots alike.
 
+use derive_more::{Add, AddAssign, Sum};
+
 use super::{Catalog, ShapeId};
 use crate::error::Result;
 use crate::units::{Db, Deadline, Key, KeyId, Millis, Nanos};
@@ -73,6 +75,18 @@ pub(crate) enum Condition {
     IfSomeAndSooner,
 }
 
+impl Condition {
+    /// No deadline counts as later than any.
+    pub(crate) fn allows<T: Ord>(self, old: Option<T>, new: Option<T>) -> bool {
+        match (self, old) {
+            (Self::Always, _) | (Self::IfNone | Self::IfSooner, None) | (Self::IfSome, Some(_)) => true,
+            (Self::IfLater, Some(old)) => new.is_none_or(|new| new > old),
+            (Self::IfSooner | Self::IfSomeAndSooner, Some(old)) => new.is_some_and(|new| new < old),
+            _ => false,
+        }
+    }
+}
+
 /// What a command does to a key's deadline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Expiry {
@@ -81,6 +95,19 @@ pub(crate) enum Expiry {
     /// Counted from when the server runs the command.
     After(Millis),
     At(Deadline),
+}
+
+impl Expiry {
+    /// The deadline that a command run at `now` leaves on a key that had `old`.
+    #[inline]
+    pub(crate) fn deadline(self, now: Nanos, old: Option<Deadline>) -> Option<Deadline> {
+        match self {
+            Self::Keep => old,
+            Self::Never => None,
+            Self::After(ttl) => Some(Deadline::after(now, ttl)),
+            Self::At(deadline) => Some(deadline),
+        }
+    }
 }
 
 /// A key that is there at time zero.
@@ -116,7 +143,7 @@ pub(crate) trait Source {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Add, AddAssign, Sum)]
 pub(crate) struct KeyCounts {
     pub with_deadline: u64,
     pub without: u64,

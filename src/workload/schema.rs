@@ -155,6 +155,10 @@ impl Workload {
         self.families.iter().flat_map(Family::rates).map(|rate| rate.total(duration)).sum()
     }
 
+    pub(crate) fn preloaded_keys(&self) -> f64 {
+        self.families.iter().map(Family::preloaded_keys).sum()
+    }
+
     /// About the most keys that the families have stored at once, with or without expiry in the background.
     pub(crate) fn peak_keys(&self, reclaimed: bool) -> f64 {
         self.families.iter().map(|family| family.peak_keys(self.duration.unwrap_or_default(), reclaimed)).sum()

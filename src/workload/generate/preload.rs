@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::draws::{Expiries, Jittered, Shapes, parts_of, pick_by_weight};
 use super::popularity::segments;
 use crate::random::{Stream, WeightedRanges};
-use crate::units::{Db, Deadline, Key, KeyId, Millis, Nanos};
+use crate::units::{Db, Key, KeyId, Millis, Nanos};
 use crate::workload::schema::{Family, Lifetime, Preload};
 use crate::workload::{Expiry, KeyCounts, StoredKey};
 
@@ -108,11 +108,7 @@ impl Iterator for Preloader {
             Some(expiries) => expiries.draw(Nanos::ZERO, &mut self.stream),
             None => self.draw_aged(interruptions),
         };
-        let deadline = match expiry {
-            Expiry::After(ttl) => Some(Deadline::after(Nanos::ZERO, ttl)),
-            Expiry::At(deadline) => Some(deadline),
-            Expiry::Never | Expiry::Keep => None,
-        };
+        let deadline = expiry.deadline(Nanos::ZERO, None);
         Some(StoredKey {
             key: Key { db: self.db, id: self.first_id.nth(name) },
             shape: self.shapes.draw(&mut self.stream),

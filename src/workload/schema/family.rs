@@ -136,15 +136,19 @@ impl Family {
         self.creating_rates().any(|rate| rate.peak() > 0.0)
     }
 
+    pub(super) fn preloaded_keys(&self) -> f64 {
+        match self.preload {
+            Preload::Fresh(keys) | Preload::Aged(keys) => keys as f64,
+            Preload::Steady => crate::workload::generate::steady_keys(self),
+        }
+    }
+
     pub(super) fn peak_keys(&self, duration: Nanos, reclaimed: bool) -> f64 {
         /// Redis 5 lets the most pile up: a stale key for every three live ones.
         const STORED_PER_LIVE: f64 = 1.35;
         let peak_rate: f64 = self.creating_rates().map(Rate::peak).sum();
         let written: f64 = self.creating_rates().map(|rate| rate.total(duration)).sum();
-        let preloaded = match self.preload {
-            Preload::Fresh(keys) | Preload::Aged(keys) => keys as f64,
-            Preload::Steady => crate::workload::generate::steady_keys(self),
-        };
+        let preloaded = self.preloaded_keys();
         let kept =
             if reclaimed { written.min(peak_rate * self.ttl.mean_within(duration) * STORED_PER_LIVE) } else { written };
         preloaded

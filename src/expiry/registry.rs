@@ -1,0 +1,105 @@
+//! The list of strategies. Help, listings, comparisons and the contract test all read it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Strategy;
+use crate::error::{Problem, Result};
+use crate::workload::Placed;
+
+macro_rules! built_in {
+    ($($file:ident,)*) => {
+        $(mod $file;)*
+
+        impl StrategyKind {
+            /// Every built-in strategy.
+            pub fn all() -> Vec<Self> {
+                vec![$($file::kind()),*]
+            }
+        }
+    };
+}
+
+// Each is a file in `registry/` with a `kind` function.
+built_in! {
+    lazy,
+    active,
+    combined,
+    ideal,
+    timer_list,
+    ordered_index,
+    timer_wheel,
+}
+
+/// A named way to make a strategy for each run.
+#[derive(Clone)]
+pub struct StrategyKind {
+    pub(crate) name: String,
+    pub(crate) summary: String,
+    /// Its turns come exactly when it asks and take no time, as no real strategy's can.
+    pub(crate) is_oracle: bool,
+    make: Arc<dyn Fn() -> Box<dyn Strategy> + Send + Sync>,
+}
+
+impl StrategyKind {
+    /// The strategy that a real server runs.
+    pub(crate) const REAL: &str = "combined";
+
+    /// A strategy of your own. `make` is called for each run, and again after a failover.
+    pub fn new<S: Strategy + 'static>(name: &str, make: impl Fn() -> S + Send + Sync + 'static) -> Self {
+        Self {
+            name: name.to_owned(),
+            summary: String::new(),
+            is_oracle: false,
+            make: Arc::new(move || Box::new(make())),
+        }
+    }
+
+    fn described(self, summary: &str) -> Self {
+        Self { summary: summary.to_owned(), ..self }
+    }
+
+    /// The built-in strategy of this name.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::find(name).map_err(|problem| problem.at("strategy"))
+    }
+
+    /// Its name in results.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn find(name: &str) -> Result<Self, Problem> {
+        let (all, wanted) = (Self::all(), name.to_lowercase().replace('_', "-"));
+        let found = all.iter().find(|kind| kind.name == wanted).cloned();
+        found.ok_or_else(|| Problem::unknown("strategy", name, all.iter().map(Self::name).chain(["all"])))
+    }
+
+    /// The strategies that a workload names, each once; `all` stands for every one.
+    pub(crate) fn chosen(names: &[Placed<String>]) -> Result<Vec<Self>> {
+        let mut chosen: Vec<Self> = Vec::new();
+        for name in names {
+            let is_all = name.value.eq_ignore_ascii_case("all");
+            for kind in if is_all {
+                Self::all()
+            } else {
+                vec![Self::find(&name.value).map_err(|problem| problem.at(&name.place))?]
+            } {
+                if chosen.iter().all(|other| other.name != kind.name) {
+                    chosen.push(kind);
+                }
+            }
+        }
+        Ok(chosen)
+    }
+
+    pub(crate) fn make(&self) -> Box<dyn Strategy> {
+        (self.make)()
+    }
+}
+
+impl fmt::Debug for StrategyKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("StrategyKind").field(&self.name).finish()
+    }
+}

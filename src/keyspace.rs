@@ -1,0 +1,374 @@
+//! Databases, keys, deadlines, table shapes and bytes. It alone knows what is truly stale.
+//!
+//! The server's hash chains are not built. Keys lie sorted by hash position, so a bucket of any table, at any size,
+//! is a range of them, and the tables themselves are only counts.
+
+mod database;
+mod hardware;
+mod ledger;
+mod position;
+mod prices;
+mod sampling;
+mod slots;
+mod stale;
+mod table;
+mod table_bytes;
+
+pub(crate) use database::{Database, Entry, Target};
+pub(crate) use ledger::Stock;
+pub(crate) use position::Position;
+pub(crate) use prices::Price;
+pub(crate) use sampling::{Among, Visit};
+pub(crate) use stale::StaleTotals;
+
+use crate::metrics::Books;
+use crate::model::{Clock, CronRehash, Model};
+use crate::units::{Bytes, Db, Deadline, Key, Nanos};
+use crate::workload::{Catalog, KeyCounts, ShapeId};
+use ledger::Ledger;
+use position::Hasher;
+use stale::StaleTimes;
+use table::Resizing;
+
+/// Why a key, or its value, is gone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cause {
+    ExpiredOnAccess,
+    ExpiredInBackground,
+    Overwritten,
+    Deleted,
+    Unlinked,
+    Evicted,
+}
+
+impl Cause {
+    pub(crate) fn is_expiry(self) -> bool {
+        matches!(self, Self::ExpiredOnAccess | Self::ExpiredInBackground)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct DeadlineChange {
+    pub key: Key,
+    pub old: Option<Deadline>,
+    pub new: Option<Deadline>,
+}
+
+pub(crate) struct Keyspace {
+    model: &'static Model,
+    hasher: Hasher,
+    databases: Vec<Database>,
+    /// The databases that have ever held a key, in order. Upkeep visits only these.
+    in_use: Vec<Db>,
+    pub resizing: Resizing,
+    prices: Vec<Price>,
+    shares_integers: bool,
+    key_bytes: Bytes,
+    ledger: Ledger,
+    stale_times: StaleTimes,
+    books: Books,
+    /// Kept only while something reads it.
+    pub journal: Option<Vec<DeadlineChange>>,
+}
+
+impl Keyspace {
+    pub(crate) fn new(model: &'static Model, databases: u16, hash_seed: u64, shares_integers: bool) -> Self {
+        Self {
+            model,
+            hasher: Hasher::new(hash_seed),
+            databases: (0..databases).map(|_| Database::default()).collect(),
+            in_use: Vec::new(),
+            resizing: Resizing { rules: model.table, forked: false, headroom: None },
+            prices: Vec::new(),
+            shares_integers,
+            key_bytes: Bytes(0),
+            ledger: Ledger::default(),
+            stale_times: StaleTimes::default(),
+            books: Books::default(),
+            journal: None,
+        }
+    }
+
+    /// Prices the shapes, and opens accounts for the families, that are new since the last call.
+    #[inline]
+    pub(crate) fn learn(&mut self, catalog: &Catalog, clock: &Clock) {
+        let new = &catalog.shapes()[self.prices.len()..];
+        self.prices.extend(new.iter().map(|&shape| Price::of(shape, self.model, self.shares_integers, &clock.costs)));
+        self.stale_times.open_accounts(catalog.families().len());
+    }
+
+    #[inline]
+    pub(crate) fn price(&self, shape: ShapeId) -> &Price {
+        &self.prices[shape.index()]
+    }
+
+    #[inline]
+    pub(crate) fn target(&self, key: Key) -> Target {
+        Target { db: key.db, position: self.hasher.position(key.id) }
+    }
+
+    pub(crate) fn key(&self, target: Target) -> Key {
+        Key { db: target.db, id: self.hasher.id(target.position) }
+    }
+
+    #[inline]
+    pub(crate) fn database(&self, db: Db) -> &Database {
+        &self.databases[db.index()]
+    }
+
+    #[inline]
+    pub(crate) fn database_mut(&mut self, db: Db) -> &mut Database {
+        &mut self.databases[db.index()]
+    }
+
+    pub(crate) fn in_use(&self) -> &[Db] {
+        &self.in_use
+    }
+
+    fn used_databases(&self) -> impl Iterator<Item = &Database> {
+        self.in_use.iter().map(|&db| self.database(db))
+    }
+
+    /// Finds a key without touching the tables, whether or not it is stale.
+    #[inline]
+    pub(crate) fn peek(&self, target: Target) -> Option<Entry> {
+        self.database(target.db).find(target)
+    }
+
+    /// Finds a key as a command does, which moves any rehash on by a step.
+    #[inline]
+    pub(crate) fn find(&mut self, target: Target, clock: &mut Clock) -> Option<Entry> {
+        let database = &mut self.databases[target.db.index()];
+        let entry = database.find(target);
+        database.main.look_up(&self.resizing, clock);
+        if database.expires.is_rehashing() && (entry.is_some() || self.resizing.rules.lookup_starts_in_expires) {
+            database.expires.look_up(&self.resizing, clock);
+        }
+        entry
+    }
+
+    /// Adds a key that is absent.
+    #[inline]
+    pub(crate) fn insert(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>, clock: &mut Clock) {
+        self.add(target, shape, deadline);
+        self.record_if_late(shape, deadline, clock.now);
+        let database = &mut self.databases[target.db.index()];
+        database.main.insert(&self.resizing, clock);
+        if deadline.is_some() {
+            database.expires.insert(&self.resizing, clock);
+        }
+    }
+
+    /// Gives a key another shape or deadline. With a `new_value`, the old one counts as overwritten.
+    #[inline]
+    pub(crate) fn replace(
+        &mut self,
+        entry: Entry,
+        shape: ShapeId,
+        deadline: Option<Deadline>,
+        new_value: bool,
+        clock: &mut Clock,
+    ) {
+        if new_value || (shape, deadline) != (entry.shape, entry.deadline) {
+            self.record_if_stale(entry, Cause::Overwritten, clock.now);
+            self.record_if_late(shape, deadline, clock.now);
+        }
+        self.debit(entry);
+        self.credit(shape, deadline);
+        self.books.stored += u64::from(new_value);
+        self.books.overwritten += u64::from(new_value);
+        self.note(entry.target, entry.deadline, deadline);
+        let database = &mut self.databases[entry.target.db.index()];
+        database.replace(entry, shape, deadline);
+        match (entry.deadline, deadline) {
+            (None, Some(_)) => database.expires.insert(&self.resizing, clock),
+            (Some(_), None) => database.expires.remove(&self.resizing, clock),
+            _ => {}
+        }
+    }
+
+    /// The one way out of the keyspace.
+    #[inline]
+    pub(crate) fn remove(&mut self, entry: Entry, cause: Cause, clock: &mut Clock) {
+        self.record_if_stale(entry, cause, clock.now);
+        self.debit(entry);
+        *match cause {
+            Cause::ExpiredOnAccess | Cause::ExpiredInBackground => &mut self.books.expired,
+            Cause::Overwritten => &mut self.books.overwritten,
+            Cause::Deleted | Cause::Unlinked => &mut self.books.deleted,
+            Cause::Evicted => &mut self.books.evicted,
+        } += 1;
+        self.note(entry.target, entry.deadline, None);
+        let database = &mut self.databases[entry.target.db.index()];
+        database.remove(entry);
+        database.main.remove(&self.resizing, clock);
+        if entry.deadline.is_some() {
+            database.expires.remove(&self.resizing, clock);
+        }
+    }
+
+    pub(crate) fn reserve(&mut self, db: Db, keys: KeyCounts) {
+        self.database_mut(db).reserve(keys);
+    }
+
+    /// Adds a key of time zero. [`Self::settle_tables`] must follow the last.
+    #[inline]
+    pub(crate) fn preload(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>) {
+        if self.peek(target).is_none() {
+            self.add(target, shape, deadline);
+        }
+    }
+
+    /// Sizes a database's tables for the keys that it holds, with no rehash under way, and restarts its cursor.
+    pub(crate) fn settle_tables(&mut self, db: Db) {
+        self.databases[db.index()].settle_tables(self.resizing.rules);
+    }
+
+    #[inline]
+    fn add(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>) {
+        self.credit(shape, deadline);
+        self.books.stored += 1;
+        self.note(target, None, deadline);
+        let database = &mut self.databases[target.db.index()];
+        database.insert(target.position, shape, deadline);
+        if !std::mem::replace(&mut database.used, true) {
+            self.in_use.insert(self.in_use.partition_point(|&db| db < target.db), target.db);
+        }
+    }
+
+    #[inline]
+    fn credit(&mut self, shape: ShapeId, deadline: Option<Deadline>) {
+        let bytes = self.price(shape).bytes(deadline);
+        self.key_bytes += bytes;
+        if let Some(deadline) = deadline {
+            self.ledger.add(deadline, bytes);
+        }
+    }
+
+    #[inline]
+    fn debit(&mut self, entry: Entry) {
+        let bytes = self.price(entry.shape).bytes(entry.deadline);
+        self.key_bytes -= bytes;
+        if let Some(deadline) = entry.deadline {
+            self.ledger.subtract(deadline, bytes);
+        }
+    }
+
+    #[inline]
+    fn record_if_stale(&mut self, entry: Entry, cause: Cause, now: Nanos) {
+        if let Some(deadline) = entry.deadline.filter(|deadline| cause.is_expiry() || deadline.has_passed(now)) {
+            self.stale_times.record(&self.prices[entry.shape.index()], deadline, cause, now);
+        }
+    }
+
+    #[inline]
+    fn record_if_late(&mut self, shape: ShapeId, deadline: Option<Deadline>, now: Nanos) {
+        if let Some(deadline) = deadline.filter(|deadline| deadline.has_passed(now)) {
+            self.stale_times.record_late_arrival(&self.prices[shape.index()], deadline, now);
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, target: Target, old: Option<Deadline>, new: Option<Deadline>) {
+        if let Some(journal) = self.journal.as_mut().filter(|_| old != new) {
+            journal.push(DeadlineChange { key: Key { db: target.db, id: self.hasher.id(target.position) }, old, new });
+        }
+    }
+
+    pub(crate) fn counts(&self) -> KeyCounts {
+        self.used_databases().map(Database::counts).sum()
+    }
+
+    /// What the keys and their tables add to an empty server.
+    pub(crate) fn used_bytes(&self) -> Bytes {
+        let layout = self.resizing.rules.layout;
+        self.key_bytes
+            + self.used_databases().map(|database| database.main.bytes(layout) + database.expires.bytes(layout)).sum()
+    }
+
+    pub(crate) fn books(&self) -> Books {
+        let counts = self.counts();
+        Books { present: counts.with_deadline + counts.without, ..self.books }
+    }
+
+    /// Every key that has a deadline, by a full scan.
+    pub(crate) fn deadlines(&self) -> impl Iterator<Item = (Target, ShapeId, Deadline)> {
+        self.in_use.iter().flat_map(|&db| {
+            self.database(db)
+                .with_deadline
+                .iter()
+                .map(move |slot| (Target { db, position: slot.position }, slot.shape(), slot.deadline()))
+        })
+    }
+
+    /// Makes [`Self::stale_at_next_sample`] answer for `count` samples, `every` apart, from the one at `first`.
+    pub(crate) fn plan_samples(&mut self, first: Nanos, every: Nanos, count: usize) {
+        let mut ledger = Ledger::new(first, every, count);
+        self.deadlines().for_each(|(_, shape, deadline)| ledger.add(deadline, self.price(shape).bytes(Some(deadline))));
+        self.ledger = ledger;
+    }
+
+    /// Exact, and with no scan.
+    pub(crate) fn stale_at_next_sample(&mut self) -> Stock {
+        self.ledger.take_sample()
+    }
+
+    /// Leaves everything before `now` out of [`Self::stale_totals`].
+    pub(crate) fn measure_from(&mut self, now: Nanos) {
+        self.stale_times.restart(now);
+    }
+
+    /// For each family. One full scan adds the keys that are still stale at `end`.
+    pub(crate) fn stale_totals(&self, end: Nanos) -> Vec<StaleTotals> {
+        let stale = self.deadlines().filter(|(.., deadline)| deadline.has_passed(end));
+        self.stale_times.totals(stale.map(|(_, shape, deadline)| (self.price(shape), deadline)), end)
+    }
+
+    /// Cron's work on the tables: the resize check, then rehashing within its budget.
+    #[inline]
+    pub(crate) fn maintain(&mut self, active_rehashing: bool, hz: u64, clock: &mut Clock) {
+        if self.resizing.forked {
+            return;
+        }
+        let mut rehashing = false;
+        for &db in &self.in_use {
+            for table in self.databases[db.index()].tables() {
+                table.check_size(&self.resizing);
+                rehashing |= table.is_rehashing();
+            }
+        }
+        if rehashing && active_rehashing {
+            self.rehash_from_cron(hz, clock);
+        }
+    }
+
+    fn rehash_from_cron(&mut self, hz: u64, clock: &mut Clock) {
+        let rule = self.resizing.rules.cron_rehash;
+        let until = match rule {
+            CronRehash::OneTable => Nanos::from(clock.now.whole_millis()) + Nanos::from_millis(2),
+            CronRehash::Shared(budget) => clock.now + budget,
+            CronRehash::SharedPercent(percent) => clock.now + Nanos::from_millis(10 * percent) / hz,
+        };
+        for &db in &self.in_use {
+            for table in self.databases[db.index()].tables().into_iter().filter(|table| table.is_rehashing()) {
+                table.rehash_until(until, clock);
+                if rule == CronRehash::OneTable || clock.now >= until {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Exchanges keys, tables and hash seeds; each side keeps its accounts. Both hold the same keys, and must plan samples anew.
+    pub(crate) fn swap_contents(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.databases, &mut other.databases);
+        std::mem::swap(&mut self.in_use, &mut other.in_use);
+        std::mem::swap(&mut self.hasher, &mut other.hasher);
+        std::mem::swap(&mut self.key_bytes, &mut other.key_bytes);
+    }
+
+    /// Starts keeping a word beside each key, for LRU and LFU. Keys that are there already get `initial`.
+    pub(crate) fn track_use(&mut self, initial: u32) {
+        self.databases.iter_mut().for_each(|database| database.track_use(initial));
+    }
+}

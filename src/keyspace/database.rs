@@ -1,0 +1,134 @@
+//! One database. A key is stored once, in one of two arrays; the main table is their union.
+
+use super::Position;
+use super::slots::{Slot, Slots};
+use super::table::Table;
+use crate::model::TableRules;
+use crate::units::{Db, Deadline, Nanos};
+use crate::workload::{KeyCounts, ShapeId};
+
+/// A key, as this keyspace's hash places it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub db: Db,
+    pub position: Position,
+}
+
+/// A stored key. Slots move, so it holds only until its database next changes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Entry {
+    pub target: Target,
+    pub shape: ShapeId,
+    pub deadline: Option<Deadline>,
+    index: usize,
+}
+
+impl Entry {
+    #[inline]
+    pub(crate) fn is_stale(&self, now: Nanos) -> bool {
+        self.deadline.is_some_and(|deadline| deadline.has_passed(now))
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Database {
+    pub(super) with_deadline: Slots,
+    pub(super) without: Slots,
+    pub main: Table,
+    pub expires: Table,
+    /// Where the active cycle goes on, as the server would count it.
+    pub(super) cursor: u64,
+    /// Whether it has ever held a key.
+    pub used: bool,
+}
+
+impl Database {
+    #[inline]
+    pub(crate) fn prefetch(&self, position: Position) {
+        self.with_deadline.prefetch(position);
+        if self.without.len() > 0 {
+            self.without.prefetch(position);
+        }
+    }
+
+    #[inline]
+    pub(super) fn find(&self, target: Target) -> Option<Entry> {
+        if let Some((index, slot)) = self.with_deadline.find(target.position) {
+            return Some(Entry { target, shape: slot.shape(), deadline: Some(slot.deadline()), index });
+        }
+        if self.without.len() == 0 {
+            return None;
+        }
+        self.without.find(target.position).map(|(index, slot)| Entry {
+            target,
+            shape: slot.shape(),
+            deadline: None,
+            index,
+        })
+    }
+
+    #[inline]
+    fn slots_for(&mut self, deadline: Option<Deadline>) -> &mut Slots {
+        if deadline.is_some() { &mut self.with_deadline } else { &mut self.without }
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, position: Position, shape: ShapeId, deadline: Option<Deadline>) {
+        self.slots_for(deadline).insert(Slot::new(position, shape, deadline), 0);
+    }
+
+    #[inline]
+    pub(super) fn replace(&mut self, entry: Entry, shape: ShapeId, deadline: Option<Deadline>) {
+        let slot = Slot::new(entry.target.position, shape, deadline);
+        if entry.deadline.is_some() == deadline.is_some() {
+            self.slots_for(deadline).overwrite(entry.index, slot);
+        } else {
+            let usage = self.usage(entry).map_or(0, |usage| *usage);
+            self.remove(entry);
+            self.slots_for(deadline).insert(slot, usage);
+        }
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, entry: Entry) {
+        self.slots_for(entry.deadline).remove(entry.index);
+    }
+
+    /// The key's LRU clock or LFU counter, if use is tracked.
+    #[inline]
+    pub(crate) fn usage(&mut self, entry: Entry) -> Option<&mut u32> {
+        self.slots_for(entry.deadline).usage(entry.index)
+    }
+
+    pub(super) fn track_use(&mut self, initial: u32) {
+        self.with_deadline.track_use(initial);
+        self.without.track_use(initial);
+    }
+
+    pub(super) fn reserve(&mut self, keys: KeyCounts) {
+        self.with_deadline.reserve(keys.with_deadline as usize);
+        self.without.reserve(keys.without as usize);
+    }
+
+    pub(super) fn settle_tables(&mut self, rules: TableRules) {
+        let counts = self.counts();
+        self.main = Table::holding(counts.with_deadline + counts.without, rules);
+        self.expires = Table::holding(counts.with_deadline, rules);
+        self.cursor = 0;
+    }
+
+    pub(super) fn counts(&self) -> KeyCounts {
+        KeyCounts { with_deadline: self.with_deadline.len() as u64, without: self.without.len() as u64 }
+    }
+
+    /// Every key, in an order that is cheap to remove them in.
+    pub(crate) fn positions(&self) -> Vec<Position> {
+        self.with_deadline.iter().rev().chain(self.without.iter().rev()).map(|slot| slot.position).collect()
+    }
+
+    /// In the order that cron serves them.
+    #[inline]
+    pub(super) fn tables(&mut self) -> [&mut Table; 2] {
+        [&mut self.main, &mut self.expires]
+    }
+}

@@ -1,0 +1,72 @@
+//! The exact stale keys and bytes at each sample, with no scan: a key is entered under the first sample that will find it stale.
+
+use crate::units::{Bytes, Deadline, Nanos};
+
+/// Wraps, since a ledger's entry may be a debt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Stock {
+    pub keys: u64,
+    pub bytes: u64,
+}
+
+impl Stock {
+    #[inline]
+    pub(super) fn add(&mut self, other: Self) {
+        self.keys = self.keys.wrapping_add(other.keys);
+        self.bytes = self.bytes.wrapping_add(other.bytes);
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Ledger {
+    /// A deadline in this millisecond is the earliest that the first sample does not find stale.
+    first_millis: i64,
+    every_millis: u64,
+    /// The change from each sample to the next. The last entry takes all that lies beyond.
+    changes: Vec<Stock>,
+    next: usize,
+    stale: Stock,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self::new(Nanos::ZERO, Nanos::from_millis(1), 0)
+    }
+}
+
+impl Ledger {
+    pub(super) fn new(first: Nanos, every: Nanos, count: usize) -> Self {
+        Self {
+            first_millis: first.whole_millis().0 as i64,
+            every_millis: every.whole_millis().0,
+            changes: vec![Stock::default(); count + 1],
+            next: 0,
+            stale: Stock::default(),
+        }
+    }
+
+    /// A key that earlier samples found stale is corrected at the next one.
+    #[inline]
+    fn entry(&mut self, deadline: Deadline) -> &mut Stock {
+        let alive_for = (deadline.millis() - self.first_millis + self.every_millis as i64).max(0) as u64;
+        let sample = ((alive_for / self.every_millis) as usize).max(self.next).min(self.changes.len() - 1);
+        &mut self.changes[sample]
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, deadline: Deadline, bytes: Bytes) {
+        self.entry(deadline).add(Stock { keys: 1, bytes: bytes.0 });
+    }
+
+    #[inline]
+    pub(super) fn subtract(&mut self, deadline: Deadline, bytes: Bytes) {
+        self.entry(deadline).add(Stock { keys: u64::MAX, bytes: bytes.0.wrapping_neg() });
+    }
+
+    pub(super) fn take_sample(&mut self) -> Stock {
+        assert!(self.next + 1 < self.changes.len(), "this sample was not planned");
+        self.stale.add(self.changes[self.next]);
+        self.next += 1;
+        self.stale
+    }
+}

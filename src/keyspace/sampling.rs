@@ -1,0 +1,202 @@
+//! The ways in which the server walks its tables: the cycle's cursors, random picks, SCAN and eviction's samples.
+
+use super::slots::{Slot, Slots};
+use super::table::Table;
+use super::{Database, Position};
+use crate::random::Stream;
+use crate::units::Deadline;
+
+/// What a walk met.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Visit {
+    pub keys: u64,
+    /// Buckets visited.
+    pub steps: u64,
+    /// The cursor came back to the start.
+    pub wrapped: bool,
+}
+
+/// Which table eviction draws from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Among {
+    AllKeys,
+    WithDeadline,
+}
+
+impl Database {
+    /// Moves the cycle's cursor on in the order of SCAN: by whole buckets, until it has met `keys`, made `most_steps`
+    /// or wrapped. Adds to `due` those whose deadline is before `before`.
+    #[inline]
+    pub(crate) fn advance_scan_cursor(
+        &mut self,
+        keys: u64,
+        most_steps: u64,
+        before: Deadline,
+        due: &mut Vec<Position>,
+    ) -> Visit {
+        let bits = self.expires.scan_bits();
+        let first = Position::of_cursor(self.cursor).bucket_start(bits);
+        let mut last = furthest(first, most_steps, bits);
+        let slots = self.with_deadline.all();
+        let (mut index, last_home) = (self.with_deadline.seek(first), self.with_deadline.home(last));
+        let mut met = 0;
+        let mut visit = |slot: Slot| {
+            if slot.deadline() < before {
+                due.push(slot.position);
+            }
+        };
+        // Empty slots are counted out rather than skipped: a branch on them would be a coin toss.
+        while met < keys && (slots[index].position <= last) | (index < last_home) {
+            met += u64::from(!slots[index].is_empty());
+            visit(slots[index]);
+            index += 1;
+        }
+        if met == keys {
+            last = slots[index - 1].position.bucket_end(bits);
+            let last_home = self.with_deadline.home(last);
+            while (slots[index].position <= last) | (index < last_home) {
+                met += u64::from(!slots[index].is_empty());
+                visit(slots[index]);
+                index += 1;
+            }
+        }
+        let (visit, next) = finish_walk(first, last, bits, met);
+        self.cursor = next.cursor();
+        visit
+    }
+
+    pub(crate) fn restart_cursor(&mut self) {
+        self.cursor = 0;
+    }
+
+    /// Moves the cycle's cursor on by one bucket in the order of their indexes, and by one of each array during a rehash.
+    #[inline]
+    pub(crate) fn advance_linear_cursor(&mut self, before: Deadline, due: &mut Vec<Position>) -> Visit {
+        const PREFETCH_AHEAD: u64 = 12;
+        let ahead = Position::of_cursor(self.cursor.wrapping_add(PREFETCH_AHEAD));
+        self.with_deadline.prefetch(ahead.bucket_start(self.expires.bits()));
+        let mut keys = 0;
+        for_each_in_bucket(&self.with_deadline, &self.expires, self.cursor, |slot| {
+            keys += 1;
+            if slot.deadline() < before {
+                due.push(slot.position);
+            }
+        });
+        self.cursor = self.cursor.wrapping_add(1);
+        Visit { keys, steps: 1 + u64::from(self.expires.is_rehashing()), wrapped: false }
+    }
+
+    fn table_of(&self, among: Among) -> &Table {
+        if among == Among::AllKeys { &self.main } else { &self.expires }
+    }
+
+    fn arrays_of(&self, among: Among) -> impl Iterator<Item = &Slots> + Clone {
+        [&self.with_deadline, &self.without].into_iter().take(if among == Among::AllKeys { 2 } else { 1 })
+    }
+
+    /// A key from a random bucket that is not empty, with the empty ones that the server would expect to draw first.
+    ///
+    /// A uniform key, kept with a chance of one in its chain's length, has the same law, and needs no walk over empty buckets.
+    #[inline]
+    pub(crate) fn random_key(&self, among: Among, stream: &mut Stream) -> Option<(Position, u64)> {
+        let table = self.table_of(among);
+        let others = if among == Among::AllKeys { self.without.all() } else { &[] };
+        let slots = self.with_deadline.all();
+        while table.keys() > 0 {
+            let index = stream.below((slots.len() + others.len()) as u64) as usize;
+            let slot = slots.get(index).unwrap_or_else(|| &others[index - slots.len()]);
+            if slot.is_empty() {
+                continue;
+            }
+            let bits = bits_holding(table, slot.position);
+            let (first, last) = (slot.position.bucket_start(bits), slot.position.bucket_end(bits));
+            let chain: usize = self.arrays_of(among).map(|slots| slots.between(first, last).count()).sum();
+            if chain == 1 || stream.below(chain as u64) == 0 {
+                return Some((slot.position, table.buckets() / table.keys()));
+            }
+        }
+        None
+    }
+
+    /// Up to `keys` from adjacent buckets at a random start, as eviction samples them.
+    pub(crate) fn some_keys(&self, among: Among, keys: u64, stream: &mut Stream, found: &mut Vec<Position>) {
+        let table = self.table_of(among);
+        let wanted = keys.min(table.keys());
+        let (mut cursor, mut empties) = (stream.u64(), 0);
+        found.clear();
+        for _ in 0..wanted * 10 {
+            let before = found.len();
+            self.arrays_of(among)
+                .for_each(|slots| for_each_in_bucket(slots, table, cursor, |slot| found.push(slot.position)));
+            if found.len() as u64 >= wanted {
+                break;
+            }
+            empties = if found.len() == before { empties + 1 } else { 0 };
+            (cursor, empties) =
+                if empties > wanted.max(4) { (stream.u64(), 0) } else { (cursor.wrapping_add(1), empties) };
+        }
+        // A chain is in order of position here, and in no order on the server.
+        while found.len() as u64 > wanted {
+            found.swap_remove(stream.below(found.len() as u64) as usize);
+        }
+    }
+
+    /// One SCAN over the main table: whole buckets, until `count` keys or ten times as many steps. Returns the next cursor.
+    pub(crate) fn scan(&self, cursor: u64, count: u64, found: &mut Vec<Position>) -> u64 {
+        let bits = self.main.scan_bits();
+        let first = Position::of_cursor(cursor).bucket_start(bits);
+        let mut last = furthest(first, count.saturating_mul(10), bits);
+        let mut gather = |last: Position, most: usize| {
+            found.clear();
+            self.arrays_of(Among::AllKeys)
+                .for_each(|slots| found.extend(slots.between(first, last).take(most).map(|slot| slot.position)));
+            found.sort_unstable();
+            found.get(most.wrapping_sub(1)).copied()
+        };
+        if let Some(enough) = gather(last, usize::try_from(count).unwrap_or(usize::MAX)) {
+            last = enough.bucket_end(bits);
+            gather(last, usize::MAX);
+        }
+        if self.main.keys() == 0 { 0 } else { finish_walk(first, last, bits, 0).1.cursor() }
+    }
+}
+
+/// The last position within `steps` buckets of `first`, or else the table's last.
+#[inline]
+fn furthest(first: Position, steps: u64, bits: u32) -> Position {
+    let last_bucket = first.buckets_before(bits).saturating_add(steps - 1).min((1 << bits) - 1);
+    Position::after_buckets(last_bucket, bits).bucket_end(bits)
+}
+
+#[inline]
+fn finish_walk(first: Position, last: Position, bits: u32, keys: u64) -> (Visit, Position) {
+    let passed = last.buckets_before(bits) + 1;
+    (
+        Visit { keys, steps: passed - first.buckets_before(bits), wrapped: passed == 1 << bits },
+        Position::after_buckets(passed, bits),
+    )
+}
+
+/// The logarithm of the size of the array that holds this key just now.
+#[inline]
+fn bits_holding(table: &Table, position: Position) -> u32 {
+    match table.moving() {
+        Some((old_bits, moved)) if position.bucket_start(old_bits).cursor() >= moved => old_bits,
+        _ => table.bits(),
+    }
+}
+
+/// The keys in the bucket that `cursor` indexes, in each of the table's arrays.
+#[inline]
+fn for_each_in_bucket(slots: &Slots, table: &Table, cursor: u64, mut visit: impl FnMut(Slot)) {
+    let within = Position::of_cursor(cursor);
+    let bucket = |bits| slots.between(within.bucket_start(bits), within.bucket_end(bits));
+    match table.moving() {
+        None => bucket(table.bits()).for_each(visit),
+        Some((old_bits, _)) => {
+            for bits in [old_bits, table.bits()] {
+                bucket(bits).filter(|slot| bits_holding(table, slot.position) == bits).for_each(&mut visit);
+            }
+        }
+    }
+}

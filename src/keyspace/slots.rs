@@ -1,0 +1,317 @@
+//! Keys in an array sorted by position, with gaps: ordered linear probing.
+//!
+//! A key lies at its home, which is its position scaled to the array, or in the unbroken run after it.
+
+use super::Position;
+use super::hardware::{prefer_huge_pages, prefetch};
+use crate::units::Deadline;
+use crate::workload::ShapeId;
+
+/// Slots that a probe compares at once, with no branch. As many empty ones always end the array.
+const WINDOW: usize = 4;
+/// A cursor leaves keys unevenly spread, so a long run calls for growth even at a low load.
+const LONGEST_SHIFT: usize = 512;
+/// Below this many keys speed matters more than memory, and the array is kept emptier.
+const FEW_KEYS: usize = 1 << 19;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Slot {
+    pub position: Position,
+    /// The deadline above the shape.
+    word: i64,
+}
+
+impl Slot {
+    /// Never stale, so a scan need not tell it from a live key.
+    const EMPTY: Self = Self { position: Position::NONE, word: i64::MAX };
+
+    #[inline]
+    pub(super) fn new(position: Position, shape: ShapeId, deadline: Option<Deadline>) -> Self {
+        Self { position, word: deadline.unwrap_or(Deadline::LATEST).millis() << ShapeId::BITS | i64::from(shape.0) }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(self) -> bool {
+        self.position == Position::NONE
+    }
+
+    #[inline]
+    pub(super) fn deadline(self) -> Deadline {
+        Deadline::from_millis(self.word >> ShapeId::BITS)
+    }
+
+    #[inline]
+    pub(super) fn shape(self) -> ShapeId {
+        ShapeId(self.word as u32 & ((1 << ShapeId::BITS) - 1))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Slots {
+    slots: Vec<Slot>,
+    /// A word for each slot, which moves with it. Empty unless eviction needs it.
+    usage: Vec<u32>,
+    homes: usize,
+    len: usize,
+    grow_at: usize,
+    shrink_at: usize,
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        Self { slots: vec![Slot::EMPTY; WINDOW], usage: Vec::new(), homes: 0, len: 0, grow_at: 0, shrink_at: 0 }
+    }
+}
+
+impl Slots {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Every slot, the empty ones too.
+    #[inline]
+    pub(super) fn all(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = Slot> {
+        self.slots.iter().copied().filter(|slot| !slot.is_empty())
+    }
+
+    #[inline]
+    pub(super) fn home(&self, position: Position) -> usize {
+        home_among(position, self.homes)
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, position: Position) {
+        let home = self.home(position);
+        prefetch(&self.slots, home);
+        prefetch(&self.slots, home + WINDOW);
+    }
+
+    /// Where `position` is, or would go.
+    #[inline]
+    pub(super) fn seek(&self, position: Position) -> usize {
+        let mut index = self.home(position);
+        loop {
+            let before = self.slots[index..index + WINDOW].iter().filter(|slot| slot.position < position).count();
+            index += before;
+            if before < WINDOW {
+                return index;
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn find(&self, position: Position) -> Option<(usize, Slot)> {
+        let index = self.seek(position);
+        Some((index, self.slots[index])).filter(|(_, slot)| slot.position == position)
+    }
+
+    /// The keys from `first` to `last`, in order.
+    #[inline]
+    pub(super) fn between(&self, first: Position, last: Position) -> impl Iterator<Item = Slot> {
+        let (start, last_home) = (self.seek(first), self.home(last));
+        let within = self.slots[start..]
+            .iter()
+            .zip(start..)
+            .take_while(move |&(slot, index)| slot.position <= last || index < last_home);
+        within.map(|(&slot, _)| slot).filter(|slot| !slot.is_empty())
+    }
+
+    #[inline]
+    pub(super) fn overwrite(&mut self, index: usize, slot: Slot) {
+        self.slots[index] = slot;
+    }
+
+    /// The position is not yet present.
+    #[inline]
+    pub(super) fn insert(&mut self, slot: Slot, usage: u32) {
+        if self.len >= self.grow_at {
+            self.rebuild(homes_for(self.len + 1));
+        }
+        let index = self.seek(slot.position);
+        let (mut gap, mut carried) = (index, slot);
+        loop {
+            std::mem::swap(&mut carried, &mut self.slots[gap]);
+            if carried.is_empty() {
+                break;
+            }
+            gap += 1;
+        }
+        self.len += 1;
+        if !self.usage.is_empty() {
+            self.usage.copy_within(index..gap, index + 1);
+            self.usage[index] = usage;
+        }
+        if gap - index > LONGEST_SHIFT {
+            self.rebuild(self.homes + self.homes / 3);
+        } else if gap + WINDOW >= self.slots.len() {
+            self.resize(self.slots.len() + 16 * WINDOW);
+        }
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, index: usize) {
+        let mut gap = index;
+        loop {
+            let next = self.slots[gap + 1];
+            if next.is_empty() | (self.home(next.position) > gap) {
+                break;
+            }
+            self.slots[gap] = next;
+            gap += 1;
+        }
+        self.slots[gap] = Slot::EMPTY;
+        self.len -= 1;
+        if !self.usage.is_empty() {
+            self.usage.copy_within(index + 1..gap + 1, index);
+        }
+        if self.len < self.shrink_at {
+            self.shrink();
+        }
+    }
+
+    pub(super) fn reserve(&mut self, more: usize) {
+        let keys = self.len + more;
+        if keys > self.grow_at {
+            self.rebuild(if keys < FEW_KEYS { homes_for(keys) } else { keys * 100 / 58 });
+        }
+    }
+
+    pub(super) fn track_use(&mut self, initial: u32) {
+        self.usage = vec![initial; self.slots.len()];
+    }
+
+    /// `None` unless use is tracked.
+    #[inline]
+    pub(super) fn usage(&mut self, index: usize) -> Option<&mut u32> {
+        self.usage.get_mut(index)
+    }
+
+    /// Sizes for the densest part, since the keys left by a cursor may all lie in one corner.
+    #[cold]
+    fn shrink(&mut self) {
+        const PARTS: usize = 256;
+        let parts = (self.len / 16).clamp(1, PARTS).max(if self.len > LONGEST_SHIFT { PARTS } else { 1 });
+        let mut counts = [0; PARTS];
+        self.iter().for_each(|slot| counts[home_among(slot.position, parts)] += 1);
+        let homes = homes_for(counts.into_iter().max().unwrap_or(0) * parts);
+        if homes < self.homes / 2 {
+            self.rebuild(homes);
+        }
+        self.shrink_at = self.shrink_at.min(self.len / 4);
+    }
+
+    /// In place, so that growth never holds two arrays: packs the keys at the end, then spreads them from the front.
+    #[cold]
+    fn rebuild(&mut self, homes: usize) {
+        let end = self.iter().fold(0, |next, slot| home_among(slot.position, homes).max(next) + 1);
+        let (old_length, length) = (self.slots.len(), end.max(homes) + 2 * WINDOW);
+        self.resize(length.max(old_length));
+        let mut packed = self.slots.len();
+        for index in (0..old_length).rev() {
+            if !self.slots[index].is_empty() {
+                packed -= 1;
+                self.swap(index, packed);
+            }
+        }
+        let mut next = 0;
+        for index in packed..self.slots.len() {
+            let place = home_among(self.slots[index].position, homes).max(next);
+            self.swap(index, place);
+            next = place + 1;
+        }
+        self.resize(length);
+        self.homes = homes;
+        self.grow_at = if self.len < FEW_KEYS && homes < 3 * FEW_KEYS { homes / 2 } else { homes * 72 / 100 };
+        self.shrink_at = if homes > 64 { self.len.min(homes / 16) } else { 0 };
+    }
+
+    #[inline]
+    fn swap(&mut self, from: usize, to: usize) {
+        self.slots.swap(from, to);
+        if !self.usage.is_empty() {
+            self.usage.swap(from, to);
+        }
+    }
+
+    fn resize(&mut self, length: usize) {
+        fn to_fit<T: Copy>(items: &mut Vec<T>, length: usize, blank: T) {
+            items.reserve_exact(length.saturating_sub(items.len()));
+            prefer_huge_pages(items);
+            items.resize(length, blank);
+            items.shrink_to_fit();
+        }
+        to_fit(&mut self.slots, length, Slot::EMPTY);
+        if !self.usage.is_empty() {
+            to_fit(&mut self.usage, length, 0);
+        }
+    }
+}
+
+#[inline]
+fn home_among(position: Position, homes: usize) -> usize {
+    ((u128::from(position.0) * homes as u128) >> 64) as usize
+}
+
+/// At 16 bytes a slot, a large array takes 22 to 31 bytes a key.
+fn homes_for(keys: usize) -> usize {
+    if keys < FEW_KEYS { 4 * keys.max(1) } else { keys * 100 / 52 }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::random::Stream;
+
+    fn slot(position: u64, shape: u32) -> Slot {
+        Slot::new(Position(position), ShapeId(shape), Some(Deadline::from_millis(-i64::from(shape))))
+    }
+
+    /// Grows, shrinks, and crowds into either end of the array.
+    #[test]
+    fn it_agrees_with_an_ordered_map() {
+        let mut stream = Stream::new(7, &["slots"]);
+        let (mut slots, mut map) = (Slots::default(), BTreeMap::new());
+        slots.track_use(0);
+        for (keys, from, width) in
+            [(3000, 0, u64::MAX), (5, 0, u64::MAX), (2500, u64::MAX - (1 << 60), 1 << 60), (0, 0, 1), (900, 0, 1 << 58)]
+        {
+            while map.len() != keys {
+                let position = from + stream.below(width);
+                if map.len() < keys {
+                    let shape = stream.u32() >> 8;
+                    map.insert(position, shape);
+                    slots.insert(slot(position, shape), shape);
+                } else {
+                    let gone = *map.range(position..).next().or(map.first_key_value()).unwrap().0;
+                    map.remove(&gone);
+                    slots.remove(slots.find(Position(gone)).unwrap().0);
+                    assert_eq!(slots.find(Position(gone)), None);
+                }
+            }
+            for (&position, &shape) in &map {
+                let (index, found) = slots.find(Position(position)).unwrap();
+                assert_eq!(
+                    (found.shape().0, found.deadline().millis(), *slots.usage(index).unwrap()),
+                    (shape, -i64::from(shape), shape)
+                );
+            }
+            for _ in 0..50 {
+                let first = from + stream.below(width);
+                let last = first.saturating_add(stream.below(width)).min(Position::LAST.0);
+                assert!(
+                    slots
+                        .between(Position(first), Position(last))
+                        .eq(map.range(first..=last).map(|(&at, &shape)| slot(at, shape)))
+                );
+            }
+            assert_eq!(slots.len(), map.len());
+        }
+    }
+}

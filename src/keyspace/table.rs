@@ -1,0 +1,312 @@
+//! The shape of one of the server's hash tables: its size, when it resizes, and how far a rehash has got.
+
+use super::table_bytes::array_bytes;
+use crate::model::{Clock, Cost, Resize, TableLayout, TableRules};
+use crate::units::{Bytes, Nanos};
+
+/// Empty buckets that one step passes before it gives up.
+const EMPTIES_PER_STEP: f64 = 10.0;
+
+/// What decides whether a table may resize just now.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Resizing {
+    pub rules: TableRules,
+    /// A fork child lives, so moving memory would copy pages.
+    pub forked: bool,
+    /// What is left under maxmemory, if that is set.
+    pub headroom: Option<Bytes>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Table {
+    keys: u64,
+    /// Of the newer array. Zero before the first key.
+    buckets: u64,
+    /// The keys that fill that array.
+    capacity: u64,
+    rehash: Option<Rehash>,
+    /// A scan step is under way, which suspends rehashing.
+    pub scanning: bool,
+}
+
+/// Progress as expected values: which bucket a key lies in does not matter, only how many are left.
+#[derive(Debug, Clone, Copy)]
+struct Rehash {
+    old_buckets: u64,
+    buckets_left: f64,
+    keys_left: f64,
+    /// The buckets and keys that a step passes, and for how many more steps that estimate will do.
+    stride: (f64, f64),
+    stride_uses: u32,
+}
+
+impl Table {
+    /// The table that this many inserts leave, once it has been rehashed.
+    pub(super) fn holding(keys: u64, rules: TableRules) -> Self {
+        let mut table = Self { keys, ..Self::default() };
+        if keys > 0 {
+            table.allocate(keys.div_ceil(slots_per_bucket(rules)), rules);
+        }
+        table
+    }
+
+    #[inline]
+    pub(crate) fn keys(&self) -> u64 {
+        self.keys
+    }
+
+    /// Of both arrays, during a rehash.
+    #[inline]
+    pub(crate) fn buckets(&self) -> u64 {
+        self.buckets + self.rehash.map_or(0, |rehash| rehash.old_buckets)
+    }
+
+    #[inline]
+    pub(super) fn is_rehashing(&self) -> bool {
+        self.rehash.is_some()
+    }
+
+    /// The logarithm of the newer array's size.
+    #[inline]
+    pub(super) fn bits(&self) -> u32 {
+        self.buckets.max(1).ilog2()
+    }
+
+    /// The older array's logarithm, and how many of its buckets have been moved.
+    #[inline]
+    pub(super) fn moving(&self) -> Option<(u32, u64)> {
+        self.rehash
+            .map(|rehash| (rehash.old_buckets.ilog2(), rehash.old_buckets.saturating_sub(rehash.buckets_left as u64)))
+    }
+
+    /// A scan step covers one bucket of the smaller array.
+    #[inline]
+    pub(super) fn scan_bits(&self) -> u32 {
+        self.rehash.map_or(self.bits(), |rehash| self.bits().min(rehash.old_buckets.ilog2()))
+    }
+
+    /// The logarithm of how many keys the table has room for, which says how well it fits the processor's cache.
+    #[inline]
+    pub(crate) fn capacity_bits(&self) -> u32 {
+        (2 * self.capacity.max(1) - 1).ilog2()
+    }
+
+    pub(super) fn bytes(&self, layout: TableLayout) -> Bytes {
+        let (old_bytes, old_keys) = self.rehash.map_or((Bytes(0), 0.0), |rehash| {
+            (array_bytes(layout, rehash.old_buckets, rehash.keys_left, rehash.buckets_left), rehash.keys_left)
+        });
+        old_bytes + array_bytes(layout, self.buckets, (self.keys as f64 - old_keys).max(0.0), self.buckets as f64)
+    }
+
+    #[inline]
+    pub(crate) fn look_up(&mut self, resizing: &Resizing, clock: &mut Clock) {
+        if self.is_rehashing() && !(resizing.forked && resizing.rules.resize == Resize::SevenSlots) {
+            self.step(resizing, clock);
+        }
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, resizing: &Resizing, clock: &mut Clock) {
+        if self.is_rehashing() {
+            self.step(resizing, clock);
+        } else if self.keys >= self.capacity {
+            self.grow(resizing);
+        }
+        self.keys += 1;
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, resizing: &Resizing, clock: &mut Clock) {
+        if let Some(rehash) = &mut self.rehash {
+            rehash.keys_left -= rehash.keys_left / self.keys as f64;
+            self.step(resizing, clock);
+        }
+        self.keys -= 1;
+        if self.may_be_sparse() && matches!(resizing.rules.resize, Resize::Eager | Resize::SevenSlots) {
+            self.shrink(resizing);
+        }
+    }
+
+    /// Cron's check.
+    #[inline]
+    pub(super) fn check_size(&mut self, resizing: &Resizing) {
+        if self.may_be_sparse() {
+            self.shrink(resizing);
+        } else if self.keys >= self.capacity.max(1) && resizing.rules.resize == Resize::Eager && !self.is_rehashing() {
+            self.grow(resizing);
+        }
+    }
+
+    /// No version shrinks a fuller table, or one of the smallest size.
+    #[inline]
+    fn may_be_sparse(&self) -> bool {
+        self.keys * 7 < self.capacity && self.capacity > 7
+    }
+
+    #[cold]
+    fn grow(&mut self, resizing: &Resizing) {
+        let (rules, keys) = (resizing.rules, self.keys);
+        let (forced_at_fill, wanted) = match rules.resize {
+            Resize::Doubling => (6, 2 * keys),
+            Resize::Fitting => (6, keys + 1),
+            Resize::Eager => (4, keys + 1),
+            Resize::SevenSlots => (5, (5 * (keys + 1)).div_ceil(32)),
+        };
+        if resizing.forked && keys < forced_at_fill * self.capacity {
+            return;
+        }
+        let needed = array_bytes(rules.layout, wanted.next_power_of_two(), 0.0, 1.0);
+        let vetoed = rules.growth_heeds_maxmemory && resizing.headroom.is_some_and(|headroom| needed > headroom);
+        if !vetoed || keys * 1000 > self.capacity * 1618 || keys == 0 {
+            self.resize(wanted, rules);
+        }
+    }
+
+    #[cold]
+    fn shrink(&mut self, resizing: &Resizing) {
+        let (keys, capacity) = (self.keys, self.capacity);
+        let (sparse, wanted) = match (resizing.rules.resize, resizing.forked) {
+            (Resize::Doubling | Resize::Fitting, forked) => (!forked && keys * 10 < capacity, keys),
+            (Resize::Eager, forked) => (keys * if forked { 32 } else { 8 } <= capacity, keys),
+            (Resize::SevenSlots, forked) => {
+                (keys * 100 <= capacity * if forked { 3 } else { 13 }, (5 * keys).div_ceil(32))
+            }
+        };
+        if sparse && !self.is_rehashing() {
+            self.resize(wanted, resizing.rules);
+        }
+    }
+
+    fn resize(&mut self, wanted: u64, rules: TableRules) {
+        let old_buckets = self.buckets;
+        self.allocate(wanted, rules);
+        if self.keys > 0 && self.buckets != old_buckets {
+            let (buckets_left, keys_left) = (old_buckets as f64, self.keys as f64);
+            self.rehash = Some(Rehash { old_buckets, buckets_left, keys_left, stride: (0.0, 0.0), stride_uses: 0 });
+        }
+    }
+
+    fn allocate(&mut self, wanted: u64, rules: TableRules) {
+        let smallest = if rules.resize == Resize::SevenSlots { 1 } else { 4 };
+        self.buckets = wanted.max(smallest).next_power_of_two();
+        self.capacity = self.buckets * slots_per_bucket(rules);
+    }
+
+    /// The share of a rehash that one operation does.
+    fn step(&mut self, resizing: &Resizing, clock: &mut Clock) {
+        let Some(rehash) = &mut self.rehash else { return };
+        if self.scanning || resizing.forked && fork_pauses(resizing.rules, rehash.old_buckets, self.buckets) {
+            return;
+        }
+        if rehash.stride_uses == 0 {
+            rehash.stride = rehash.estimate_stride(resizing.rules, self.buckets);
+            rehash.stride_uses = (rehash.keys_left / 256.0) as u32 + 1;
+        }
+        rehash.stride_uses -= 1;
+        let (buckets, keys) = rehash.stride;
+        self.advance(buckets, keys, clock);
+    }
+
+    /// Cron's share.
+    pub(super) fn rehash_until(&mut self, until: Nanos, clock: &mut Clock) {
+        let Some(Rehash { buckets_left, keys_left, .. }) = self.rehash else { return };
+        let (needed, allowed) = (moving_time(buckets_left, keys_left, clock), until.saturating_sub(clock.now));
+        let share = if needed <= allowed { 1.0 } else { allowed.0 as f64 / needed.0 as f64 };
+        self.advance(buckets_left * share, keys_left * share, clock);
+    }
+
+    fn advance(&mut self, buckets: f64, keys: f64, clock: &mut Clock) {
+        let Some(rehash) = &mut self.rehash else { return };
+        clock.spend(moving_time(buckets, keys, clock));
+        rehash.buckets_left -= buckets;
+        rehash.keys_left -= keys;
+        if rehash.keys_left < 0.5 || rehash.buckets_left < 0.5 {
+            self.rehash = None;
+        }
+    }
+}
+
+impl Rehash {
+    /// Keys fall into the buckets that are left by a Poisson law.
+    fn estimate_stride(&self, rules: TableRules, new_buckets: u64) -> (f64, f64) {
+        let fill = (self.keys_left / self.buckets_left).max(1e-12);
+        let occupied = -libm::expm1(-fill);
+        let one_at_a_time = rules.resize == Resize::SevenSlots && new_buckets > self.old_buckets;
+        let buckets = if one_at_a_time { 1.0 } else { -libm::expm1(-EMPTIES_PER_STEP * fill) / occupied };
+        let own = if rules.moves_own_bucket { occupied * self.buckets_left / self.old_buckets as f64 } else { 0.0 };
+        ((1.0 - own) * buckets, (1.0 - own) * buckets * fill + own * fill / occupied)
+    }
+}
+
+fn slots_per_bucket(rules: TableRules) -> u64 {
+    if rules.resize == Resize::SevenSlots { 7 } else { 1 }
+}
+
+fn fork_pauses(rules: TableRules, old: u64, new: u64) -> bool {
+    let (growing, shrinking) = match rules.resize {
+        Resize::SevenSlots => return false,
+        Resize::Eager => (4, 32),
+        Resize::Doubling | Resize::Fitting => (5, 5),
+    };
+    rules.fork_pauses_rehash && new < old * growing && old < new * shrinking
+}
+
+fn moving_time(buckets: f64, keys: f64, clock: &Clock) -> Nanos {
+    Nanos((buckets * clock.costs[Cost::RehashBucket].0 as f64 + keys * clock.costs[Cost::RehashKey].0 as f64) as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Model;
+
+    fn rules(model: &str, forked: bool) -> (Resizing, Clock) {
+        let (model, _) = Model::nearest(model).unwrap();
+        (Resizing { rules: model.table, forked, headroom: None }, Clock::new(model.costs))
+    }
+
+    /// Inserts until a rehash starts, and gives the number of keys before that insert.
+    fn keys_at_growth(resizing: &Resizing, clock: &mut Clock) -> u64 {
+        let mut table = Table::holding(1000, resizing.rules);
+        while !table.is_rehashing() {
+            table.insert(resizing, clock);
+        }
+        table.keys() - 1
+    }
+
+    #[test]
+    fn each_version_grows_at_its_own_fill() {
+        for (model, forked, keys) in [
+            ("7.2", false, 1024),
+            ("7.2", true, 6144),
+            ("7.4", true, 4096),
+            ("valkey-9.1", false, 1792),
+            ("valkey-9.1", true, 8960),
+        ] {
+            let (resizing, mut clock) = rules(model, forked);
+            assert_eq!(keys_at_growth(&resizing, &mut clock), keys, "{model}");
+        }
+    }
+
+    #[test]
+    fn maxmemory_puts_growth_off_from_6_2() {
+        for (model, keys) in [("5.0", 1024), ("6.2", 1657)] {
+            let (resizing, mut clock) = rules(model, false);
+            assert_eq!(keys_at_growth(&Resizing { headroom: Some(Bytes(100)), ..resizing }, &mut clock), keys);
+        }
+    }
+
+    #[test]
+    fn deletes_shrink_a_table_from_7_4_and_cron_does_before() {
+        for (model, by_delete) in [("7.2", false), ("7.4", true)] {
+            let (resizing, mut clock) = rules(model, false);
+            let mut table = Table::holding(1024, resizing.rules);
+            (0..924).for_each(|_| table.remove(&resizing, &mut clock));
+            assert_eq!(table.is_rehashing(), by_delete);
+            table.check_size(&resizing);
+            assert_eq!(table.buckets(), 1024 + 128);
+            table.rehash_until(Nanos::from_secs(1), &mut clock);
+            assert_eq!(table.buckets(), 128);
+        }
+    }
+}

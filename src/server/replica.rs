@@ -1,0 +1,84 @@
+//! A replica: it applies its primary's changes after a delay, and never expires a key by itself.
+//!
+//! Replicas are alike, so one stands for all.
+
+use std::collections::VecDeque;
+
+use crate::keyspace::{Cause, Entry, Keyspace};
+use crate::model::{Clock, Costs};
+use crate::units::{Key, Nanos};
+use crate::workload::{Expiry, Replication, ShapeId};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Change {
+    Store(ShapeId, Expiry),
+    Delete,
+}
+
+pub(super) struct Replica {
+    pub keyspace: Keyspace,
+    pub count: u64,
+    pub delay: Nanos,
+    /// Set to each change's time of arrival: the replica is taken to keep up.
+    clock: Clock,
+    in_flight: VecDeque<(Nanos, Key, Change)>,
+}
+
+impl Replica {
+    pub(super) fn new(keyspace: Keyspace, replication: Replication, costs: Costs) -> Self {
+        Self {
+            keyspace,
+            count: replication.replicas,
+            delay: replication.delay,
+            clock: Clock::new(costs),
+            in_flight: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn send(&mut self, key: Key, change: Change, now: Nanos) {
+        let target = self.keyspace.target(key);
+        self.keyspace.database(key.db).prefetch(target.position);
+        self.in_flight.push_back((now + self.delay, key, change));
+    }
+
+    /// Applies what has arrived by `now`.
+    pub(super) fn catch_up(&mut self, now: Nanos) {
+        self.apply_until(now, now);
+    }
+
+    /// Applies all that is on its way, as a failover waits for.
+    pub(super) fn drain(&mut self, now: Nanos) {
+        self.apply_until(Nanos::NEVER, now);
+    }
+
+    fn apply_until(&mut self, until: Nanos, now: Nanos) {
+        while let Some(&(arrival, key, change)) = self.in_flight.front().filter(|&&(arrival, ..)| arrival <= until) {
+            self.in_flight.pop_front();
+            self.clock.now = arrival.min(now);
+            let (at, target) = (self.clock.now, self.keyspace.target(key));
+            // The primary's commands see stale keys as alive.
+            match (change, self.keyspace.find(target, &mut self.clock)) {
+                (Change::Store(shape, expiry), None) => {
+                    self.keyspace.insert(target, shape, expiry.deadline(at, None), &mut self.clock)
+                }
+                (Change::Store(shape, expiry), Some(old)) => {
+                    self.keyspace.replace(old, shape, expiry.deadline(at, old.deadline), false, &mut self.clock);
+                }
+                (Change::Delete, Some(old)) => self.keyspace.remove(old, Cause::Deleted, &mut self.clock),
+                (Change::Delete, None) => {}
+            }
+        }
+    }
+
+    /// Its own cron: tables are kept up, and no cycle runs.
+    pub(super) fn tick(&mut self, now: Nanos, active_rehashing: bool, hz: u64) {
+        self.catch_up(now);
+        self.clock.now = now;
+        self.keyspace.maintain(active_rehashing, hz, &mut self.clock);
+    }
+
+    /// A client's read: a stale key is missing, yet stays.
+    pub(super) fn look_up(&self, key: Key, now: Nanos) -> Option<Entry> {
+        self.keyspace.peek(self.keyspace.target(key)).filter(|entry| !entry.is_stale(now))
+    }
+}

@@ -1,0 +1,143 @@
+//! Turns a run's counters into its figures.
+
+use super::recorder::Tally;
+use super::state::State;
+use crate::keyspace::StaleTotals;
+use crate::metrics::{CycleTimes, FamilyFigures, Figures, Measurements, Metric, Sample, TimeHistogram};
+use crate::units::Nanos;
+
+/// Keys still stale make a percentile a lower bound if, by staying for good, they would raise it by more than this.
+const NEGLIGIBLE_RISE: f64 = 0.01;
+
+impl State {
+    /// All but what only the loop knows: names, request latencies and events.
+    pub(super) fn close_books(&mut self, end: Nanos) -> Measurements {
+        let span = end.saturating_sub(self.recorder.warm_up);
+        let families = self.keyspace.stale_totals(end);
+        let whole = sum(&families);
+        let on_replica = self.replica.as_ref().map(|replica| sum(&replica.keyspace.stale_totals(end)));
+        if self.recorder.samples.last().is_none_or(|last| last.at < end) {
+            self.take_sample(end, whole.at_end, on_replica.as_ref().map(|totals| totals.at_end));
+        }
+        let tally = std::mem::take(&mut self.recorder.tally);
+        let samples = std::mem::take(&mut self.recorder.samples);
+
+        let mut summary = stale_figures(&whole, tally.evicted.iter().sum(), span);
+        add_counts(&mut summary, &tally);
+        add_times(&mut summary, &tally, span);
+        add_sampled(&mut summary, &samples[samples.partition_point(|sample| sample.at < self.recorder.warm_up)..]);
+        summary.set(
+            Metric::ReplicaStaleKeysMean,
+            on_replica.as_ref().map(|totals| totals.key_nanos as f64 / span.0 as f64),
+        );
+        summary.set(
+            Metric::ReplicaStaleBytesMean,
+            on_replica.as_ref().map(|totals| totals.byte_nanos as f64 / span.0 as f64),
+        );
+        summary.set(Metric::SimulatedSeconds, end.as_secs_f64());
+        let family = |(index, totals)| FamilyFigures {
+            name: String::new(),
+            figures: stale_figures(totals, tally.evicted.get(index).copied().unwrap_or(0), span),
+        };
+        Measurements {
+            summary,
+            families: families.iter().enumerate().map(family).collect(),
+            samples,
+            slow_cycles: CycleTimes { durations: tally.slow, limit: Nanos::ZERO },
+            fast_cycles: CycleTimes { durations: tally.fast, limit: Nanos::ZERO },
+            books: self.keyspace.books(),
+            ..Measurements::default()
+        }
+    }
+}
+
+fn sum(families: &[StaleTotals]) -> StaleTotals {
+    let mut sum = StaleTotals::default();
+    families.iter().for_each(|family| sum.add(family));
+    sum
+}
+
+/// The figures that a family has too.
+pub(super) fn stale_figures(totals: &StaleTotals, evicted: u64, span: Nanos) -> Figures {
+    let mut figures = Figures::default();
+    figures.set(Metric::StaleKeysMean, totals.key_nanos as f64 / span.0 as f64);
+    figures.set(Metric::StaleBytesMean, totals.byte_nanos as f64 / span.0 as f64);
+    figures.set_count(Metric::StaleKeysEnd, totals.at_end.keys);
+    figures.set_count(Metric::EvictedKeys, evicted);
+    figures.set_count(Metric::ExpiredEvents, totals.notified.len());
+
+    let mut removed = totals.notified.clone();
+    removed.add(&totals.silent);
+    let mut lags = removed.clone();
+    lags.add(&totals.remaining);
+    let millis = |time: Option<Nanos>| time.map(Nanos::as_millis_f64);
+    figures.set(Metric::LagP50, millis(lags.quantile(0.5)));
+    figures.set(Metric::LagP99, millis(lags.quantile(0.99)));
+    figures.set(Metric::LagMax, millis(lags.max()));
+    figures.set_flag(
+        Metric::LagIsLowerBound,
+        [0.5, 0.99].into_iter().any(|quantile| could_rise(&lags, &removed, quantile)),
+    );
+    figures.set(Metric::EventLagP50, millis(totals.notified.quantile(0.5)));
+    figures.set(Metric::EventLagP99, millis(totals.notified.quantile(0.99)));
+    figures
+}
+
+fn could_rise(lags: &TimeHistogram, removed: &TimeHistogram, quantile: f64) -> bool {
+    let Some(so_far) = lags.quantile(quantile) else { return false };
+    let at_most = Nanos::from_secs_f64(so_far.as_secs_f64() * (1.0 + NEGLIGIBLE_RISE));
+    (removed.count_up_to(at_most) as f64) < quantile * lags.len() as f64
+}
+
+fn add_counts(summary: &mut Figures, tally: &Tally) {
+    for (metric, count) in [
+        (Metric::ExpiredLazy, tally.expired_lazy),
+        (Metric::ExpiredActive, tally.expired_active),
+        (Metric::ExpiredEarly, tally.expired_early),
+        (Metric::StaleReads, tally.stale_reads),
+        (Metric::SampledKeys, tally.sampled),
+        (Metric::SlowCycles, tally.slow.len()),
+        (Metric::FastCycles, tally.fast.len()),
+        (Metric::TimeLimitHits, tally.slow_timeouts + tally.fast_timeouts),
+        (Metric::PropagatedBytes, tally.propagated.0),
+        (Metric::LazyfreeBytesPeak, tally.lazyfree_peak.0),
+        (Metric::EvictedStale, tally.evicted_stale),
+        (Metric::EvictedLiveWhileStale, tally.evicted_live_while_stale),
+        (Metric::WritesRefused, tally.writes_refused),
+        (Metric::WritesRefusedWhileStale, tally.writes_refused_while_stale),
+    ] {
+        summary.set_count(metric, count);
+    }
+    summary.set(Metric::HitRatio, (tally.found - tally.stale_reads) as f64 / tally.reads as f64);
+    summary.set(Metric::TimeLimitHitRate, tally.slow_timeouts as f64 / tally.slow.len() as f64);
+}
+
+fn add_times(summary: &mut Figures, tally: &Tally, span: Nanos) {
+    for (metric, time) in [
+        (Metric::CycleP50, tally.slow.quantile(0.5)),
+        (Metric::CycleP99, tally.slow.quantile(0.99)),
+        (Metric::FastCycleP99, tally.fast.quantile(0.99)),
+        (Metric::CycleMax, tally.slow.max().max(tally.fast.max())),
+    ] {
+        summary.set(metric, time.map(Nanos::as_micros_f64));
+    }
+    let share = |time: Nanos| time.min(span).0 as f64 / span.0 as f64;
+    summary.set(Metric::CycleCpuShare, share(tally.cycle_time));
+    summary.set(Metric::IndexCpuShare, share(tally.index_time));
+    summary.set(Metric::BusyShare, share(span.saturating_sub(tally.asleep)));
+}
+
+fn add_sampled(summary: &mut Figures, samples: &[Sample]) {
+    let mean = |value: fn(&Sample) -> f64| samples.iter().map(value).sum::<f64>() / samples.len() as f64;
+    let peak = |value: fn(&Sample) -> u64| samples.iter().map(value).max().map(|peak| peak as f64);
+    summary.set(Metric::StaleBytesPeak, peak(|sample| sample.stale_bytes));
+    summary.set(Metric::UsedMemoryPeak, peak(|sample| sample.used_memory));
+    summary.set(Metric::KeysMean, mean(|sample| sample.keys as f64));
+    summary.set(Metric::UsedMemoryMean, mean(|sample| sample.used_memory as f64));
+    summary.set(Metric::IndexBytesMean, mean(|sample| sample.index_bytes as f64));
+    summary.set(Metric::ExpiredStalePercMean, mean(|sample| sample.expired_stale_perc.unwrap_or(0.0)));
+    summary.set(
+        Metric::TrueStalePercMean,
+        mean(|sample| 100.0 * sample.stale_keys as f64 / sample.keys_with_deadline.max(1) as f64),
+    );
+}

@@ -1,0 +1,72 @@
+//! The word that LRU and LFU keep beside each key.
+
+use super::state::State;
+use crate::keyspace::Target;
+use crate::model::{Ranking, Settings};
+use crate::random::Stream;
+use crate::units::Nanos;
+
+/// Where a new key's counter starts, so that it is not the first to go.
+const INITIAL_COUNT: u32 = 5;
+const MOST_COUNT: u32 = 255;
+
+/// Under LRU the word is the second of the last use. Under LFU it is the minute of the last use, above a logarithmic counter.
+pub(super) struct UseTracker {
+    pub ranking: Ranking,
+    stream: Stream,
+}
+
+impl UseTracker {
+    pub(super) fn new(ranking: Ranking, seed: u64) -> Self {
+        Self { ranking, stream: Stream::new(seed, &["primary", "lfu"]) }
+    }
+
+    pub(super) fn initial(&self, now: Nanos) -> u32 {
+        if self.ranking == Ranking::Lfu { minute(now) << 8 | INITIAL_COUNT } else { second(now) }
+    }
+
+    fn after_use(&mut self, word: u32, now: Nanos, settings: &Settings) -> u32 {
+        if self.ranking != Ranking::Lfu {
+            return second(now);
+        }
+        let count = decayed_count(word, now, settings);
+        let odds = u64::from(count.saturating_sub(INITIAL_COUNT)) * settings.lfu_log_factor + 1;
+        minute(now) << 8 | (count + u32::from(self.stream.below(odds) == 0)).min(MOST_COUNT)
+    }
+
+    /// The higher, the sooner the key should go.
+    pub(super) fn idleness(&self, word: u32, now: Nanos, settings: &Settings) -> i64 {
+        if self.ranking == Ranking::Lfu {
+            MOST_COUNT - decayed_count(word, now, settings)
+        } else {
+            second(now).saturating_sub(word)
+        }
+        .into()
+    }
+}
+
+fn second(now: Nanos) -> u32 {
+    (now.whole_millis().0 / 1000) as u32
+}
+
+fn minute(now: Nanos) -> u32 {
+    second(now) / 60
+}
+
+fn decayed_count(word: u32, now: Nanos, settings: &Settings) -> u32 {
+    let periods = u64::from(minute(now).saturating_sub(word >> 8)).checked_div(settings.lfu_decay_minutes).unwrap_or(0);
+    (word & MOST_COUNT).saturating_sub(periods as u32)
+}
+
+impl State {
+    pub(super) fn record_use(&mut self, target: Target, is_new: bool) {
+        let (Some(usage), Some(entry)) = (&mut self.usage, self.keyspace.peek(target)) else { return };
+        if let Some(word) = self.keyspace.database_mut(target.db).usage(entry) {
+            *word = if is_new {
+                usage.initial(self.clock.now)
+            } else {
+                usage.after_use(*word, self.clock.now, &self.settings)
+            };
+        }
+    }
+}
