@@ -15,5 +15,6 @@ mod workload;
 pub use error::{Error, Problem, Result};
 pub use experiment::Simulation;
 pub use metrics::Measurements;
+pub use server::{KeyEvent, Reply, Session};
 pub use units::{Bytes, Db, Deadline, Key, Nanos};
 pub use workload::Workload;

@@ -11,9 +11,11 @@ mod freeing;
 mod recorder;
 mod replica;
 mod requests;
+mod session;
 mod state;
 mod summary;
 mod turns;
 mod usage;
 
 pub(crate) use event_loop::Server;
+pub use session::{KeyEvent, Reply, Session};

@@ -20,12 +20,14 @@ pub(crate) enum Value {
 }
 
 impl Value {
+    /// As strict as the server: no sign but a minus, no padding, no leading zero.
+    pub(crate) fn canonical_integer(bytes: &[u8]) -> Option<i64> {
+        str::from_utf8(bytes).ok().and_then(|text| text.parse::<i64>().ok().filter(|number| number.to_string() == text))
+    }
+
     /// How the server would store this string.
     pub(crate) fn of_string(bytes: &[u8]) -> Self {
-        let integer = str::from_utf8(bytes)
-            .ok()
-            .and_then(|text| text.parse::<i64>().ok().filter(|number| number.to_string() == text));
-        match integer {
+        match Self::canonical_integer(bytes) {
             Some(number) => Self::Integer { small: (0..10_000).contains(&number) },
             None => Self::Text(u32::try_from(bytes.len()).unwrap_or(u32::MAX)),
         }

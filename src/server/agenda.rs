@@ -130,7 +130,7 @@ impl Server {
         if let Some(pause) = self.pause.as_ref().filter(|pause| !pause.reads_go_on) {
             return self.agenda.add(pause.until, Job::Scan { event, cursor, until });
         }
-        let cursor = self.command(|state, _| state.scan(db, cursor, count, |_, _| true, |_, _| {}));
+        let cursor = self.command(|state, _| state.scan(db, cursor, count, |_| true, |_| {}));
         let next = (at + interval).max(self.state.clock.now + Nanos(1));
         if until.map_or(cursor != 0, |until| next < until) {
             self.agenda.add(next, Job::Scan { event, cursor, until });

@@ -4,7 +4,7 @@ use super::replica::Change;
 use super::state::State;
 use crate::keyspace::{Cause, Entry, Target};
 use crate::model::{Cost, PastDeadline};
-use crate::units::{Db, Deadline, Millis};
+use crate::units::{Db, Deadline, Key, Millis};
 use crate::workload::{Condition, Expiry, ShapeId};
 
 impl State {
@@ -101,15 +101,16 @@ impl State {
         db: Db,
         cursor: u64,
         count: u64,
-        mut wanted: impl FnMut(&Self, Target) -> bool,
-        mut found: impl FnMut(&Self, Target),
+        mut wanted: impl FnMut(Key) -> bool,
+        mut found: impl FnMut(Key),
     ) -> u64 {
         let mut positions = std::mem::take(&mut self.found);
         let next = self.keyspace.database(db).scan(cursor, count, &mut positions);
         self.clock.charge(Cost::ScanKey, positions.len() as u64);
         for target in positions.drain(..).map(|position| Target { db, position }) {
-            if wanted(self, target) && self.look_up(target).is_some() {
-                found(self, target);
+            let key = self.keyspace.key(target);
+            if wanted(key) && self.look_up(target).is_some() {
+                found(key);
             }
         }
         self.found = positions;
@@ -172,7 +173,7 @@ impl State {
             replica.send(key, Change::Store(shape, expiry), self.clock.now);
         }
         if let Some(log) = &mut self.log {
-            log.push((key, None));
+            log.push((self.clock.now, key, None));
         }
     }
 }

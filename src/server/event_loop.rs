@@ -22,7 +22,7 @@ const MILLISECOND: Nanos = Nanos::from_millis(1);
 
 pub(crate) struct Server {
     pub(super) state: State,
-    turns: Turns,
+    pub(super) turns: Turns,
     pub(super) agenda: Agenda,
     pub(super) pause: Option<Pause>,
     /// No pause, eviction or index: a request needs no more than its command.
@@ -190,12 +190,20 @@ impl Server {
 
     /// Runs one command with all that surrounds it. `run` is told whether maxmemory leaves room to store.
     pub(super) fn command<T>(&mut self, run: impl FnOnce(&mut State, bool) -> T) -> T {
-        self.state.clock.charge(Cost::Command, 1);
-        let has_room = self.evict();
+        let has_room = self.begin_command();
         let result = run(&mut self.state, has_room);
+        self.end_command();
+        result
+    }
+
+    pub(super) fn begin_command(&mut self) -> bool {
+        self.state.clock.charge(Cost::Command, 1);
+        self.evict()
+    }
+
+    pub(super) fn end_command(&mut self) {
         self.turns.after_command(&mut self.state);
         self.schedule();
-        result
     }
 
     fn evict(&mut self) -> bool {

@@ -9,7 +9,7 @@ use crate::expiry::{IndexCost, Strategy};
 use crate::keyspace::{Cause, Entry, Keyspace, Position};
 use crate::model::{Clock, Cost, CycleLimits, Model, Settings};
 use crate::random::Stream;
-use crate::units::{Bytes, Key};
+use crate::units::{Bytes, Key, Nanos};
 use crate::workload::{ServerSetup, Workload};
 
 pub(super) struct State {
@@ -33,7 +33,7 @@ pub(super) struct State {
     pub usage: Option<Box<UseTracker>>,
     pub recorder: Recorder,
     /// Each key that was written, or that left and why. Kept only for a session, whose WATCH and events read it.
-    pub log: Option<Vec<(Key, Option<Cause>)>>,
+    pub log: Option<Vec<(Nanos, Key, Option<Cause>)>>,
     /// Reused by every walk over a table.
     pub found: Vec<Position>,
     seed: u64,
@@ -162,7 +162,7 @@ impl State {
             replica.send(key, Change::Delete, self.clock.now);
         }
         if let Some(log) = &mut self.log {
-            log.push((key, Some(cause)));
+            log.push((self.clock.now, key, Some(cause)));
         }
     }
 }

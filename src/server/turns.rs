@@ -12,6 +12,8 @@ const ESTIMATE_WEIGHT: f64 = 0.05;
 pub(super) struct Turns {
     pub kind: StrategyKind,
     strategy: Box<dyn Strategy>,
+    /// False after `DEBUG SET-ACTIVE-EXPIRE 0`.
+    pub enabled: bool,
     pub wants_before_sleep: bool,
     /// When the strategy wants the loop awake.
     pub wake: Nanos,
@@ -26,6 +28,7 @@ impl Turns {
         Self {
             kind: kind.clone(),
             strategy: kind.make(),
+            enabled: true,
             wants_before_sleep: false,
             wake: Nanos::NEVER,
             oracle_due: Nanos::NEVER,
@@ -50,7 +53,7 @@ impl Turns {
     }
 
     pub(super) fn give(&mut self, turn: Turn, state: &mut State) {
-        if state.paused || self.kind.is_oracle {
+        if state.paused || !self.enabled || self.kind.is_oracle {
             return;
         }
         let start = state.clock.now;
@@ -115,7 +118,7 @@ impl Turns {
         if self.kind.is_oracle {
             self.oracle_due = wake;
         } else {
-            self.wake = if state.paused { Nanos::NEVER } else { wake };
+            self.wake = if state.paused || !self.enabled { Nanos::NEVER } else { wake };
         }
     }
 }

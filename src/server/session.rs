@@ -1,0 +1,180 @@
+//! A client's conversation with a simulated server, in the server's own commands.
+//!
+//! The session keeps names and values. The engine decides what exists and when it expires.
+
+mod admin;
+mod deadlines;
+mod dispatch;
+mod keys;
+mod reply;
+mod strings;
+mod transactions;
+mod values;
+
+pub use reply::Reply;
+
+use super::Server;
+use crate::error::Result;
+use crate::expiry::StrategyKind;
+use crate::keyspace::{Cause, Entry, Target};
+use crate::model::{CommandRules, Costs};
+use crate::units::{Db, Key, KeyId, Nanos};
+use crate::workload::{Catalog, Replication, ServerSetup, Workload};
+use transactions::Transaction;
+use values::Values;
+
+/// The Unix time at which every session starts: 2025-01-01, 00:00 UTC.
+const UNIX_START_MILLIS: i64 = 1_735_689_600_000;
+
+/// One client of a simulated primary and of its replica. Commands take no time; only [`Session::sleep`] moves the clock.
+///
+/// ```
+/// use ttlsim::{Nanos, Reply, Session, Workload};
+///
+/// let mut session = Session::new(&Workload::from_toml("server.model = 'redis-7.2'")?)?;
+/// session.execute(&["SET", "token", "x", "PX", "20"]);
+/// session.sleep(Nanos::from_millis(21));
+/// assert_eq!(session.execute(&["DBSIZE"]), Reply::Integer(1)); // stale, and still stored
+/// assert_eq!(session.execute(&["GET", "token"]), Reply::Nil);
+/// assert_eq!(session.take_events()[0].key, b"token");
+/// # Ok::<(), ttlsim::Error>(())
+/// ```
+pub struct Session {
+    server: Server,
+    catalog: Catalog,
+    values: Values,
+    /// Whether the command being run was sent to the replica.
+    on_replica: bool,
+    /// On the primary, and on the replica.
+    selected: [Db; 2],
+    transaction: Transaction,
+    events: Vec<KeyEvent>,
+}
+
+/// A keyspace notification.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KeyEvent {
+    /// When the key was deleted.
+    pub at: Nanos,
+    /// `expired` or `evicted`.
+    pub name: &'static str,
+    /// The key's database.
+    pub db: Db,
+    /// The key's name.
+    pub key: Vec<u8>,
+}
+
+impl Session {
+    /// An empty server with the workload's model, settings and replication delay; its keys, traffic and events are not used.
+    /// The strategy is `combined`, unless the workload names just one.
+    pub fn new(workload: &Workload) -> Result<Self> {
+        let strategy = match &StrategyKind::chosen(&workload.strategies)?[..] {
+            [only] => only.clone(),
+            _ => StrategyKind::named(StrategyKind::REAL)?,
+        };
+        let mut workload = workload.clone();
+        (workload.duration, workload.sample_every, workload.warm_up) =
+            (Some(Nanos::LONGEST), Some(Nanos::LONGEST), Nanos::ZERO);
+        workload.replication.get_or_insert(Replication { replicas: 1, delay: Nanos::ZERO });
+        workload.clients.poll_every = None;
+        workload.events.clear();
+        let setup = ServerSetup { costs: Costs::FREE, ..workload.servers[0].clone() };
+        let mut server = Server::new(&workload, &setup, &strategy, workload.seeds[0]);
+        server.state.log = Some(Vec::new());
+        server.start();
+        let mut catalog = Catalog::default();
+        catalog.add_family("session");
+        let (values, transaction) = (Values::default(), Transaction::default());
+        Ok(Self { server, catalog, values, on_replica: false, selected: [Db(0); 2], transaction, events: Vec::new() })
+    }
+
+    /// Runs one command on the primary. One that a pause blocks moves the clock on to the pause's end.
+    pub fn execute(&mut self, command: &[impl AsRef<[u8]>]) -> Reply {
+        self.send(command, false)
+    }
+
+    /// Runs one command on the replica, which is read-only.
+    pub fn execute_on_replica(&mut self, command: &[impl AsRef<[u8]>]) -> Reply {
+        self.send(command, true)
+    }
+
+    /// Lets time pass, with cron running. The clock stops at eight years.
+    pub fn sleep(&mut self, time: Nanos) {
+        self.server.turn_until((self.now() + time.min(Nanos::LONGEST)).min(Nanos::LONGEST));
+        self.end_turn();
+    }
+
+    /// The time since the session began.
+    pub fn now(&self) -> Nanos {
+        self.server.state.clock.now
+    }
+
+    /// The notifications since the last call, in order.
+    pub fn take_events(&mut self) -> Vec<KeyEvent> {
+        std::mem::take(&mut self.events)
+    }
+
+    fn send(&mut self, command: &[impl AsRef<[u8]>], on_replica: bool) -> Reply {
+        self.on_replica = on_replica;
+        let reply = self.dispatch(command.iter().map(|word| word.as_ref().to_vec()).collect());
+        self.end_turn();
+        reply
+    }
+
+    fn end_turn(&mut self) {
+        self.server.end_turn();
+        self.server.catch_up();
+        self.follow_log();
+        let now = self.now();
+        self.values.catch_up(now);
+        self.server.state.replica.iter_mut().for_each(|replica| replica.catch_up(now));
+    }
+
+    /// Acts on what the engine has done: forgets values, sends notifications, and breaks watches.
+    fn follow_log(&mut self) {
+        let delay = self.replication_delay();
+        for (at, key, cause) in self.server.state.log.as_mut().map(std::mem::take).unwrap_or_default() {
+            self.transaction.touch(key, cause.is_some());
+            let Some(cause) = cause else { continue };
+            let gone = self.values.set(key, None, at + delay);
+            let name = if cause == Cause::Evicted { Some("evicted") } else { cause.is_expiry().then_some("expired") };
+            self.events.extend(name.zip(gone).map(|(name, gone)| KeyEvent { at, name, db: key.db, key: gone.name }));
+        }
+    }
+
+    fn replication_delay(&self) -> Nanos {
+        self.server.state.replica.as_ref().map_or(Nanos::ZERO, |replica| replica.delay)
+    }
+
+    fn rules(&self) -> CommandRules {
+        self.server.state.model.commands
+    }
+
+    fn db(&self) -> Db {
+        self.selected[usize::from(self.on_replica)]
+    }
+
+    fn key(&self, name: &[u8]) -> Key {
+        Key { db: self.db(), id: KeyId::of_name(name) }
+    }
+
+    fn target(&self, name: &[u8]) -> Target {
+        self.server.state.keyspace.target(self.key(name))
+    }
+
+    fn unix_millis(&self) -> i64 {
+        UNIX_START_MILLIS + self.now().whole_millis().0 as i64
+    }
+
+    /// The key as the node being asked sees it. `is_use` says whether LRU and LFU count the lookup.
+    fn find(&mut self, name: &[u8], is_use: bool) -> Option<Entry> {
+        let (key, target, now) = (self.key(name), self.target(name), self.now());
+        let state = &mut self.server.state;
+        match &state.replica {
+            Some(replica) if self.on_replica => replica.look_up(key, now),
+            _ if is_use => state.access(target),
+            _ => state.look_up(target),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Commands on the server itself.
+
+use std::fmt::Write;
+
+use super::Session;
+use super::dispatch::{Call, wrong_arity};
+use super::reply::{Answer, Reply, integer, lowercase};
+use crate::units::Nanos;
+
+fn words(call: &Call) -> Vec<String> {
+    call.args.iter().map(|word| lowercase(word)).collect()
+}
+
+fn only(command: &str) -> Reply {
+    Reply::error(format!("of this command, only {command} is modelled"))
+}
+
+impl Session {
+    /// CLIENT PAUSE and CLIENT UNPAUSE.
+    pub(super) fn client(&mut self, call: Call) -> Answer {
+        let (words, has_modes) = (words(&call), self.rules().has_6_2_commands);
+        match (words[0].as_str(), &words[1..]) {
+            ("unpause", []) if has_modes => self.server.unpause(),
+            ("pause", [millis, mode @ ..]) if mode.len() <= usize::from(has_modes) => {
+                let reads_go_on = match mode.first().map(String::as_str) {
+                    Some("write") => true,
+                    Some("all") | None => false,
+                    Some(_) => return Err(Reply::error("CLIENT PAUSE mode must be WRITE or ALL")),
+                };
+                let millis = integer(millis.as_bytes())
+                    .map_err(|_| Reply::error("timeout is not an integer or out of range"))?;
+                let millis = u64::try_from(millis).map_err(|_| Reply::error("timeout is negative"))?;
+                let until = self.now() + Nanos::from_millis(millis.min(Nanos::LONGEST.whole_millis().0));
+                self.server.pause_clients(until.min(Nanos::LONGEST), reads_go_on);
+            }
+            ("pause", _) => return Err(wrong_arity("client|pause")),
+            _ => return Err(only(if has_modes { "CLIENT PAUSE or UNPAUSE" } else { "CLIENT PAUSE" })),
+        }
+        Reply::ok()
+    }
+
+    pub(super) fn config(&mut self, call: Call) -> Answer {
+        match &words(&call)[..] {
+            // Every expiry is reported, whatever the flags.
+            [verb, setting, _] if verb == "set" && setting == "notify-keyspace-events" => Reply::ok(),
+            [verb, setting, _] if verb == "set" && setting == "databases" => {
+                Err(Reply::error("`databases` cannot change while a server runs"))
+            }
+            [verb, setting, value] if verb == "set" => {
+                self.server
+                    .configure(setting, value)
+                    .map_err(|problem| Reply::error(format!("{}; {}", problem.what, problem.fix)))?;
+                Reply::ok()
+            }
+            _ => Err(only("CONFIG SET name value")),
+        }
+    }
+
+    pub(super) fn debug(&mut self, call: Call) -> Answer {
+        match &words(&call)[..] {
+            [verb, flag] if verb == "set-active-expire" => {
+                self.server.turns.enabled = integer(flag.as_bytes())? != 0;
+                self.server.refresh();
+                Reply::ok()
+            }
+            _ => Err(only("DEBUG SET-ACTIVE-EXPIRE")),
+        }
+    }
+
+    /// The replica becomes the primary, and the session follows it.
+    pub(super) fn failover(&mut self, _: Call) -> Answer {
+        self.server.fail_over();
+        self.values.catch_up(Nanos::NEVER);
+        Reply::ok()
+    }
+
+    /// The fields that concern expiry, whatever section is asked for.
+    pub(super) fn info(&mut self, _: Call) -> Answer {
+        let (state, keyspace) = (&self.server.state, self.keyspace());
+        let (expired, evicted) =
+            if self.on_replica { (0, 0) } else { (state.recorder.expired_keys(), state.recorder.evicted_keys()) };
+        let memory = if self.on_replica { keyspace.used_bytes() } else { state.used_memory() };
+        let mut text = format!("used_memory:{}\nexpired_keys:{expired}\nevicted_keys:{evicted}", memory.0);
+        for (db, database) in keyspace
+            .in_use()
+            .iter()
+            .map(|&db| (db, keyspace.database(db)))
+            .filter(|(_, database)| database.main.keys() > 0)
+        {
+            let _ = write!(text, "\ndb{}:keys={},expires={}", db.0, database.main.keys(), database.expires.keys());
+        }
+        Ok(Reply::text(text))
+    }
+
+    pub(super) fn time(&mut self, _: Call) -> Answer {
+        Ok(Reply::Array(vec![Reply::text(self.unix_millis() / 1000), Reply::text(self.now().0 / 1000 % 1_000_000)]))
+    }
+}
