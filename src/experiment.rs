@@ -1,6 +1,10 @@
 //! Which runs to make, and what to conclude from their measurements.
 
+mod compare;
+mod executor;
 mod simulate;
 
+pub(crate) use compare::Comparison;
+pub(crate) use executor::{Executor, Progress};
 pub use simulate::Simulation;
 pub(crate) use simulate::{Run, host_bytes, simulate_together};

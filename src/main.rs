@@ -1,1 +1,5 @@
-fn main() {}
+//! The `ttlsim` command.
+
+fn main() -> std::process::ExitCode {
+    ttlsim::command_line_main()
+}

@@ -15,4 +15,4 @@ pub(crate) use document::{Override, Placed};
 pub(crate) use generate::Generator;
 pub(crate) use request::{BATCH, Condition, Expiry, KeyCounts, Op, Request, Source, StoredKey};
 pub use schema::Workload;
-pub(crate) use schema::{Action, Event, Replication, ServerSetup};
+pub(crate) use schema::{Action, Event, Preload, Replication, ServerSetup};

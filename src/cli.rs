@@ -1,0 +1,82 @@
+//! Arguments, progress, printing and exit codes. One file a subcommand.
+
+mod list;
+mod options;
+mod run;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  ttlsim run                                          the demo: lazy, active and combined expiry
+  ttlsim run mass-expiry --set server.hz=100          a built-in workload with one setting changed
+  ttlsim list                                         workloads, strategies, models and measures
+
+Exit status: 0 done, 1 a gate or comparison failed, 2 bad input or an I/O error.";
+
+/// Simulates how Redis and Valkey expire keys: what stale keys hold, what reclaiming them costs, and what to change
+#[derive(Parser)]
+#[command(name = "ttlsim", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compare expiry strategies and server versions on a workload
+    Run(run::Arguments),
+    /// Show the built-in workloads, the strategies, the models and the measures
+    List(list::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// How a subcommand ended, if its input was good.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    /// A gate or a comparison failed.
+    Failed = 1,
+}
+
+/// The whole of the `ttlsim` binary.
+pub fn main() -> ExitCode {
+    match Arguments::parse().command.execute() {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) => {
+            terminal::tell(&format!("error: {error}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+impl Command {
+    fn execute(self) -> Result<Status> {
+        match self {
+            Self::Run(arguments) => run::execute(&arguments),
+            Self::List(arguments) => list::execute(&arguments),
+            Self::Completions { shell } => {
+                // The generator panics on a failed write, so it writes to memory.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "ttlsim", &mut script);
+                terminal::print(&String::from_utf8_lossy(&script)).map(|()| Status::Done)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Arguments::command().debug_assert();
+    }
+}

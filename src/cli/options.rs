@@ -1,0 +1,97 @@
+//! The options that `run`, `sweep`, `tune` and `check` share. Each that shapes a run is a change to the workload.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::terminal::{self, Format};
+use crate::error::{Result, excerpt};
+use crate::experiment::Executor;
+use crate::report::OutputFolder;
+use crate::workload::{BUILT_IN, Override, Workload};
+
+#[derive(Args)]
+pub(super) struct RunOptions {
+    /// Strategies, such as lazy,active,combined, or `all`
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub strategy: Vec<String>,
+    /// Server versions, such as redis-7.2,valkey-9.1
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    model: Vec<String>,
+    /// The first seed [default: 1]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<String>,
+    /// How many seeds to run; several give 95% intervals [default: 1]
+    #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
+    seeds: Option<String>,
+    /// Change any key of the workload, such as server.hz=100 or keys.logins.ttl=5m
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// How long to simulate, such as 10m
+    #[arg(long, value_name = "TIME")]
+    duration: Option<String>,
+    /// The costs of steps on your machine, as `ttlsim calibrate` wrote them
+    #[arg(long, value_name = "FILE")]
+    costs: Option<PathBuf>,
+    /// How many runs to make at once [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// The folder for the results [default: results/<workload>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// What to print
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+}
+
+/// The changes that `--set` flags ask for.
+pub(super) fn assignments(flags: &[String]) -> Result<Vec<Override>> {
+    flags.iter().map(|flag| Override::parse(flag, format_args!("--set {}", excerpt(flag)))).collect()
+}
+
+impl RunOptions {
+    /// `--set` comes last, so that it wins.
+    fn overrides(&self) -> Result<Vec<Override>> {
+        let mut changes = Vec::new();
+        for (path, flag, names) in
+            [("server.model", "--model", &self.model), ("run.strategies", "--strategy", &self.strategy)]
+        {
+            changes.extend((!names.is_empty()).then(|| Override::list(path, names, flag)));
+        }
+        for (path, flag, value) in [
+            ("run.seed", "--seed", &self.seed),
+            ("run.seeds", "--seeds", &self.seeds),
+            ("duration", "--duration", &self.duration),
+        ] {
+            changes.extend(value.as_ref().map(|value| Override::text(path, value, flag)));
+        }
+        changes.extend(self.costs.as_deref().map(Override::costs_from).transpose()?);
+        changes.extend(assignments(&self.set)?);
+        Ok(changes)
+    }
+
+    /// The named workload, or else the demo, with every flag applied.
+    pub(super) fn workload(&self, file_or_name: Option<&Path>) -> Result<Workload> {
+        let changes = self.overrides()?;
+        match file_or_name {
+            Some(path) => Workload::open_with(path, &changes),
+            None => Workload::parse(BUILT_IN[0].0, BUILT_IN[0].1, &changes),
+        }
+    }
+
+    /// Does `work` with the threads asked for, under a progress bar.
+    pub(super) fn with_executor<T>(&self, work: impl FnOnce(&Executor) -> Result<T>) -> Result<T> {
+        terminal::exit_cleanly_on_signal();
+        let bar = terminal::progress_bar();
+        work(&Executor::new(self.threads.map(usize::from), &bar)?)
+    }
+
+    pub(super) fn folder(&self, workload: &Workload) -> Result<OutputFolder> {
+        OutputFolder::open(&self.out.clone().unwrap_or_else(|| default_folder(workload)))
+    }
+}
+
+pub(super) fn default_folder(workload: &Workload) -> PathBuf {
+    // The stem of `...toml` is `..`, which would leave `results`.
+    Path::new("results").join(Path::new(&workload.name).file_name().unwrap_or("workload".as_ref()))
+}

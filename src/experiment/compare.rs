@@ -1,0 +1,72 @@
+//! One workload under each of its models, strategies and seeds.
+
+use super::{Executor, Run};
+use crate::error::{Problem, Result};
+use crate::expiry::StrategyKind;
+use crate::report::{self, Findings, OutputFolder, Row, Series, Sheet};
+use crate::workload::Workload;
+
+/// Every run's samples and histograms are held for the plots. A sweep holds neither.
+const MOST_RUNS: usize = 2000;
+const MOST_SAMPLES: u64 = 10_000_000;
+
+/// A comparison that has been checked, and is ready to run.
+pub(crate) struct Comparison<'a> {
+    workload: &'a Workload,
+    strategies: Vec<StrategyKind>,
+}
+
+impl<'a> Comparison<'a> {
+    pub(crate) fn plan(workload: &'a Workload, executor: &Executor) -> Result<Self> {
+        let strategies = StrategyKind::chosen(&workload.strategies)?;
+        let runs = Run::all(workload, &strategies).count();
+        let samples = workload.duration.zip(workload.sample_every).map_or(0, |(duration, every)| duration.0 / every.0);
+        if runs > MOST_RUNS || runs as u64 * samples > MOST_SAMPLES {
+            let what = format!(
+                "{runs} runs of {samples} samples are over the limit of {MOST_RUNS} runs, or {MOST_SAMPLES} samples in all"
+            );
+            return Err(
+                Problem::new(what, "use fewer seeds, a longer `sample-every`, or `ttlsim sweep`").at(&workload.name)
+            );
+        }
+        Run::all(workload, &strategies).try_for_each(|run| executor.admit(run).map(drop))?;
+        Ok(Self { workload, strategies })
+    }
+
+    /// Makes the runs and writes the results.
+    pub(crate) fn run(&self, executor: &Executor, folder: &OutputFolder) -> Result<Findings> {
+        let workload = self.workload;
+        let runs: Vec<Run> = Run::all(workload, &self.strategies).collect();
+        executor.expect(runs.len());
+        let measured = executor.execute(&runs, |_, measured| Ok(measured))?;
+        let rows = measured.iter().map(|run| Row::of(workload, run)).collect();
+        let title = describe(workload);
+        let findings = Findings {
+            charts: report::run_charts(&title, &Series::of(&measured)),
+            replay: Some((workload.resolved_toml(), "ttlsim run workload.toml".to_owned())),
+            ..report::compare(title, rows)
+        };
+        let staging = folder.stage()?;
+        staging.write("timeseries.csv", |out| Sheet::write_series(out, &[], findings.rows.iter().zip(&measured)))?;
+        staging.write("cycle-latency.hlog", |out| report::cycle_log(out, &measured, workload.warm_up))?;
+        executor.install(|| findings.stage(&staging))?;
+        staging.commit()?;
+        Ok(findings)
+    }
+}
+
+/// Such as `demo: redis-7.2, 3m, warm-up 20s, seed 1`.
+pub(super) fn describe(workload: &Workload) -> String {
+    let mut parts = vec![match &workload.servers[..] {
+        [only] => only.model.name.to_owned(),
+        several => format!("{} models", several.len()),
+    }];
+    parts.extend((workload.shards > 1).then(|| format!("one of {} shards", workload.shards)));
+    parts.extend(workload.duration.map(|duration| duration.to_string()));
+    parts.extend((workload.warm_up.0 > 0).then(|| format!("warm-up {}", workload.warm_up)));
+    parts.push(match workload.seeds[..] {
+        [first, .., last] => format!("seeds {first} to {last}"),
+        _ => format!("seed {}", workload.seeds[0]),
+    });
+    format!("{}: {}", workload.name, parts.join(", "))
+}

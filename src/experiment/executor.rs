@@ -1,0 +1,202 @@
+//! Makes runs on every core, within this machine's memory.
+
+use std::path::Path;
+use std::sync::{Condvar, Mutex};
+
+use rayon::prelude::*;
+
+use super::{Run, host_bytes, simulate_together};
+use crate::error::{Problem, Result};
+use crate::expiry::StrategyKind;
+use crate::metrics::Measurements;
+use crate::units::{Bytes, Nanos};
+use crate::workload::Workload;
+
+/// Progress counts this many steps for each run.
+const STEPS: u64 = 1000;
+
+/// Told how much work there is, and how much is done.
+pub(crate) trait Progress: Sync {
+    fn expect(&self, steps: u64);
+    fn advance(&self, steps: u64);
+}
+
+pub(crate) struct Executor<'a> {
+    pool: rayon::ThreadPool,
+    memory: Bytes,
+    progress: &'a dyn Progress,
+}
+
+/// Runs that are made together, over one reading of their traffic, by their indexes.
+struct Pass {
+    runs: Vec<usize>,
+    bytes: Bytes,
+}
+
+impl<'a> Run<'a> {
+    /// Every model, strategy and seed of a workload; seeds vary fastest.
+    pub(crate) fn all(workload: &'a Workload, strategies: &'a [StrategyKind]) -> impl Iterator<Item = Self> {
+        workload.servers.iter().flat_map(move |setup| {
+            let seeds =
+                move |strategy| workload.seeds.iter().map(move |&seed| Self { workload, setup, strategy, seed });
+            strategies.iter().flat_map(seeds)
+        })
+    }
+}
+
+impl<'a> Executor<'a> {
+    /// With no `threads`, one for each core.
+    pub(crate) fn new(threads: Option<usize>, progress: &'a dyn Progress) -> Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
+        let pool =
+            pool.map_err(|error| Problem::new(format!("cannot start: {error}"), "ask for fewer").at("--threads"))?;
+        Ok(Self { pool, memory: free_memory(), progress })
+    }
+
+    /// Runs other parallel work, such as drawing, on the same threads.
+    pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// Adds runs that are yet to come to the progress bar.
+    pub(crate) fn expect(&self, runs: usize) {
+        self.progress.expect(runs as u64 * STEPS);
+    }
+
+    /// The run's estimated memory, if this machine has that much.
+    pub(crate) fn admit(&self, run: Run) -> Result<Bytes> {
+        let bytes = host_bytes(run);
+        if bytes <= self.memory {
+            return Ok(bytes);
+        }
+        let what =
+            format!("the `{}` run needs about {bytes} of memory, and {} is free", run.strategy.name, self.memory);
+        let fix = "set `shards` to simulate one primary of a cluster, or use fewer keys or a shorter duration";
+        Err(Problem::new(what, fix).at(&run.workload.name))
+    }
+
+    /// Hands each run's index and measurements to `keep` as it ends, and returns what was kept in the order of `runs`.
+    pub(crate) fn execute<T: Send>(
+        &self,
+        runs: &[Run],
+        keep: impl Fn(usize, Measurements) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let passes = self.group(runs)?;
+        let budget = Budget { free: Mutex::new(self.memory), returned: Condvar::new() };
+        let make = |pass: &Pass| -> Result<Vec<(usize, T)>> {
+            let _reserved = budget.reserve(pass.bytes);
+            let measured = self.simulate(&pass.runs.iter().map(|&index| runs[index]).collect::<Vec<_>>())?;
+            pass.runs.iter().zip(measured).map(|(&index, run)| Ok((index, keep(index, run)?))).collect()
+        };
+        let kept: Vec<_> = self.install(|| passes.iter().par_bridge().map(make).collect::<Result<_>>())?;
+        let mut kept: Vec<_> = kept.into_iter().flatten().collect();
+        kept.sort_by_key(|(index, _)| *index);
+        Ok(kept.into_iter().map(|(_, kept)| kept).collect())
+    }
+
+    fn simulate(&self, runs: &[Run]) -> Result<Vec<Measurements>> {
+        let (all, mut reported) = (runs.len() as u64 * STEPS, 0);
+        let duration = runs[0].workload.duration.unwrap_or(Nanos::NEVER).as_secs_f64();
+        let measured = simulate_together(runs, &mut |now| {
+            let done = ((all as f64 * now.as_secs_f64() / duration) as u64).clamp(reported, all);
+            self.progress.advance(done - reported);
+            reported = done;
+        })?;
+        self.progress.advance(all - reported);
+        Ok(measured)
+    }
+
+    /// Generated traffic is cheap, so each such run is a pass of its own. A trace is read once for as many runs as fit.
+    fn group(&self, runs: &[Run]) -> Result<Vec<Pass>> {
+        let mut passes: Vec<Pass> = Vec::new();
+        for (index, &run) in runs.iter().enumerate() {
+            let bytes = self.admit(run)?;
+            let has_room =
+                |pass: &&mut Pass| pass.bytes + bytes <= self.memory && same_traffic(runs[pass.runs[0]], run);
+            match run.workload.input.trace.as_ref().and_then(|_| passes.iter_mut().find(has_room)) {
+                Some(pass) => {
+                    pass.runs.push(index);
+                    pass.bytes += bytes;
+                }
+                None => passes.push(Pass { runs: vec![index], bytes }),
+            }
+        }
+        if passes.len() > 1 {
+            runs.iter().try_for_each(|run| refuse_pipe(run.workload, "these runs need more than one pass over it"))?;
+        }
+        Ok(passes)
+    }
+}
+
+fn same_traffic(a: Run, b: Run) -> bool {
+    let (x, y) = (a.workload, b.workload);
+    (a.seed, &x.input, &x.families, x.clients, x.shards) == (b.seed, &y.input, &y.families, y.clients, y.shards)
+        && (x.duration, x.warm_up, x.sample_every) == (y.duration, y.warm_up, y.sample_every)
+}
+
+/// Fails if the workload's trace or snapshot can be read only once.
+pub(super) fn refuse_pipe(workload: &Workload, why: &str) -> Result<()> {
+    let is_pipe =
+        |path: &&Path| *path == Path::new("-") || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
+    let mut inputs = [&workload.input.trace, &workload.input.snapshot].into_iter().filter_map(|path| path.as_deref());
+    inputs.find(is_pipe).map_or(Ok(()), |path| {
+        Err(Problem::new(format!("a pipe can be read only once, and {why}"), "save it to a file first")
+            .at(path.display()))
+    })
+}
+
+/// What runs may take: most of what the machine, or its container, has left.
+fn free_memory() -> Bytes {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let Some(machine) = Some(system.available_memory()).filter(|&bytes| bytes > 0) else { return Bytes(u64::MAX / 2) };
+    let container = system.cgroup_limits().map_or(machine, |limits| limits.total_memory.saturating_sub(limits.rss));
+    Bytes(machine.min(container) / 10 * 9)
+}
+
+/// Holds a pass back until those under way have left it room.
+struct Budget {
+    free: Mutex<Bytes>,
+    returned: Condvar,
+}
+
+struct Reserved<'a>(&'a Budget, Bytes);
+
+impl Budget {
+    fn reserve(&self, bytes: Bytes) -> Reserved<'_> {
+        let free = self.free.lock().expect("no holder panics");
+        *self.returned.wait_while(free, |free| *free < bytes).expect("no holder panics") -= bytes;
+        Reserved(self, bytes)
+    }
+}
+
+impl Drop for Reserved<'_> {
+    fn drop(&mut self) {
+        *self.0.free.lock().expect("no holder panics") += self.1;
+        self.0.returned.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn the_budget_never_lends_more_than_it_has() {
+        let budget = Budget { free: Mutex::new(Bytes(10)), returned: Condvar::new() };
+        let lent = AtomicU64::new(0);
+        std::thread::scope(|scope| {
+            for bytes in [6, 7, 4, 10, 3, 6] {
+                let (budget, lent) = (&budget, &lent);
+                scope.spawn(move || {
+                    let _reserved = budget.reserve(Bytes(bytes));
+                    assert!(lent.fetch_add(bytes, Ordering::SeqCst) + bytes <= 10);
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                    lent.fetch_sub(bytes, Ordering::SeqCst);
+                });
+            }
+        });
+    }
+}

@@ -1,0 +1,102 @@
+//! Charts as plain data, drawn as SVG and PNG with a built-in font.
+
+mod axis;
+mod canvas;
+mod layers;
+
+use std::io::{self, Write};
+use std::sync::Once;
+
+use plotters::prelude::{BitMapBackend, FontStyle, IntoDrawingArea, SVGBackend};
+use plotters::style::register_font;
+
+pub(crate) use axis::{Axis, Scale};
+use canvas::{Canvas, FONT};
+
+use super::Staging;
+use crate::error::Result;
+use crate::metrics::{Mark, Unit};
+
+const SIZE: (u32, u32) = (800, 450);
+/// A PNG has this many pixels for each of the SVG's, to stay sharp on a slide.
+const PNG_ZOOM: u32 = 2;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Chart {
+    /// The files' stem: never a user's text.
+    pub name: String,
+    pub title: String,
+    pub subtitle: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// Later ones are drawn over earlier ones.
+    pub lines: Vec<Line>,
+    /// Timed events, for an x axis in seconds.
+    pub marks: Vec<Mark>,
+    /// Labelled horizontal rules, such as a time limit.
+    pub levels: Vec<(f64, String)>,
+    pub heat: Option<Heat>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Line {
+    pub label: String,
+    /// An index into the palette.
+    pub colour: usize,
+    pub stroke: Stroke,
+    pub points: Vec<(f64, f64)>,
+    /// Half the height of each point's error bar; empty for none.
+    pub margins: Vec<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stroke {
+    Solid,
+    Dashed,
+    /// Points, not joined.
+    Dots,
+    JoinedDots,
+}
+
+/// A shaded cell at each pair of names of two [`Scale::Named`] axes.
+#[derive(Debug, Clone)]
+pub(crate) struct Heat {
+    pub unit: Unit,
+    pub cells: Vec<(usize, usize, f64)>,
+}
+
+impl Line {
+    pub(crate) fn new(label: impl Into<String>, colour: usize, stroke: Stroke, points: Vec<(f64, f64)>) -> Self {
+        Self { label: label.into(), colour, stroke, points, margins: Vec::new() }
+    }
+}
+
+impl Chart {
+    /// With nothing in it yet.
+    pub(crate) fn new(name: impl Into<String>, title: impl Into<String>, x: Axis, y: Axis) -> Self {
+        let (name, title, subtitle) = (name.into(), title.into(), String::new());
+        Self { name, title, subtitle, x, y, lines: Vec::new(), marks: Vec::new(), levels: Vec::new(), heat: None }
+    }
+
+    /// Writes `name.svg` and `name.png`, and returns the SVG.
+    pub(crate) fn stage(&self, staging: &Staging) -> Result<String> {
+        static FONT_REGISTERED: Once = Once::new();
+        FONT_REGISTERED.call_once(|| {
+            assert!(
+                register_font(FONT, FontStyle::Normal, dejavu::sans::regular()).is_ok(),
+                "the built-in font parses"
+            );
+        });
+        let mut svg = String::new();
+        staging.write(&format!("{}.svg", self.name), |out| {
+            let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+            Canvas { area, zoom: 1 }.draw(self).map_err(io::Error::other)?;
+            out.write_all(svg.as_bytes())
+        })?;
+        staging.write_at(&format!("{}.png", self.name), |path| {
+            let area = BitMapBackend::new(path, (SIZE.0 * PNG_ZOOM, SIZE.1 * PNG_ZOOM)).into_drawing_area();
+            Canvas { area, zoom: PNG_ZOOM }.draw(self).map_err(io::Error::other)
+        })?;
+        Ok(svg)
+    }
+}

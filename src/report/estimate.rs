@@ -1,0 +1,151 @@
+//! Means over seeds, their 95% intervals, and which differences can be believed.
+
+use super::{Row, human};
+use crate::expiry::StrategyKind;
+use crate::metrics::{Figures, Metric, Unit};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Estimate {
+    pub mean: f64,
+    /// Half the width of the 95% interval; `None` from one seed.
+    pub margin: Option<f64>,
+}
+
+impl Estimate {
+    pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let values: Vec<f64> = values.into_iter().collect();
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let squares: f64 = values.iter().map(|value| (value - mean) * (value - mean)).sum();
+        let margin = |degrees| student_t(degrees) * (squares / (count - 1.0) / count).sqrt();
+        values.len().checked_sub(1).map(|degrees| Self { mean, margin: (degrees > 0).then(|| margin(degrees)) })
+    }
+
+    pub(crate) fn show(self, unit: Unit) -> String {
+        let mean = human(unit, self.mean);
+        match self.margin.map(|margin| 100.0 * margin / self.mean) {
+            Some(percent) if percent.is_finite() && unit != Unit::Flag => {
+                format!("{mean} ±{percent:.0$}%", usize::from(percent < 0.95))
+            }
+            _ => mean,
+        }
+    }
+}
+
+/// The 97.5th percentile of Student's t.
+fn student_t(degrees: usize) -> f64 {
+    const FIRST: [f64; 9] = [12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262];
+    // Beyond the table, the Cornish-Fisher expansion is right to three figures.
+    let inverse = 1.0 / degrees as f64;
+    FIRST.get(degrees - 1).copied().unwrap_or(1.96 + 2.372 * inverse + 2.823 * inverse * inverse)
+}
+
+/// How far the model has been found from real servers, as a share of the figure.
+pub(crate) fn model_error(metric: Metric) -> f64 {
+    match metric {
+        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestMax => 0.25,
+        Metric::StaleKeysMean | Metric::StaleKeysEnd | Metric::KeysMean | Metric::HitRatio => 0.03,
+        _ if metric.unit() == Unit::Bytes => 0.03,
+        _ => 0.10,
+    }
+}
+
+/// Runs that differ only in their seed. Never empty.
+#[derive(Clone, Copy)]
+pub(crate) struct Group<'a>(pub &'a [Row]);
+
+impl<'a> Group<'a> {
+    /// Seeds vary fastest in every list of runs.
+    pub(crate) fn all(rows: &'a [Row]) -> Vec<Self> {
+        let alike = |a: &Row, b: &Row| (&a.varied, &a.model, &a.strategy) == (&b.varied, &b.model, &b.strategy);
+        rows.chunk_by(alike).map(Self).collect()
+    }
+
+    pub(crate) fn first(self) -> &'a Row {
+        &self.0[0]
+    }
+
+    pub(crate) fn is_real(self) -> bool {
+        self.first().strategy == StrategyKind::REAL
+    }
+
+    pub(crate) fn estimate(self, metric: Metric) -> Option<Estimate> {
+        Estimate::of(self.0.iter().filter_map(|row| row.summary.get(metric)))
+    }
+
+    pub(crate) fn mean(self, metric: Metric) -> Option<f64> {
+        self.estimate(metric).map(|estimate| estimate.mean)
+    }
+
+    /// Whether the figure is above zero with any seed.
+    pub(crate) fn has(self, metric: Metric) -> bool {
+        self.mean(metric).is_some_and(|mean| mean > 0.0)
+    }
+
+    /// The mean of every figure, of the whole server or of one family.
+    pub(crate) fn means(self, family: Option<&str>) -> Figures {
+        let of_row = |row: &'a Row| match family {
+            None => Some(&row.summary),
+            Some(name) => row.families.iter().find(|family| family.name == name).map(|family| &family.figures),
+        };
+        let runs: Vec<&Figures> = self.0.iter().filter_map(of_row).collect();
+        let mut means = Figures::default();
+        for &metric in Metric::ALL {
+            means.set(metric, Estimate::of(runs.iter().filter_map(|run| run.get(metric))).map(|found| found.mean));
+        }
+        means
+    }
+
+    /// A table's cell: the mean, its interval, and whether it is only a lower bound.
+    pub(crate) fn show(self, metric: Metric) -> String {
+        let Some(estimate) = self.estimate(metric) else { return "-".to_owned() };
+        let bounded = matches!(metric, Metric::LagP50 | Metric::LagP99) && self.has(Metric::LagIsLowerBound);
+        format!("{}{}", if bounded { "≥" } else { "" }, estimate.show(metric.unit()))
+    }
+
+    /// This group's figure less `other`'s, paired by seed, since runs of one seed see the same arrivals.
+    pub(crate) fn less(self, other: Self, metric: Metric) -> Option<Estimate> {
+        let pairs = self.0.iter().zip(other.0).filter(|(a, b)| a.seed == b.seed);
+        Estimate::of(pairs.filter_map(|(a, b)| Some(a.summary.get(metric)? - b.summary.get(metric)?)))
+    }
+
+    /// Whether the difference lies outside both the noise and the model's known error.
+    pub(crate) fn differs(self, other: Self, metric: Metric) -> bool {
+        let larger = self.mean(metric).unwrap_or(0.0).max(other.mean(metric).unwrap_or(0.0));
+        self.less(other, metric)
+            .is_some_and(|gap| gap.mean.abs() > gap.margin.unwrap_or(0.0).max(larger * model_error(metric)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(values: &[f64]) -> Vec<Row> {
+        let row = |(seed, &value): (u64, &f64)| {
+            let mut row = Row { seed, ..Row::default() };
+            row.summary.set(Metric::StaleBytesMean, value);
+            row
+        };
+        (1..).zip(values).map(row).collect()
+    }
+
+    #[test]
+    fn intervals_follow_students_t() {
+        let estimate = Estimate::of([9.0, 10.0, 11.0]).unwrap();
+        assert!((estimate.margin.unwrap() - 2.484).abs() < 1e-3);
+        assert_eq!(estimate.show(Unit::Count), "10 ±25%");
+        assert!((student_t(10) - 2.228).abs() < 5e-3 && (student_t(30) - 2.042).abs() < 1e-3);
+        assert_eq!(Estimate::of([4.0]), Some(Estimate { mean: 4.0, margin: None }));
+        assert_eq!(Estimate::of([]), None);
+    }
+
+    #[test]
+    fn a_difference_must_beat_the_paired_noise_and_the_models_error() {
+        let base = rows(&[100.0, 200.0, 300.0]);
+        let differs = |values| Group(&rows(values)).differs(Group(&base), Metric::StaleBytesMean);
+        assert!(differs(&[120.0, 221.0, 319.0]), "pairing sees through the spread between seeds");
+        assert!(!differs(&[160.0, 170.0, 330.0]), "the same mean, but noise");
+        assert!(!differs(&[102.0, 202.0, 302.0]), "no noise, but within 3%");
+    }
+}

@@ -1,0 +1,106 @@
+//! What an experiment has to say, whatever the medium.
+
+use std::io::Write;
+
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
+
+use super::format::{exact, printable};
+use super::{Chart, Row, Staging, Table, html, prose, sheet, warnings};
+use crate::error::Result;
+use crate::metrics::{Figures, Metric};
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub title: String,
+    /// Sentences; a name between backticks is set as code.
+    pub verdict: Vec<String>,
+    /// Lines to paste, such as those for redis.conf.
+    pub advice: Vec<String>,
+    pub warnings: Vec<String>,
+    pub notes: Vec<String>,
+    pub tables: Vec<Table>,
+    /// Tables that the page has and the terminal does not.
+    pub details: Vec<Table>,
+    pub charts: Vec<Chart>,
+    /// The resolved workload, and the command that replays the experiment from it.
+    pub replay: Option<(String, String)>,
+    /// The keys whose values open each row.
+    pub varied: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+impl Findings {
+    /// With the runs' own warnings and notes.
+    pub(crate) fn about(title: String, varied: Vec<String>, rows: Vec<Row>) -> Self {
+        const MOST_NOTES: usize = 20;
+        let mut notes: Vec<String> = Vec::new();
+        for note in rows.iter().flat_map(|row| &row.notes) {
+            if notes.len() < MOST_NOTES && !notes.contains(note) {
+                notes.push(note.clone());
+            }
+        }
+        Self { title, warnings: warnings(&rows), notes, varied, rows, ..Self::default() }
+    }
+
+    /// For a terminal, without the warnings, which belong on standard error.
+    pub(crate) fn to_text(&self) -> String {
+        let mut parts = vec![prose(&self.title)];
+        parts.extend(self.tables.iter().map(Table::to_text));
+        parts.push(prose(&self.verdict.join(" ")));
+        parts.push(self.advice.iter().map(|line| format!("    {}", printable(line))).collect::<Vec<_>>().join("\n"));
+        parts.push(self.notes.iter().map(|note| prose(&format!("note: {note}"))).collect::<Vec<_>>().join("\n"));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n\n") + "\n"
+    }
+
+    /// The bytes of `summary.csv`.
+    pub(crate) fn to_csv(&self) -> String {
+        let mut bytes = Vec::new();
+        sheet::write_summary(&mut bytes, &self.varied, &self.rows).expect("memory takes any write");
+        String::from_utf8(bytes).expect("every cell is text")
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        let run = |row: &Row| {
+            let mut run: Map<_, _> =
+                self.varied.iter().cloned().zip(row.varied.iter().map(|value| json!(value))).collect();
+            let labels = [("model", json!(row.model)), ("strategy", json!(row.strategy)), ("seed", json!(row.seed))];
+            run.extend(labels.map(|(name, value)| (name.to_owned(), value)));
+            run.extend(json_figures(&row.summary, Metric::ALL));
+            let families = row.families.iter().map(|family| {
+                let name = [("family".to_owned(), json!(family.name))];
+                Value::Object(name.into_iter().chain(json_figures(&family.figures, Metric::OF_FAMILY)).collect())
+            });
+            run.insert("families".to_owned(), families.collect());
+            run
+        };
+        let document = json!({
+            "release": env!("CARGO_PKG_VERSION"),
+            "title": self.title,
+            "verdict": self.verdict.join(" "),
+            "advice": self.advice,
+            "warnings": self.warnings,
+            "notes": self.notes,
+            "runs": self.rows.iter().map(run).collect::<Vec<_>>(),
+        });
+        format!("{document:#}\n")
+    }
+
+    /// Every file but the time series, which is too long to hold here.
+    pub(crate) fn stage(&self, staging: &Staging) -> Result<()> {
+        staging.write("summary.csv", |out| sheet::write_summary(out, &self.varied, &self.rows))?;
+        staging.write("families.csv", |out| sheet::write_families(out, &self.varied, &self.rows))?;
+        if let Some((workload, _)) = &self.replay {
+            staging.write("workload.toml", |out| out.write_all(workload.as_bytes()))?;
+        }
+        let images: Vec<String> = self.charts.par_iter().map(|chart| chart.stage(staging)).collect::<Result<_>>()?;
+        staging.write("report.html", |out| out.write_all(html::page(self, &images).as_bytes()))
+    }
+}
+
+/// With the precision of the CSV files.
+fn json_figures(figures: &Figures, metrics: &[Metric]) -> impl Iterator<Item = (String, Value)> {
+    let value = |metric: Metric| exact(metric.unit(), figures.get(metric)).parse().unwrap_or(Value::Null);
+    metrics.iter().map(move |&metric| (metric.name().to_owned(), value(metric)))
+}

@@ -1,0 +1,133 @@
+//! The plots and the histogram log of a set of runs.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use hdrhistogram::serialization::V2DeflateSerializer;
+use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
+
+use super::{Axis, Chart, Line, Scale, Stroke, human};
+use crate::expiry::StrategyKind;
+use crate::metrics::{CycleTimes, Measurements, Sample, TimeHistogram, Unit};
+use crate::units::Nanos;
+
+/// As many as the palette has colours.
+pub(crate) const MOST_LINES: usize = 8;
+
+/// Runs that differ only in their seed, and how they are drawn.
+pub(crate) struct Series<'a> {
+    pub label: String,
+    pub colour: usize,
+    pub runs: &'a [Measurements],
+}
+
+impl<'a> Series<'a> {
+    /// One for each model and strategy; if those are too many, only for what real servers do, or for the first model.
+    pub(crate) fn of(runs: &'a [Measurements]) -> Vec<Self> {
+        let mut groups: Vec<_> = runs.chunk_by(|a, b| (&a.model, &a.strategy) == (&b.model, &b.strategy)).collect();
+        let is_real = |runs: &[Measurements]| runs[0].strategy == StrategyKind::REAL;
+        let one_model = runs.iter().all(|run| run.model == runs[0].model);
+        if groups.len() > MOST_LINES && !one_model && groups.iter().any(|runs| is_real(runs)) {
+            groups.retain(|runs| is_real(runs));
+        }
+        groups.truncate(MOST_LINES);
+        // The first colour is the real server's, and it is drawn last, on top.
+        groups.sort_by_key(|runs| is_real(runs));
+        let count = groups.len();
+        let series = |(index, runs): (usize, &'a [Measurements])| {
+            let Measurements { model, strategy, .. } = &runs[0];
+            let label = match (one_model, is_real(runs)) {
+                (true, true) => format!("{strategy} (a real server)"),
+                (true, false) => strategy.clone(),
+                (false, _) => format!("{model} {strategy}"),
+            };
+            Self { label, colour: (index + 1) % count, runs }
+        };
+        groups.into_iter().enumerate().map(series).collect()
+    }
+
+    /// The mean over seeds, for as long as every run lasted.
+    fn over_time(&self, value: fn(&Sample) -> u64) -> Line {
+        let length = self.runs.iter().map(|run| run.samples.len()).min().unwrap_or(0);
+        let point = |index: usize| {
+            let sum: f64 = self.runs.iter().map(|run| value(&run.samples[index]) as f64).sum();
+            (self.runs[0].samples[index].at.as_secs_f64(), sum / self.runs.len() as f64)
+        };
+        Line::new(&self.label, self.colour, Stroke::Solid, (0..length).map(point).collect())
+    }
+
+    /// Of all seeds together. `None` if there were no such cycles.
+    fn by_percentile(&self, kind: &str, stroke: Stroke, cycles: Cycles) -> Option<Line> {
+        const STEPS: u32 = 200;
+        let mut durations = TimeHistogram::default();
+        self.runs.iter().for_each(|run| durations.add(&cycles(run).durations));
+        let most_nines = libm::log10(durations.len().max(2) as f64);
+        let point = |step: u32| {
+            let nines = most_nines * f64::from(step) / f64::from(STEPS);
+            let quantile = if step == STEPS { 1.0 } else { 1.0 - libm::exp10(-nines) };
+            Some((nines, durations.quantile(quantile)?.as_micros_f64().max(1.0)))
+        };
+        let label = format!("{}, {kind}", self.label.trim_end_matches(" (a real server)"));
+        Some(Line::new(label, self.colour, stroke, (0..=STEPS).map(point).collect::<Option<_>>()?))
+    }
+}
+
+type Cycles = fn(&Measurements) -> &CycleTimes;
+
+const KINDS: [(&str, Stroke, Cycles); 2] =
+    [("slow", Stroke::Solid, |run| &run.slow_cycles), ("fast", Stroke::Dashed, |run| &run.fast_cycles)];
+
+/// Stale memory and time-limit hits over time, and cycle latency by percentile.
+pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
+    let over_time = |name, title, unit, value: fn(&Sample) -> u64| {
+        let time = Axis::new("simulated time", Scale::Linear(Unit::Seconds));
+        Chart {
+            subtitle: subtitle.to_owned(),
+            lines: series.iter().map(|series| series.over_time(value)).collect(),
+            marks: series.last().map(|series| series.runs[0].marks.clone()).unwrap_or_default(),
+            ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
+        }
+    };
+    vec![
+        over_time("stale-memory", "Memory held by stale keys", Unit::Bytes, |sample| sample.stale_bytes),
+        Chart { subtitle: subtitle.to_owned(), ..cycle_latency(series) },
+        over_time("time-limit-hits", "Cycles that ran out of time, so far", Unit::Count, |sample| {
+            sample.time_limit_hits
+        }),
+    ]
+}
+
+fn cycle_latency(series: &[Series]) -> Chart {
+    let (x, y) = (Axis::new("percentile of cycles", Scale::Nines), Axis::new("", Scale::Log(Unit::Micros)));
+    let mut chart = Chart::new("cycle-latency", "How long a cycle blocks the server", x, y);
+    for series in series {
+        for (kind, stroke, cycles) in KINDS {
+            let Some(line) = series.by_percentile(kind, stroke, cycles) else { continue };
+            chart.lines.push(line);
+            let limit = cycles(&series.runs[0]).limit.as_micros_f64();
+            if limit > 0.0 && chart.levels.iter().all(|(level, _)| *level != limit) {
+                chart.levels.push((limit, format!("{kind} time limit, {}", human(Unit::Micros, limit))));
+            }
+        }
+    }
+    chart
+}
+
+/// An HdrHistogram interval log in nanoseconds: one tagged interval for each run and kind of cycle.
+pub(crate) fn cycle_log(mut out: impl Write, runs: &[Measurements], warm_up: Nanos) -> io::Result<()> {
+    let mut serializer = V2DeflateSerializer::new();
+    let mut log = IntervalLogWriterBuilder::new()
+        .add_comment("[Histogram log format version 1.3]")
+        .add_comment("Cycle durations in nanoseconds, maxima in milliseconds. Tags are model/strategy/seed/kind.")
+        .with_max_value_divisor(1e6)
+        .begin_log_with(&mut out, &mut serializer)?;
+    for run in runs {
+        let length: Duration = run.samples.last().map_or(Nanos::ZERO, |last| last.at.saturating_sub(warm_up)).into();
+        for (kind, _, cycles) in KINDS {
+            let tag = format!("{}/{}/{}/{kind}", run.model, run.strategy, run.seed);
+            log.write_histogram(cycles(run).durations.hdr(), warm_up.into(), length, Tag::new(&tag))
+                .map_err(io::Error::other)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! CSV: some columns of text that say which run a row is from, then columns of figures.
+
+use std::io::{self, Write};
+
+use super::Row;
+use super::format::{exact, spreadsheet_text};
+use crate::metrics::{Measurements, Metric, Sample, Unit};
+
+const RUN_COLUMNS: [&str; 3] = ["model", "strategy", "seed"];
+
+pub(crate) struct Sheet<W: Write> {
+    writer: csv::Writer<W>,
+    units: Vec<Unit>,
+}
+
+impl<W: Write> Sheet<W> {
+    /// Writes the header.
+    pub(crate) fn new<'a>(
+        out: W,
+        labels: impl IntoIterator<Item = &'a str>,
+        figures: impl IntoIterator<Item = (&'a str, Unit)>,
+    ) -> io::Result<Self> {
+        let (names, units): (Vec<&str>, _) = figures.into_iter().unzip();
+        let mut writer = csv::Writer::from_writer(out);
+        writer.write_record(labels.into_iter().chain(names).map(|name| spreadsheet_text(name).into_owned()))?;
+        Ok(Self { writer, units })
+    }
+
+    /// `timeseries.csv`: its rows take the varied values, model, strategy and seed, and then [`Sample::cells`].
+    pub(crate) fn timeseries(out: W, varied: &[String]) -> io::Result<Self> {
+        Self::new(out, run_columns(varied), Sample::COLUMNS.iter().map(|&(name, unit, _)| (name, unit)))
+    }
+
+    /// The whole of `timeseries.csv`, for runs that are held in memory.
+    pub(crate) fn write_series<'a>(
+        out: W,
+        varied: &[String],
+        runs: impl IntoIterator<Item = (&'a Row, &'a Measurements)>,
+    ) -> io::Result<()> {
+        let mut sheet = Self::timeseries(out, varied)?;
+        for (row, run) in runs {
+            let labels = row.labels();
+            run.samples.iter().try_for_each(|sample| sheet.row(&labels, sample.cells()))?;
+        }
+        sheet.finish()
+    }
+
+    pub(crate) fn row(
+        &mut self,
+        labels: &[impl AsRef<str>],
+        figures: impl IntoIterator<Item = Option<f64>>,
+    ) -> io::Result<()> {
+        for label in labels {
+            self.writer.write_field(spreadsheet_text(label.as_ref()).as_bytes())?;
+        }
+        Ok(self.writer.write_record(self.units.iter().zip(figures).map(|(&unit, value)| exact(unit, value)))?)
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+fn run_columns(varied: &[String]) -> impl Iterator<Item = &str> {
+    varied.iter().map(String::as_str).chain(RUN_COLUMNS)
+}
+
+fn columns<'a>(metrics: &'a [Metric]) -> impl Iterator<Item = (&'a str, Unit)> {
+    metrics.iter().map(|metric| (metric.name(), metric.unit()))
+}
+
+pub(super) fn write_summary(out: impl Write, varied: &[String], rows: &[Row]) -> io::Result<()> {
+    let mut sheet = Sheet::new(out, run_columns(varied), columns(Metric::ALL))?;
+    for row in rows {
+        sheet.row(&row.labels(), Metric::ALL.iter().map(|&metric| row.summary.get(metric)))?;
+    }
+    sheet.finish()
+}
+
+pub(super) fn write_families(out: impl Write, varied: &[String], rows: &[Row]) -> io::Result<()> {
+    let mut sheet = Sheet::new(out, run_columns(varied).chain(["family"]), columns(Metric::OF_FAMILY))?;
+    for row in rows {
+        for family in &row.families {
+            let labels = [row.labels(), vec![family.name.clone()]].concat();
+            sheet.row(&labels, Metric::OF_FAMILY.iter().map(|&metric| family.figures.get(metric)))?;
+        }
+    }
+    sheet.finish()
+}

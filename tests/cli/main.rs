@@ -1,0 +1,4 @@
+//! Drives the binary as its users do.
+
+mod manners;
+mod support;
