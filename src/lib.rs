@@ -5,6 +5,7 @@ mod error;
 mod experiment;
 pub mod expiry;
 mod keyspace;
+mod live;
 mod metrics;
 mod model;
 mod random;

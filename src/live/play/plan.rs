@@ -1,0 +1,195 @@
+//! Whether a workload can be played in real time, and all that must be worked out beforehand.
+
+use std::path::Path;
+
+use super::names::Names;
+use crate::error::{Error, Problem, Result, excerpt};
+use crate::live::Build;
+use crate::model::{Policy, Settings, Value};
+use crate::units::{Bytes, Key, Nanos, parse_count, parse_switch};
+use crate::workload::{Op, ServerSetup, Shape, Source, Workload};
+
+const LONGEST: Nanos = Nanos::from_secs(2 * 3600);
+const MOST_REQUESTS: u64 = 500_000_000;
+const MOST_NAMES: usize = 50_000_000;
+const LARGEST_KEY_AND_VALUE: Bytes = Bytes(256 << 20);
+/// A name, its line in the ledger, and their tables' slack.
+const CLIENT_BYTES_PER_NAME: u64 = 64;
+
+/// A workload that has passed the checks, on the first of its servers and seeds.
+pub(crate) struct Plan<'a> {
+    pub(super) workload: &'a Workload,
+    pub(super) build: &'a Build,
+    /// False for the `lazy` strategy.
+    pub(super) runs_cycles: bool,
+    pub(super) names: Names,
+    pub(super) has_collections: bool,
+    pub(crate) end: Nanos,
+    sample_every: Nanos,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(workload: &'a Workload, build: &'a Build, runs_cycles: bool) -> Result<Self> {
+        let mut plan = Self {
+            workload,
+            build,
+            runs_cycles,
+            names: Names::default(),
+            has_collections: false,
+            end: Nanos::ZERO,
+            sample_every: Nanos::ZERO,
+        };
+        plan.check_features()?;
+        let estimate = workload.peak_keys(false) + workload.input_keys_estimate();
+        plan.check_size(workload.duration.unwrap_or_default(), workload.expected_requests() as u64, estimate as usize)?;
+        plan.read_through()?;
+        plan.sample_every = workload.sample_every.unwrap_or((plan.end / 500).rounded_up());
+        Ok(plan)
+    }
+
+    pub(super) fn setup(&self) -> &'a ServerSetup {
+        &self.workload.servers[0]
+    }
+
+    pub(super) fn source(&self) -> Result<Box<dyn Source>> {
+        self.workload.source(self.workload.seeds[0])
+    }
+
+    pub(super) fn evicts(&self) -> bool {
+        let settings = &self.setup().settings;
+        settings.maxmemory.is_some() && settings.policy != Policy::NoEviction
+    }
+
+    pub(crate) fn sample_every(&self) -> Nanos {
+        self.sample_every
+    }
+
+    /// From time zero to the end.
+    pub(super) fn sample_times(&self) -> impl Iterator<Item = Nanos> + Clone + use<> {
+        let (every, end) = (self.sample_every, self.end);
+        (0..=end.0.div_ceil(every.0)).map(move |index| (every * index).min(end))
+    }
+
+    /// The workload's settings, spelt as redis.conf needs them.
+    pub(super) fn config(&self) -> String {
+        let ServerSetup { model, settings, .. } = self.setup();
+        let line = |(name, given): &(String, String)| {
+            let value = match (name.as_str(), parse_count(given, 0..=u64::MAX), parse_switch(given)) {
+                // The real limit is set at time zero. Any limit before then stops the sharing of integers, as it will.
+                ("maxmemory", ..) => settings.maxmemory.map_or(0, |_| 1u64 << 60).to_string(),
+                (_, Ok(count), _) => count.to_string(),
+                (.., Ok(on)) => if on { "yes" } else { "no" }.to_owned(),
+                _ => given.trim().to_lowercase().replace('_', "-"),
+            };
+            format!("{name} {value}\n")
+        };
+        let given = self.workload.given_settings.iter().filter(|(name, _)| Settings::exists_in(model, name));
+        // One connection stands for all of them, so it gets the rate of cron that they would have caused.
+        let hz = settings.effective_hz(self.workload.clients.connections);
+        given.map(line).chain([format!("hz {hz}\n")]).collect()
+    }
+
+    /// Refuses a run that would not fit this machine, if the server's memory is to reach `peak`.
+    pub(crate) fn check_memory(&self, peak: Bytes) -> Result<()> {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        let in_group = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+        let available = Bytes(system.available_memory().min(in_group));
+        let servers = 1 + u64::from(self.workload.replication.is_some());
+        // A quarter on top for fragmentation.
+        let needed = Bytes(peak.0 / 4 * 5 * servers + self.names.len() as u64 * CLIENT_BYTES_PER_NAME);
+        if needed > available && available > Bytes(0) {
+            let what = format!("playing it needs about {needed} of memory, and this machine has {available} free");
+            return Err(self.refusal(what, "use fewer or smaller keys, or set `shards`"));
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, what: impl Into<String>, fix: &str) -> Error {
+        Problem::new(what, fix).at(&self.workload.name)
+    }
+
+    fn check_features(&self) -> Result<()> {
+        let (workload, ServerSetup { model, settings, .. }) = (self.workload, self.setup());
+        if let Some(event) = workload.events.first() {
+            let what = format!("timed events, such as `{}`, cannot be played on a real server", excerpt(&event.name));
+            return Err(self.refusal(what, "remove the [[events]]"));
+        }
+        let mut unpatched = Settings::defaults(model);
+        for (name, value) in &workload.given_settings {
+            unpatched.set(model, name, value).map_err(|problem| problem.at(&workload.name))?;
+        }
+        if unpatched != *settings {
+            return Err(self.refusal("[cycle] changes constants that a real server has compiled in", "remove it"));
+        }
+        if [&workload.input.trace, &workload.input.snapshot].iter().any(|path| path.as_deref() == Some(Path::new("-")))
+        {
+            return Err(self.refusal("standard input cannot be read for both runs", "save it to a file"));
+        }
+        if self.evicts() { self.build.require(6, 0, "following evictions") } else { Ok(()) }
+    }
+
+    fn check_size(&self, duration: Nanos, requests: u64, names: usize) -> Result<()> {
+        let (what, fix) = if duration > LONGEST {
+            (
+                format!("it lasts over the limit of {LONGEST} for playing in real time"),
+                "shorten it with --set duration=10m",
+            )
+        } else if requests > MOST_REQUESTS {
+            (
+                format!("it has over the limit of {MOST_REQUESTS} requests for a real server"),
+                "shorten it, or set `shards`",
+            )
+        } else if names > MOST_NAMES {
+            (format!("it stores over the limit of {MOST_NAMES} names on a real server"), "shorten it, or set `shards`")
+        } else {
+            return Ok(());
+        };
+        Err(self.refusal(what, fix))
+    }
+
+    /// Names every key that is ever stored, and finds the end.
+    fn read_through(&mut self) -> Result<()> {
+        let mut source = self.source()?;
+        let (mut stored, mut requests, mut count) = (Vec::new(), Vec::new(), 0);
+        loop {
+            source.next_stored(&mut stored)?;
+            let shapes = source.catalog().shapes();
+            stored.iter().try_for_each(|key| self.name(key.key, shapes[key.shape.index()]))?;
+            self.check_size(Nanos::ZERO, 0, self.names.len())?;
+            if stored.is_empty() {
+                break;
+            }
+        }
+        loop {
+            source.next_requests(&mut requests)?;
+            let Some(last) = requests.last() else { break };
+            let shapes = source.catalog().shapes();
+            let stores = |op| !matches!(op, Op::Get | Op::Delete | Op::Expire(_) | Op::Flush | Op::FlushAll);
+            for request in requests.iter().filter(|request| stores(request.op)) {
+                self.name(request.key(), shapes[request.shape.index()])?;
+            }
+            count += requests.len() as u64;
+            self.check_size(last.at, count, self.names.len())?;
+        }
+        self.end = self.workload.duration.unwrap_or_else(|| source.end());
+        self.check_size(self.end, count, self.names.len())
+    }
+
+    fn name(&mut self, key: Key, shape: Shape) -> Result<()> {
+        let value = match shape.value {
+            Value::Text(length) => length.into(),
+            Value::Integer { .. } => 0,
+            Value::Collection(collection) => {
+                u64::from(collection.elements) * u64::from(collection.element_size.max(16))
+            }
+        };
+        if Bytes(u64::from(shape.key_size) + value) > LARGEST_KEY_AND_VALUE {
+            let what = format!("a key and its value are over the limit of {LARGEST_KEY_AND_VALUE} for a real server");
+            return Err(self.refusal(what, "use smaller values"));
+        }
+        self.has_collections |= matches!(shape.value, Value::Collection(_));
+        self.names.add(key, shape.key_size);
+        Ok(())
+    }
+}

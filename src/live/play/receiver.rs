@@ -1,0 +1,182 @@
+//! Reads the replies, keeps the ledger by them, and turns each INFO into a sample.
+
+use std::sync::mpsc;
+
+use redis::Value;
+
+use super::clock::Clock;
+use super::commands::Due;
+use super::ledger::Ledger;
+use super::names::Name;
+use super::{Plan, Recording};
+use crate::error::Result;
+use crate::live::connection::{Incoming, Info, accepted, parsed};
+use crate::metrics::{Measurements, Metric, Sample, TimeHistogram};
+use crate::units::{Bytes, Nanos};
+use crate::workload::{Op, Request};
+
+/// What comes next on the connection.
+pub(super) enum Awaited {
+    Request(Sent),
+    /// The reply to a command that is not the workload's.
+    Acknowledgement,
+    /// The replies to TIME and INFO.
+    Sample(Nanos),
+    /// No reply: count the keys that the replica should have alive at this time.
+    MarkForReplica(Nanos),
+}
+
+pub(super) struct Sent {
+    pub request: Request,
+    pub serial: u32,
+    pub replies: usize,
+    pub at: Nanos,
+    pub is_fill: bool,
+}
+
+pub(super) struct Receiver<'a> {
+    plan: &'a Plan<'a>,
+    clock: Clock,
+    ledger: Ledger,
+    empty: Bytes,
+    incoming: Incoming,
+    missed: mpsc::Sender<Request>,
+    received: Received,
+}
+
+/// The counts and the latencies leave out the warm-up.
+#[derive(Default)]
+pub(super) struct Received {
+    samples: Vec<Sample>,
+    alive_on_replica: Vec<u64>,
+    latency: TimeHistogram,
+    /// How long the replies to samples waited to be read.
+    read_lag: TimeHistogram,
+    reads: u64,
+    hits: u64,
+    refused: u64,
+}
+
+impl<'a> Receiver<'a> {
+    pub(super) fn new(
+        plan: &'a Plan<'a>,
+        clock: Clock,
+        ledger: Ledger,
+        empty: Bytes,
+        incoming: Incoming,
+        missed: mpsc::Sender<Request>,
+    ) -> Self {
+        Self { plan, clock, ledger, empty, incoming, missed, received: Received::default() }
+    }
+
+    pub(super) fn run(mut self, awaited: mpsc::Receiver<Vec<Awaited>>) -> Result<Received> {
+        for awaited in awaited.into_iter().flatten() {
+            match awaited {
+                Awaited::Request(sent) => self.take_replies(&sent)?,
+                Awaited::Acknowledgement => drop(accepted(self.reply()?)?),
+                Awaited::Sample(at) => self.take_sample(at)?,
+                Awaited::MarkForReplica(at) => self.received.alive_on_replica.push(self.ledger.survivors(at)),
+            }
+        }
+        Ok(self.received)
+    }
+
+    /// The next reply, after any notices of eviction that precede it.
+    fn reply(&mut self) -> Result<Value> {
+        loop {
+            match self.incoming.read()? {
+                Value::Push { data, .. } => {
+                    if let Some(Value::BulkString(name)) = data.last() {
+                        Name::serial_of(name).into_iter().for_each(|serial| self.ledger.remove(serial));
+                    }
+                }
+                reply => return Ok(reply),
+            }
+        }
+    }
+
+    fn take_replies(&mut self, sent: &Sent) -> Result<()> {
+        let (mut found, mut took_effect, mut refused) = (false, false, false);
+        for index in 0..sent.replies {
+            took_effect = match self.reply()? {
+                // GET on a collection stands for any read of it: the key is looked up, and found.
+                Value::ServerError(error) if error.code() == "WRONGTYPE" => true,
+                Value::ServerError(error) if matches!(error.code(), "OOM" | "EXECABORT") => {
+                    refused = true;
+                    false
+                }
+                reply => !matches!(accepted(reply)?, Value::Nil | Value::Int(0)),
+            };
+            found |= index == 0 && took_effect;
+        }
+        let (request, now) = (sent.request, self.clock.now());
+        if took_effect {
+            self.enter(sent);
+        }
+        if !found && !refused && matches!(request.op, Op::GetOrFill | Op::RenewOrFill | Op::Update) {
+            // Only a run that has ended has no sender left to take this.
+            let _ = self.missed.send(Request { op: Op::Set, at: now, ..request });
+        }
+        if request.at >= self.plan.workload.warm_up {
+            let received = &mut self.received;
+            if !sent.is_fill {
+                received.latency.record(now.saturating_sub(sent.at));
+            }
+            received.reads += u64::from(request.op.is_read());
+            received.hits += u64::from(request.op.is_read() && found);
+            received.refused += u64::from(refused);
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, sent: &Sent) {
+        match (sent.request.op, Due::of(&sent.request)) {
+            (Op::GetOrFill | Op::Update, _) | (Op::Get | Op::RenewOrFill | Op::Expire(_), Due::Unchanged) => {}
+            (Op::Delete, _) => self.ledger.remove(sent.serial),
+            (Op::Flush, _) => self.ledger.flush(Some(sent.request.db)),
+            (Op::FlushAll, _) => self.ledger.flush(None),
+            (_, Due::Unchanged) => self.ledger.set_keeping_deadline(sent.serial, sent.at),
+            (_, Due::To(deadline)) => self.ledger.set(sent.serial, deadline),
+        }
+    }
+
+    fn take_sample(&mut self, at: Nanos) -> Result<()> {
+        let server_time = self.clock.of_server(parsed(self.reply()?)?);
+        let info = Info::parse(self.reply()?)?;
+        self.received.read_lag.record(self.clock.now().saturating_sub(server_time));
+        let keys = info.keyspace_total("keys");
+        self.received.samples.push(Sample {
+            at,
+            keys,
+            stale_keys: keys.saturating_sub(self.ledger.count(server_time)),
+            used_memory: info.get::<u64>("used_memory")?.saturating_sub(self.empty.0),
+            expired_keys: info.get("expired_keys")?,
+            time_limit_hits: info.optional("expired_time_cap_reached_count").unwrap_or(0),
+            cycle_cpu_ms: info.optional("expire_cycle_cpu_milliseconds"),
+            expired_stale_perc: info.optional("expired_stale_perc"),
+            keys_with_deadline: info.keyspace_total("expires"),
+            evicted_keys: info.get("evicted_keys")?,
+            ..Sample::default()
+        });
+        Ok(())
+    }
+}
+
+impl Received {
+    /// `keys` is what the replica held at each sample.
+    pub(super) fn add_replica(&mut self, keys: &[u64]) {
+        for ((sample, keys), alive) in self.samples.iter_mut().zip(keys).zip(&self.alive_on_replica) {
+            sample.replica_stale_keys = Some(keys.saturating_sub(*alive));
+        }
+    }
+
+    pub(super) fn into_recording(self, send_lag: TimeHistogram) -> Recording {
+        let mut measurements = Measurements { samples: self.samples, ..Measurements::default() };
+        let summary = &mut measurements.summary;
+        summary.set(Metric::RequestP99, self.latency.quantile(0.99).map(Nanos::as_micros_f64));
+        summary.set(Metric::HitRatio, self.hits as f64 / self.reads as f64);
+        summary.set_count(Metric::WritesRefused, self.refused);
+        let client_lag = send_lag.quantile(0.99).max(self.read_lag.quantile(0.99)).unwrap_or_default();
+        Recording { measurements, client_lag }
+    }
+}
