@@ -1,9 +1,11 @@
 //! Arguments, progress, printing and exit codes. One file a subcommand.
 
+mod calibrate;
 mod list;
 mod options;
 mod run;
 mod terminal;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,10 @@ struct Arguments {
 enum Command {
     /// Compare expiry strategies and server versions on a workload
     Run(run::Arguments),
+    /// Play a workload on a real server, and compare it with the simulation
+    Validate(validate::Arguments),
+    /// Measure what a real server's steps cost on this machine
+    Calibrate(calibrate::Arguments),
     /// Show the built-in workloads, the strategies, the models and the measures
     List(list::Arguments),
     /// Print a completion script for a shell
@@ -60,6 +66,8 @@ impl Command {
     fn execute(self) -> Result<Status> {
         match self {
             Self::Run(arguments) => run::execute(&arguments),
+            Self::Validate(arguments) => validate::execute(&arguments),
+            Self::Calibrate(arguments) => calibrate::execute(&arguments),
             Self::List(arguments) => list::execute(&arguments),
             Self::Completions { shell } => {
                 // The generator panics on a failed write, so it writes to memory.

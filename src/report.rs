@@ -12,6 +12,7 @@ mod plots;
 mod row;
 mod sheet;
 mod table;
+mod validation;
 
 pub(crate) use chart::{Axis, Chart, Line, Scale, Stroke};
 pub(crate) use comparison::compare;
@@ -24,3 +25,4 @@ pub(crate) use plots::{Series, cycle_log, run_charts};
 pub(crate) use row::Row;
 pub(crate) use sheet::Sheet;
 pub(crate) use table::Table;
+pub(crate) use validation::{Agreement, Validation};

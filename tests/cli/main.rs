@@ -1,4 +1,6 @@
 //! Drives the binary as its users do.
 
+#[cfg(unix)]
+mod live;
 mod manners;
 mod support;

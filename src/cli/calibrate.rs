@@ -1,0 +1,47 @@
+//! `ttlsim calibrate`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Status, terminal};
+use crate::error::{Error, Result};
+use crate::live::{self, Build};
+use crate::report::write_whole;
+
+const EXAMPLES: &str = "\
+Examples:
+  ttlsim calibrate --server /usr/bin/redis-server --out costs.toml
+  ttlsim run mass-expiry --costs costs.toml
+
+It takes about a minute and 1 GiB of memory. Keep the machine otherwise idle.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The redis-server or valkey-server binary to start
+    #[arg(long, value_name = "PATH")]
+    server: PathBuf,
+    /// The file to write, for --costs
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+pub(super) fn execute(Arguments { server, out }: &Arguments) -> Result<Status> {
+    terminal::exit_cleanly_on_signal();
+    let build = Build::identify(server)?;
+    check_writable(out).map_err(Error::io("write", out))?;
+    let costs = live::calibrate(&build, &mut |step| terminal::tell(&format!("Measuring {step}")))?;
+    write_whole(out, costs.as_bytes())?;
+    terminal::print(&costs)?;
+    Ok(Status::Done)
+}
+
+/// So that a bad path does not cost the user the measurement.
+fn check_writable(file: &Path) -> std::io::Result<()> {
+    if file.exists() {
+        return std::fs::File::options().append(true).open(file).map(drop);
+    }
+    let folder = std::path::absolute(file)?.with_file_name("");
+    std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)).map(drop)
+}

@@ -1,0 +1,133 @@
+//! `ttlsim validate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Status;
+use super::options::{assignments, default_folder};
+use super::terminal::{self, Format};
+use crate::error::{Problem, Result, excerpt};
+use crate::experiment::{Run, simulate_together};
+use crate::expiry::StrategyKind;
+use crate::live::{Build, Plan};
+use crate::metrics::{Measurements, Metric};
+use crate::report::{Agreement, OutputFolder, Validation, prose};
+use crate::units::{Bytes, Nanos};
+use crate::workload::{Override, Workload};
+
+const EXAMPLES: &str = "\
+Examples:
+  ttlsim validate steady-churn --server /usr/bin/redis-server --set duration=1m --set warm-up=0s
+  ttlsim validate mass-expiry --server valkey-server --costs costs.toml
+
+Exit status: 0 within tolerance, 1 outside it, 2 bad input, a failed server, or no verdict.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// A workload file, or the name of a built-in one. It is played in real time
+    workload: PathBuf,
+    /// The redis-server or valkey-server binary to start
+    #[arg(long, value_name = "PATH")]
+    server: PathBuf,
+    /// The model to compare it with [default: that of its version]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// `combined`, or `lazy` to turn the server's cycle off
+    #[arg(long, value_name = "NAME", default_value = StrategyKind::REAL)]
+    strategy: String,
+    /// Change any key of the workload, such as server.hz=100 or duration=1m
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// The costs of steps on your machine, as `ttlsim calibrate` wrote them
+    #[arg(long, value_name = "FILE")]
+    costs: Option<PathBuf>,
+    /// The folder for the results [default: results/<workload>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
+    terminal::exit_cleanly_on_signal();
+    let strategy = arguments.strategy()?;
+    let build = Build::identify(&arguments.server)?;
+    let given = arguments.workload(&build)?;
+    let plan = Plan::new(&given, &build, strategy.name == StrategyKind::REAL)?;
+    let workload = as_played(&given, &plan)?;
+    let folder = OutputFolder::open(&arguments.out.clone().unwrap_or_else(|| default_folder(&workload)))?;
+    let simulated = simulate(&workload, &strategy)?;
+    plan.check_memory(Bytes(simulated.samples.iter().map(|sample| sample.used_memory).max().unwrap_or(0)))?;
+
+    terminal::tell(&format!("Playing {} on {build}", plan.end));
+    let bar = terminal::progress_bar();
+    bar.set_length(plan.end.0);
+    let recording = plan.play(&mut |at: Nanos| bar.set_position(at.0))?;
+    drop(bar);
+
+    let validation = Validation {
+        workload: &workload,
+        server: build.to_string(),
+        real: &recording.measurements,
+        simulated: &simulated,
+        client_lag: recording.client_lag,
+    };
+    let mut findings = validation.findings();
+    findings.notes.extend(workload.notes.iter().cloned());
+    let staging = folder.stage()?;
+    validation.stage_sheets(&staging)?;
+    findings.stage(&staging)?;
+    staging.commit()?;
+    terminal::present(&findings, Format::Table, Some(&folder))?;
+    match validation.agreement() {
+        Agreement::Within => Ok(Status::Done),
+        Agreement::Outside => Ok(Status::Failed),
+        Agreement::Unknown => {
+            Err(Problem::new("no verdict", "lower the rates, or use a quieter machine").at(&workload.name))
+        }
+    }
+}
+
+impl Arguments {
+    fn strategy(&self) -> Result<StrategyKind> {
+        let strategy = StrategyKind::named(&self.strategy)?;
+        if ["lazy", StrategyKind::REAL].contains(&strategy.name.as_str()) {
+            return Ok(strategy);
+        }
+        let what = format!("no real server runs `{}`", excerpt(&self.strategy));
+        Err(Problem::new(what, "use `combined` or `lazy`").at("--strategy"))
+    }
+
+    /// The server's version overrules the model that the file names. Warnings come now, not after a long run.
+    fn workload(&self, build: &Build) -> Result<Workload> {
+        let (own_model, note) = build.model()?;
+        for warning in note.filter(|_| self.model.is_none()).into_iter().chain(build.allocator_warning()) {
+            terminal::tell(&prose(&format!("warning: {warning}")));
+        }
+        let mut changes =
+            vec![Override::text("server.model", self.model.as_deref().unwrap_or(own_model.name), "--model")];
+        changes.extend(self.costs.as_deref().map(Override::costs_from).transpose()?);
+        changes.extend(assignments(&self.set)?);
+        let workload = Workload::open_with(&self.workload, &changes)?;
+        if workload.servers.len() > 1 {
+            return Err(Problem::new("one server can be compared with only one model", "name one").at("--set"));
+        }
+        Ok(workload)
+    }
+}
+
+/// Each real sample is an INFO, which wakes the event loop, so the simulated server gets the same polls.
+fn as_played(workload: &Workload, plan: &Plan) -> Result<Workload> {
+    let every = plan.sample_every().to_string();
+    workload.with_all(&["sample-every", "clients.poll-every"].map(|path| Override::text(path, &every, "validate")))
+}
+
+fn simulate(workload: &Workload, strategy: &StrategyKind) -> Result<Measurements> {
+    let run = Run { workload, setup: &workload.servers[0], strategy, seed: workload.seeds[0] };
+    let simulated = simulate_together(&[run], &mut |_| {})?.remove(0);
+    if simulated.summary.flag(Metric::Overloaded) {
+        let what = "the simulated server cannot keep up with it, so there is nothing to compare";
+        return Err(Problem::new(what, "lower the rates, or set `shards`").at(&workload.name));
+    }
+    Ok(simulated)
+}
