@@ -11,7 +11,7 @@ mod settings;
 mod versions;
 
 pub(crate) use clock::Clock;
-pub(crate) use collections::{Collection, CollectionKind};
+pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs};
 pub(crate) use costs::{Cost, Costs};
 pub(crate) use memory::{Footprint, Value};
 pub(crate) use rules::*;

@@ -1,10 +1,25 @@
-//! Memory and freeing effort of values that have elements.
+//! Memory and freeing effort of values that have elements, by each version's encodings.
 
 use super::memory::{DICT_ENTRY, size_class, string_size};
-use super::{Model, TableLayout};
+use super::{CollectionLayout, Model, TableLayout, Value};
 use crate::units::Bytes;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+const PACK_HEADER: u64 = 7;
+const LIST_HEADER: u64 = 40;
+const LIST_NODE: u64 = 40;
+const LIST_NODE_BYTES: u64 = 8192;
+const STREAM_HEADER: u64 = 160;
+const STREAM_NODE: u64 = 40;
+/// A stream's newest node is allocated at this size in advance.
+const STREAM_NODE_BYTES: u64 = 4096;
+const STREAM_NODE_ENTRIES: u64 = 100;
+/// The skip list and its head node, which has all 32 levels.
+const SKIP_LIST_HEADER: u64 = 688;
+/// A node of one level, and what further levels add on average.
+const SKIP_NODE: u64 = 40;
+const SKIP_LEVELS: u64 = 6;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum CollectionKind {
     Hash,
     Set,
@@ -17,53 +32,214 @@ pub(crate) enum CollectionKind {
 pub(crate) struct Collection {
     pub kind: CollectionKind,
     pub elements: u32,
-    /// The mean bytes of an element; for a hash, of a field and its value together.
-    pub element_size: u32,
-    /// Stored in one allocation, as a listpack or an intset is.
-    pub compact: bool,
+    pub encoding: Encoding,
 }
 
-const LIST_NODE_BYTES: u64 = 8192;
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Encoding {
+    /// One listpack or ziplist, with the bytes allocated to it.
+    Packed(u64),
+    /// An intset, likewise.
+    Integers(u64),
+    /// A list's or a stream's chain of packs.
+    Nodes { count: u32, bytes: u64 },
+    /// A hash table, with the mean lengths of its strings. They are `uneven` if they span several size classes.
+    Table { field: u32, value: u32, uneven: bool },
+}
 
-impl Collection {
-    /// Encoded as a server with default thresholds would.
-    pub(crate) fn new(kind: CollectionKind, elements: u32, element_size: u32) -> Self {
-        let compact = match kind {
-            CollectionKind::Hash => elements <= 512 && element_size <= 72,
-            CollectionKind::Set | CollectionKind::SortedSet => elements <= 128 && element_size <= 64,
-            CollectionKind::List | CollectionKind::Stream => {
-                u64::from(elements) * u64::from(element_size) <= LIST_NODE_BYTES
-            }
-        };
-        Self { kind, elements, element_size, compact }
+impl Encoding {
+    pub(crate) fn packed(len: u64) -> Self {
+        Self::Packed(size_class(len))
     }
 
-    fn packed_bytes(self) -> u64 {
-        let overhead = if self.kind == CollectionKind::Hash { 4 } else { 2 };
-        u64::from(self.elements) * (u64::from(self.element_size) + overhead) + 7
+    pub(crate) fn integers(len: u64) -> Self {
+        Self::Integers(size_class(len))
+    }
+}
+
+/// Adds up a list's or a stream's packs.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Packs {
+    count: u64,
+    bytes: u64,
+    newest: u64,
+}
+
+impl Packs {
+    pub(crate) fn add(&mut self, count: u64, len: u64) {
+        self.newest = size_class(len);
+        self.count += count;
+        self.bytes = self.bytes.saturating_add(count * self.newest);
+    }
+
+    pub(crate) fn bytes(self) -> u64 {
+        self.bytes.min(1 << 44)
+    }
+
+    /// `beside` is what else the value holds, such as a stream's consumer groups.
+    pub(crate) fn encoding(self, kind: CollectionKind, beside: u64) -> Encoding {
+        let reserved = kind == CollectionKind::Stream && self.count > 0;
+        let reserve = if reserved { STREAM_NODE_BYTES.saturating_sub(self.newest) } else { 0 };
+        let bytes = self.bytes.saturating_add(beside).min(1 << 44) + reserve;
+        Encoding::Nodes { count: self.count.min(u32::MAX.into()) as u32, bytes }
+    }
+}
+
+impl Collection {
+    /// Encoded as a server with default thresholds would. A hash's `element_size` covers a field and its value.
+    pub(crate) fn new(kind: CollectionKind, elements: u32, element_size: u32) -> Self {
+        let field = if kind == CollectionKind::Hash { element_size.min(16) / 2 } else { 0 };
+        let value = element_size - field;
+        let count = u64::from(elements);
+        let entry = packed_entry(value.into())
+            + match kind {
+                CollectionKind::Hash => packed_entry(field.into()),
+                CollectionKind::SortedSet => 4,
+                CollectionKind::Stream => 8,
+                CollectionKind::Set | CollectionKind::List => 0,
+            };
+        let in_packs = |each: u64| {
+            let mut packs = Packs::default();
+            let each = each.max(1);
+            let full = count.saturating_sub(1) / each;
+            packs.add(full, PACK_HEADER + each * entry);
+            packs.add(1, PACK_HEADER + (count - full * each) * entry);
+            packs.encoding(kind, 0)
+        };
+        let most_packed = if kind == CollectionKind::Hash { 512 } else { 128 };
+        let encoding = match kind {
+            CollectionKind::List => in_packs((LIST_NODE_BYTES - PACK_HEADER) / entry),
+            CollectionKind::Stream => in_packs(((STREAM_NODE_BYTES - PACK_HEADER) / entry).min(STREAM_NODE_ENTRIES)),
+            _ if elements <= most_packed && value <= 64 => Encoding::packed(PACK_HEADER + count * entry),
+            _ => Encoding::Table { field, value, uneven: false },
+        };
+        Self { kind, elements, encoding }
+    }
+
+    /// Nearly the same in memory, but one of few, so that input with endless sizes has few shapes.
+    pub(crate) fn rounded(self) -> Self {
+        let round = |number: u64| {
+            let step = 1 << number.max(1).ilog2().saturating_sub(4);
+            (number + step / 2) / step * step
+        };
+        let round_count = |number: u32| u32::try_from(round(number.into())).unwrap_or(number);
+        // A short string may share its allocation, so its own size class says nothing.
+        let round_len = |len| if len <= 1024 { len } else { Value::longest_in_class(len) };
+        let encoding = match self.encoding {
+            Encoding::Nodes { count, bytes } => Encoding::Nodes { count: round_count(count), bytes: round(bytes) },
+            Encoding::Table { field, value, uneven: true } => {
+                Encoding::Table { field: round_count(field), value: round_count(value), uneven: true }
+            }
+            Encoding::Table { field, value, uneven } => {
+                Encoding::Table { field: round_len(field), value: round_len(value), uneven }
+            }
+            packed => packed,
+        };
+        // Rounding must not carry a count across a power of two, where its table doubles.
+        let elements = round_count(self.elements);
+        let doubles = |count: u32| u64::from(count).next_power_of_two();
+        let elements = if doubles(elements) < doubles(self.elements) { elements + 1 } else { elements };
+        Self { elements, encoding, ..self }
     }
 
     pub(super) fn free_effort(self) -> u64 {
-        match self.kind {
-            _ if self.compact => 1,
-            CollectionKind::List | CollectionKind::Stream => self.packed_bytes().div_ceil(LIST_NODE_BYTES),
-            _ => self.elements.into(),
+        match self.encoding {
+            Encoding::Packed(_) | Encoding::Integers(_) => 1,
+            Encoding::Nodes { count, .. } => count.max(1).into(),
+            Encoding::Table { .. } => self.elements.into(),
         }
     }
 
     pub(super) fn allocated(self, model: &Model) -> Bytes {
-        let (elements, size) = (u64::from(self.elements), u64::from(self.element_size));
-        let table = match model.table.layout {
-            TableLayout::CacheLines => elements * 15,
-            _ => elements * DICT_ENTRY + 8 * elements.next_power_of_two(),
-        };
-        let string = |len| size_class(string_size(len));
-        Bytes(match self.kind {
-            _ if self.compact => size_class(self.packed_bytes()),
-            CollectionKind::List | CollectionKind::Stream => self.packed_bytes() + 48 * self.free_effort(),
-            CollectionKind::Set => table + elements * string(size),
-            CollectionKind::SortedSet => table + elements * (string(size) + 48),
-            CollectionKind::Hash => table + elements * (string(size.min(16) / 2) + string(size - size.min(16) / 2)),
+        let is_old = model.collections == CollectionLayout::Ziplists;
+        Bytes(match (self.kind, self.encoding) {
+            (CollectionKind::Set, Encoding::Packed(bytes)) if is_old => {
+                let member = (bytes.saturating_sub(PACK_HEADER) / u64::from(self.elements.max(1))).saturating_sub(2);
+                self.in_table(model, 0, member.min(64), false)
+            }
+            (_, Encoding::Packed(bytes) | Encoding::Integers(bytes)) => bytes,
+            (CollectionKind::Stream, Encoding::Nodes { count, bytes }) => {
+                STREAM_HEADER + u64::from(count) * STREAM_NODE + bytes
+            }
+            (_, Encoding::Nodes { count: 1, bytes }) if !is_old && bytes <= LIST_NODE_BYTES => bytes,
+            (_, Encoding::Nodes { count, bytes }) => LIST_HEADER + u64::from(count) * LIST_NODE + bytes,
+            (_, Encoding::Table { field, value, uneven }) => self.in_table(model, field.into(), value.into(), uneven),
         })
     }
+
+    fn in_table(self, model: &Model, field: u64, value: u64, uneven: bool) -> u64 {
+        // Lengths that vary leave, on average, half a size class unused.
+        let class = |bytes: u64| if uneven { bytes + (bytes / 11).max(4) } else { size_class(bytes) };
+        let (field, value) = (string_size(field), string_size(value));
+        let inline = model.collections == CollectionLayout::Inline;
+        let element = match self.kind {
+            CollectionKind::Hash if inline && field + value <= 128 => class(field + value),
+            CollectionKind::Hash if inline => size_class(8 + field) + class(value),
+            CollectionKind::Hash => size_class(field) + class(value),
+            CollectionKind::SortedSet if inline => class(SKIP_NODE - 4 + value) + SKIP_LEVELS,
+            CollectionKind::SortedSet => SKIP_NODE + SKIP_LEVELS + class(value),
+            _ => class(value),
+        };
+        let (header, layout) = match (model.collections, model.table.layout) {
+            (CollectionLayout::Ziplists, layout) => (96, layout),
+            (CollectionLayout::Listpacks, _) if self.kind == CollectionKind::Set => (56, TableLayout::SparseEntries),
+            (_, TableLayout::CacheLines) => (80, TableLayout::CacheLines),
+            (_, layout) => (56, layout),
+        };
+        let elements = u64::from(self.elements);
+        let entries = if layout == TableLayout::Entries { elements * DICT_ENTRY } else { 0 };
+        let skip_list = if self.kind == CollectionKind::SortedSet { SKIP_LIST_HEADER } else { 0 };
+        let table = layout.settled_bytes(elements) + layout.unmoved_bytes(elements);
+        (header + skip_list + table + entries).saturating_add(elements.saturating_mul(element)).min(1 << 44)
+    }
 }
+
+/// A string in a listpack, with its length before and after it.
+fn packed_entry(len: u64) -> u64 {
+    len + match len {
+        ..64 => 2,
+        64..126 => 3,
+        126..4096 => 4,
+        _ => 7,
+    }
+}
+
+impl TableLayout {
+    /// The expected size of a table that has grown to hold `keys`, but for one [`DICT_ENTRY`] a key where it has those.
+    pub(crate) fn settled_bytes(self, keys: u64) -> u64 {
+        let buckets = self.buckets(keys);
+        let load = keys as f64 / buckets as f64;
+        match self {
+            _ if keys == 0 => 0,
+            Self::Entries => 8 * buckets,
+            Self::SparseEntries => 8 * buckets + (16.0 * buckets as f64 * (load + libm::expm1(-load))) as u64,
+            Self::CacheLines if buckets == 1 => 64,
+            Self::CacheLines => {
+                let (mut chance, mut children) = (libm::exp(-load), 0.0);
+                for chain in 1..40u32 {
+                    chance *= load / f64::from(chain);
+                    children += chance * f64::from(chain.saturating_sub(7).div_ceil(6));
+                }
+                (64.0 * buckets as f64 * (1.0 + children)) as u64
+            }
+        }
+    }
+
+    fn buckets(self, keys: u64) -> u64 {
+        if self == Self::CacheLines { keys.div_ceil(7).next_power_of_two() } else { keys.max(4).next_power_of_two() }
+    }
+
+    /// Only commands on a collection rehash it. If the inserts since it grew were too few to finish, it has its old
+    /// array until it is read or reloaded, which no input shows: so half of that array counts.
+    fn unmoved_bytes(self, keys: u64) -> u64 {
+        let old = self.buckets(keys) / 2;
+        match self {
+            Self::CacheLines if keys <= old * 8 => old * 32,
+            Self::Entries | Self::SparseEntries if old >= 4 && keys * 2 <= old * 3 => old * 4,
+            _ => 0,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

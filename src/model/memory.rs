@@ -36,13 +36,18 @@ impl Value {
     /// The longest string in the same size class, so that input with endless sizes has few shapes. Short ones stay exact.
     #[inline]
     pub(crate) fn text_by_class(len: u32) -> Self {
+        Self::Text(Self::longest_in_class(len))
+    }
+
+    #[inline]
+    pub(crate) fn longest_in_class(len: u32) -> u32 {
         if len <= 128 {
-            return Self::Text(len);
+            return len;
         }
         let header = string_size(len.into()) - u64::from(len);
         let longest = size_class(string_size(len.into())) - header;
         let same_header = string_size(longest) - longest == header;
-        Self::Text(if same_header { u32::try_from(longest).unwrap_or(len) } else { len })
+        if same_header { u32::try_from(longest).unwrap_or(len) } else { len }
     }
 }
 

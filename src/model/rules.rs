@@ -97,6 +97,17 @@ pub(crate) enum KeyLayout {
     Packed,
 }
 
+/// How hashes, sets, sorted sets and lists are allocated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CollectionLayout {
+    /// Small hashes and sorted sets are packed; a set of strings is always a table, and a list always has nodes.
+    Ziplists,
+    /// Small sets and lists are packed too, and a set's table has entries only where members collide.
+    Listpacks,
+    /// No table has an entry for each element: a field lies with its value, and a member in its skip-list node.
+    Inline,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct CommandRules {
     /// From 6.0 and 6.2: KEEPTTL, EXAT, PXAT, SET's GET, GETEX, CLIENT PAUSE WRITE, and overflow checks on times.

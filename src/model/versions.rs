@@ -1,8 +1,8 @@
 //! One row of parameters for each line of server versions.
 
 use super::{
-    CommandRules, Cost, Costs, CronRehash, CycleRules, KeyLayout, PastDeadline, Pick, Repeat, Resize, SettingRules,
-    TableLayout, TableRules,
+    CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, KeyLayout, PastDeadline, Pick, Repeat, Resize,
+    SettingRules, TableLayout, TableRules,
 };
 use crate::error::Problem;
 use crate::units::Nanos;
@@ -15,6 +15,7 @@ pub(crate) struct Model {
     pub cycle: CycleRules,
     pub table: TableRules,
     pub keys: KeyLayout,
+    pub collections: CollectionLayout,
     pub commands: CommandRules,
     pub settings: SettingRules,
     pub costs: Costs,
@@ -80,6 +81,7 @@ const REDIS_5_0: Model = Model {
         cron_rehash: CronRehash::OneTable,
     },
     keys: KeyLayout::Separate,
+    collections: CollectionLayout::Ziplists,
     commands: CommandRules {
         has_6_2_commands: false,
         has_7_0_commands: false,
@@ -117,6 +119,7 @@ const REDIS_7_2: Model = Model {
     summary: "Redis and Valkey 7.2: the cursor follows the order of SCAN",
     cycle: CycleRules { pick: Pick::ScanCursor, ..REDIS_6_2.cycle },
     table: TableRules { lookup_starts_in_expires: false, ..REDIS_6_2.table },
+    collections: CollectionLayout::Listpacks,
     commands: CommandRules { has_7_0_commands: true, replicates_relative_ttl: false, ..REDIS_6_2.commands },
     costs: Costs::fitted(2180, 600),
     ..REDIS_6_2
@@ -142,6 +145,7 @@ const REDIS_8_8: Model = Model {
     cycle: CycleRules { takes_at_deadline: true, ..REDIS_7_4.cycle },
     table: TableRules { layout: TableLayout::SparseEntries, ..REDIS_7_4.table },
     keys: KeyLayout::Embedded,
+    collections: CollectionLayout::Inline,
     commands: CommandRules { past_deadline: PastDeadline::SetCounts, ..REDIS_7_4.commands },
     costs: Costs::fitted(1740, 300),
     ..REDIS_7_4
@@ -159,6 +163,7 @@ const VALKEY_9_1: Model = Model {
         ..REDIS_7_4.table
     },
     keys: KeyLayout::Packed,
+    collections: CollectionLayout::Inline,
     commands: CommandRules { past_deadline: PastDeadline::Expires, ..REDIS_7_4.commands },
     settings: SettingRules { has_dynamic_hz: false, lazyfree_by_default: true, ..REDIS_7_4.settings },
     costs: Costs::fitted(1370, 150),
