@@ -11,7 +11,7 @@ mod ttl;
 
 pub(crate) use events::{Action, Event};
 pub(crate) use family::{Family, Preload};
-pub(crate) use input::Input;
+pub(crate) use input::{Input, TraceFormat};
 pub(crate) use rate::Rate;
 pub(crate) use server::{Replication, ServerSetup};
 pub(crate) use ttl::{Lifetime, Ttl};
@@ -25,7 +25,7 @@ use fields::Fields;
 /// The version of the format that this release writes, and the newest that it reads.
 pub(super) const FORMAT: u64 = 1;
 
-const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
+pub(super) const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
 const DEFAULT_STRATEGIES: [&str; 3] = ["lazy", "active", "combined"];
 const MOST_SAMPLES: u64 = 1_000_000;
 const MOST_SEEDS: u64 = 10_000;

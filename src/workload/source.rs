@@ -1,16 +1,221 @@
 //! Picks and joins a workload's sources of keys and requests.
 
-use super::{Generator, Source, Workload};
-use crate::error::Result;
+use std::collections::VecDeque;
+use std::path::Path;
+
+use super::prefixes::Prefixes;
+use super::schema::{DEFAULT_DURATION, Family, Preload};
+use super::snapshot::{self, Census, SnapshotKeys};
+use super::trace::Trace;
+use super::{BATCH, Catalog, Generator, KeyCounts, Request, Source, StoredKey, Workload, input_file};
+use crate::error::{Problem, Result, excerpt};
+use crate::units::{Db, Nanos};
+
+/// How far a snapshot alone is followed, unless a duration is given.
+const LONGEST_FORECAST: Nanos = Nanos::from_secs(86_400);
 
 impl Workload {
     /// The keys of time zero and the requests, from the families and from any trace or snapshot.
     pub(crate) fn source(&self, seed: u64) -> Result<Box<dyn Source>> {
+        if self.input.is_given() {
+            return Ok(Box::new(Joined::new(self, seed)?));
+        }
         Ok(Box::new(Generator::new(self, seed, self.duration.unwrap_or_default())?))
     }
 
     /// About the most keys that the trace and the snapshot store at once.
     pub(crate) fn input_keys_estimate(&self) -> f64 {
-        0.0
+        /// A trace's keys show only as it is read. Rows take about 50 bytes, or 12 packed, and few store a new key.
+        const TRACE_BYTES_A_KEY: u64 = 100;
+        const MOST_TRACE_KEYS: u64 = 30_000_000;
+        let of_trace = |path: &Path| match path.metadata() {
+            Ok(file) if file.is_file() => (file.len() / TRACE_BYTES_A_KEY).min(MOST_TRACE_KEYS),
+            _ => 0,
+        };
+        self.input.trace.as_deref().map_or(0, of_trace) as f64
+            + self.input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
+    }
+
+    /// Changes whenever the content of the trace or the snapshot does. Empty if it has neither.
+    pub(crate) fn input_digest(&self) -> Result<String> {
+        let files = [&self.input.trace, &self.input.snapshot].into_iter().flatten();
+        let files = files.filter(|path| !input_file::is_pipe(path));
+        files.map(|path| input_file::digest(path).map(|digest| format!("{digest:032x}"))).collect()
+    }
+
+    pub(super) fn databases(&self) -> u16 {
+        self.servers[0].settings.databases
+    }
+
+    /// Whether any family sends a request.
+    pub(crate) fn has_generated_traffic(&self) -> bool {
+        self.families.iter().flat_map(Family::rates).any(|rate| rate.peak() > 0.0)
+    }
+}
+
+pub(super) fn checked_db(number: u64, databases: u16) -> Result<Db, Problem> {
+    u16::try_from(number).ok().filter(|&db| db < databases).map(Db).ok_or_else(|| {
+        Problem::new(
+            format!("database {number} is past the server's {databases}"),
+            format!("add --set server.databases={}, or give the server's --redis-conf", number.saturating_add(1)),
+        )
+    })
+}
+
+/// A snapshot's keys in place of the preload, and a trace's requests among the families'.
+struct Joined {
+    prefixes: Prefixes,
+    snapshot: Option<SnapshotKeys>,
+    trace: Option<Trace>,
+    generator: Generator,
+    /// `None` if the trace is the only traffic, and passes straight through.
+    merge: Option<Merge>,
+    expected_keys: Vec<(Db, KeyCounts)>,
+    notes: Vec<String>,
+}
+
+struct Merge {
+    traced: VecDeque<Request>,
+    generated: VecDeque<Request>,
+    ends_with_trace: bool,
+}
+
+impl Joined {
+    fn new(workload: &Workload, seed: u64) -> Result<Self> {
+        let (input, databases) = (&workload.input, workload.databases());
+        // A trace finds the snapshot's keys by their own names, so then the families get none.
+        let claimants = if input.trace.is_some() { &[][..] } else { &workload.families };
+        let census = input.snapshot.as_ref().map(|path| Census::take(path, input, databases, claimants)).transpose()?;
+        let has_traffic = workload.has_generated_traffic();
+        let end = workload.duration.unwrap_or(match &census {
+            _ if input.trace.is_some() => Nanos::LONGEST,
+            Some(census) if !has_traffic => forecast_length(census),
+            _ => DEFAULT_DURATION,
+        });
+        let mut notes = Vec::new();
+        let generator = match &census {
+            Some(census) => {
+                notes = census_notes(census, workload, end);
+                generator_over(census, workload, seed, end)?
+            }
+            None => Generator::new(workload, seed, end)?,
+        };
+        let snapshot = input.snapshot.as_ref().zip(census.as_ref());
+        Ok(Self {
+            prefixes: Prefixes::new(generator.catalog().clone(), input.prefix_depth),
+            snapshot: snapshot.map(|(path, census)| SnapshotKeys::open(path, census, databases)).transpose()?,
+            trace: input.trace.as_ref().map(|path| Trace::open(path, input, databases)).transpose()?,
+            merge: has_traffic.then(|| Merge {
+                traced: VecDeque::new(),
+                generated: VecDeque::new(),
+                ends_with_trace: workload.duration.is_none(),
+            }),
+            expected_keys: census.map_or_else(|| generator.expected_keys(), |census| census.keys.into_iter().collect()),
+            generator,
+            notes,
+        })
+    }
+}
+
+/// The families' traffic, with the keys that they got from the snapshot as their first names.
+fn generator_over(census: &Census, workload: &Workload, seed: u64, end: Nanos) -> Result<Generator> {
+    let mut workload = workload.clone();
+    for (index, family) in workload.families.iter_mut().enumerate() {
+        let keys = census.claims.get(index).map_or(0, |claim| claim.keys());
+        family.preload = Preload::Fresh(keys);
+        family.population = family.population.map(|names| names.max(keys));
+    }
+    Generator::new(&workload, seed, end)
+}
+
+/// Until a minute after the last deadline, by when any storm has passed.
+fn forecast_length(census: &Census) -> Nanos {
+    let last = census.last_deadline.map_or(Nanos::ZERO, |deadline| deadline.stale_from());
+    (last + DEFAULT_DURATION).rounded_up().min(LONGEST_FORECAST)
+}
+
+fn census_notes(census: &Census, workload: &Workload, end: Nanos) -> Vec<String> {
+    let about = &census.about;
+    let is_alone = workload.input.trace.is_none() && !workload.has_generated_traffic();
+    let general = [
+        (is_alone, format!("this forecast of {end} assumes no writes and no reads; `ttlsim fit` guesses the traffic")),
+        (
+            census.is_zero_assumed,
+            "it does not say when it was written, so the run starts at its earliest deadline and no key is overdue; \
+             give the time with --snapshot-time"
+                .to_owned(),
+        ),
+        (about.module_keys > 0, format!("keys of module types count at their size in the file: {}", about.module_keys)),
+        (
+            about.hashes_with_deadlines > 0,
+            format!("hashes whose fields' own deadlines are not simulated: {}", about.hashes_with_deadlines),
+        ),
+    ];
+    let of_family = |(claim, family): (&snapshot::Claim, &Family)| {
+        let how = if claim.dealt > 0 { ", picked by no prefix; add `prefix` to choose them" } else { "" };
+        format!("family `{}` gets {} of its keys{how}", excerpt(&family.name), claim.keys())
+    };
+    let general = general.into_iter().filter_map(|(applies, note)| applies.then_some(note));
+    let notes = general.chain(census.claims.iter().zip(&workload.families).map(of_family));
+    notes.map(|note| format!("snapshot: {note}")).collect()
+}
+
+impl Source for Joined {
+    fn next_stored(&mut self, batch: &mut Vec<StoredKey>) -> Result<()> {
+        let Some(snapshot) = &mut self.snapshot else { return self.generator.next_stored(batch) };
+        snapshot.next_stored(&mut self.prefixes, batch)?;
+        if let Some(trace) = &mut self.trace {
+            trace.meet(batch, &self.prefixes);
+        }
+        Ok(())
+    }
+
+    fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()> {
+        let Some(trace) = &mut self.trace else { return self.generator.next_requests(batch) };
+        let Some(merge) = &mut self.merge else { return trace.next_requests(&mut self.prefixes, batch) };
+        if merge.traced.is_empty() {
+            trace.next_requests(&mut self.prefixes, batch)?;
+            merge.traced.extend(batch.iter());
+        }
+        if merge.generated.is_empty() {
+            self.generator.next_requests(batch)?;
+            merge.generated.extend(batch.iter());
+        }
+        if merge.traced.is_empty() && merge.ends_with_trace {
+            merge.generated.retain(|request| request.at < trace.end());
+        }
+        merge.interleave(batch);
+        Ok(())
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.prefixes.catalog
+    }
+
+    fn expected_keys(&self) -> Vec<(Db, KeyCounts)> {
+        self.expected_keys.clone()
+    }
+
+    fn end(&self) -> Nanos {
+        self.trace.as_ref().map_or(self.generator.end(), Trace::end)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.notes.iter().cloned().chain(self.trace.iter().flat_map(Trace::notes)).collect()
+    }
+}
+
+impl Merge {
+    /// A queue that is empty here has ended. One that runs empty must be refilled before the other goes on.
+    fn interleave(&mut self, batch: &mut Vec<Request>) {
+        batch.clear();
+        if self.traced.is_empty() || self.generated.is_empty() {
+            batch.extend(self.traced.drain(..).chain(self.generated.drain(..)));
+        }
+        while batch.len() < BATCH
+            && let (Some(traced), Some(generated)) = (self.traced.front(), self.generated.front())
+        {
+            batch.extend(if traced.at <= generated.at { self.traced.pop_front() } else { self.generated.pop_front() });
+        }
     }
 }

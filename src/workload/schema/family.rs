@@ -10,8 +10,9 @@ use crate::workload::document::Node;
 const MOST_NAMES: u64 = 1 << 44;
 const MOST_SHAPES: usize = 200_000;
 
-const KEYS: [&str; 18] = [
+const KEYS: [&str; 19] = [
     "name",
+    "prefix",
     "db",
     "type",
     "key-size",
@@ -34,6 +35,8 @@ const KEYS: [&str; 18] = [
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Family {
     pub name: String,
+    /// What opens the names of the keys that it takes from a snapshot. `None`: its own name.
+    pub prefix: Option<String>,
     pub db: Db,
     /// Each key size and value that it can write, with its share.
     pub shapes: Vec<(f64, u32, Value)>,
@@ -81,6 +84,7 @@ impl Family {
         }
         let family = Self {
             name: fields.parse("name", parse_name)?.unwrap_or_else(|| format!("keys-{}", index + 1)),
+            prefix: fields.text("prefix")?.map(|prefix| prefix.trim_end_matches('*').to_owned()),
             db: Db(db),
             shapes: read_shapes(&fields)?,
             ttl: Ttl::read(&fields)?,

@@ -3,12 +3,34 @@
 use std::path::PathBuf;
 
 use super::fields::Fields;
-use crate::error::Result;
+use crate::error::{Problem, Result, excerpt};
+use crate::workload::moment::parse_date;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Input {
     pub trace: Option<PathBuf>,
+    /// `None`: the first lines decide.
+    pub trace_format: Option<TraceFormat>,
+    /// Requests a second, for a trace that has no times.
+    pub trace_rate: Option<f64>,
     pub snapshot: Option<PathBuf>,
+    /// In Unix milliseconds. `None`: the dump's own.
+    pub snapshot_time: Option<i64>,
+    /// How many parts of a key's name make its family.
+    pub prefix_depth: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TraceFormat {
+    Twitter,
+    Meta,
+    Monitor,
+    Csv,
+}
+
+impl TraceFormat {
+    pub(crate) const NAMED: [(&str, Self); 4] =
+        [("twitter", Self::Twitter), ("meta", Self::Meta), ("monitor", Self::Monitor), ("csv", Self::Csv)];
 }
 
 impl Input {
@@ -16,14 +38,27 @@ impl Input {
     pub(in crate::workload) const PATH_KEYS: [&str; 2] = ["trace", "snapshot"];
 
     pub(super) fn read(top: &Fields) -> Result<Self> {
-        let input = top.section("input", &Self::PATH_KEYS)?;
+        let keys = ["trace", "trace-format", "trace-rate", "snapshot", "snapshot-time", "prefix-depth"];
+        let input = top.section("input", &keys)?;
         Ok(Self {
             trace: input.text("trace")?.map(PathBuf::from),
+            trace_format: input.choice("trace-format", &TraceFormat::NAMED)?,
+            trace_rate: input.number("trace-rate", 1.0..=super::MOST_RATE)?,
             snapshot: input.text("snapshot")?.map(PathBuf::from),
+            snapshot_time: input.parse("snapshot-time", parse_moment)?,
+            prefix_depth: input.count("prefix-depth", 0..=8)?.unwrap_or(1),
         })
     }
 
     pub(crate) fn is_given(&self) -> bool {
         self.trace.is_some() || self.snapshot.is_some()
     }
+}
+
+fn parse_moment(text: &str) -> Result<i64, Problem> {
+    let seconds = text.trim().parse::<f64>().ok().filter(|seconds| (0.0..1e11).contains(seconds));
+    let date = || parse_date(text).map(|since_epoch| since_epoch.as_millis() as i64);
+    seconds.map(|seconds| (seconds * 1e3).round() as i64).or_else(date).ok_or_else(|| {
+        Problem::new(format!("`{}` is not a moment", excerpt(text)), "write Unix seconds, or 2025-03-01T14:30:00Z")
+    })
 }

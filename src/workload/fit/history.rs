@@ -1,0 +1,203 @@
+//! Follows each key through a trace, to learn how its lives begin and end.
+//!
+//! Past a limit only a sample of the keys is followed, picked by their ids, so memory is bounded.
+
+use std::collections::BTreeMap;
+
+use derive_more::{AddAssign, Mul};
+use foldhash::HashMap;
+
+use super::lifetimes::bin_of;
+use super::timeline::Timeline;
+use crate::units::{Db, Deadline, FamilyId, Key, Millis, Nanos};
+use crate::workload::{Catalog, Expiry, Op, Request, ShapeId};
+
+const MOST_KEYS: usize = 1 << 20;
+/// A request this soon after another on the same key is the second half of one act: SET after a miss, EXPIRE after a write.
+const SAME_ACT: Nanos = Nanos::from_secs(1);
+
+/// Counts of what requests did to a key.
+#[derive(Debug, Clone, Copy, Default, AddAssign, Mul)]
+pub(super) struct Acts {
+    /// Writes that found no live key, and those of them that followed a read's miss.
+    pub births: f64,
+    pub fills: f64,
+    /// Writes to a live key that gave it a new deadline, and those that kept the old.
+    pub rewrites: f64,
+    pub updates: f64,
+    pub reads: f64,
+    pub misses: f64,
+    /// Reads that gave a live key a new deadline.
+    pub renewals: f64,
+    /// Reads that were the first to find a key expired.
+    pub discoveries: f64,
+    pub deletes: f64,
+    /// Gaps of over a TTL between its writes, and between its requests of any kind.
+    pub write_lapses: f64,
+    pub lapses: f64,
+    /// Writes with a TTL far from that of the write before.
+    pub ttl_changes: f64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Latest {
+    #[default]
+    Other,
+    Miss,
+    Hit,
+    Birth,
+    Rewrite,
+    Update,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct History {
+    pub acts: Acts,
+    /// `None` until it is written.
+    pub shape: Option<ShapeId>,
+    pub ttl: Option<Millis>,
+    /// When its latest life began, and when that ends or was cut short.
+    pub born: Nanos,
+    pub deadline: Option<Deadline>,
+    pub deleted: Option<Nanos>,
+    written: Option<Nanos>,
+    touched: Option<Nanos>,
+    latest: Latest,
+    is_stored: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Histories {
+    keys: HashMap<Key, History>,
+    /// One key in two to this power is followed.
+    thinning: u32,
+    /// When deadlines were set, by database, prefix and bin of TTL; under `None`, when keys got none.
+    pub writes: BTreeMap<(Db, FamilyId, Option<u32>), Timeline>,
+    pub requests: Timeline,
+    pub flushes: u64,
+}
+
+impl Histories {
+    pub(super) fn follow(&mut self, request: &Request, catalog: &Catalog) {
+        self.requests.add(request.at, 1.0);
+        if matches!(request.op, Op::Flush | Op::FlushAll) {
+            self.flushes += 1;
+            return;
+        }
+        if request.id.0.trailing_zeros() < self.thinning {
+            return;
+        }
+        let weight = self.weight();
+        let history = self.keys.entry(request.key()).or_default();
+        if history.follow(request)
+            && let Some(shape) = history.shape
+        {
+            let ttl = history.deadline.and(history.ttl).map(bin_of);
+            let family = catalog.shapes()[shape.index()].family;
+            self.writes.entry((request.db, family, ttl)).or_default().add(request.at, weight);
+        }
+        if self.keys.len() > MOST_KEYS {
+            self.thinning += 1;
+            self.keys.retain(|key, _| key.id.0.trailing_zeros() >= self.thinning);
+        }
+    }
+
+    /// How many keys each followed one stands for.
+    pub(super) fn weight(&self) -> f64 {
+        (1u64 << self.thinning) as f64
+    }
+
+    /// In order of key, since sums of floats depend on it.
+    pub(super) fn sorted(&self) -> Vec<(Db, &History)> {
+        let mut keys: Vec<_> = self.keys.iter().collect();
+        keys.sort_unstable_by_key(|&(key, _)| key);
+        keys.into_iter().map(|(key, history)| (key.db, history)).collect()
+    }
+}
+
+impl History {
+    /// Whether the request began a life, or set a deadline as part of a write.
+    fn follow(&mut self, request: &Request) -> bool {
+        let now = request.at;
+        let is_alive = self.is_stored && self.deadline.is_none_or(|deadline| !deadline.has_passed(now));
+        let before = if self.touched.is_some_and(|at| now - at < SAME_ACT) { self.latest } else { Latest::Other };
+        self.acts.lapses += self.lapse_since(self.touched, now);
+        self.touched = Some(now);
+        self.latest = Latest::Other;
+        match request.op {
+            Op::Delete => {
+                self.acts.deletes += 1.0;
+                self.deleted = if is_alive { Some(now) } else { self.deleted };
+                self.is_stored = false;
+                false
+            }
+            Op::Expire(condition) if is_alive => {
+                let is_allowed = condition.allows(self.deadline, request.expiry.deadline(now, self.deadline));
+                is_allowed && self.follow_expire(request, before)
+            }
+            Op::Set | Op::SetIfAbsent | Op::Update if !is_alive => {
+                self.acts.births += 1.0;
+                self.acts.fills += f64::from(before == Latest::Miss);
+                (self.born, self.deadline, self.deleted, self.is_stored) = (now, None, None, true);
+                self.write(request, Latest::Birth)
+            }
+            Op::Set | Op::SetIfPresent if is_alive && request.expiry != Expiry::Keep => {
+                self.acts.rewrites += 1.0;
+                self.write(request, Latest::Rewrite)
+            }
+            Op::Set | Op::SetIfPresent | Op::SetIfAbsent | Op::Update if is_alive => {
+                self.acts.updates += 1.0;
+                self.write(&Request { expiry: Expiry::Keep, ..*request }, Latest::Update)
+            }
+            _ => {
+                self.acts.reads += 1.0;
+                if is_alive {
+                    self.acts.renewals += f64::from(request.expiry != Expiry::Keep);
+                    self.set_deadline(request);
+                } else {
+                    self.acts.misses += 1.0;
+                    self.acts.discoveries += f64::from(std::mem::take(&mut self.is_stored));
+                }
+                self.latest = if is_alive { Latest::Hit } else { Latest::Miss };
+                false
+            }
+        }
+    }
+
+    fn write(&mut self, request: &Request, kind: Latest) -> bool {
+        self.acts.write_lapses += self.lapse_since(self.written, request.at);
+        (self.written, self.latest, self.shape) = (Some(request.at), kind, Some(request.shape));
+        self.set_deadline(request);
+        kind != Latest::Update
+    }
+
+    fn follow_expire(&mut self, request: &Request, before: Latest) -> bool {
+        match before {
+            Latest::Birth | Latest::Rewrite => {}
+            Latest::Update => {
+                (self.acts.updates, self.acts.rewrites) = (self.acts.updates - 1.0, self.acts.rewrites + 1.0)
+            }
+            Latest::Hit => self.acts.renewals += 1.0,
+            Latest::Miss | Latest::Other => {
+                self.acts.reads += 1.0;
+                self.acts.renewals += 1.0;
+            }
+        }
+        self.set_deadline(request);
+        matches!(before, Latest::Birth | Latest::Rewrite | Latest::Update)
+    }
+
+    fn set_deadline(&mut self, request: &Request) {
+        self.deadline = request.expiry.deadline(request.at, self.deadline);
+        if let Some(deadline) = self.deadline.filter(|_| request.expiry != Expiry::Keep) {
+            let ttl = Millis((deadline.millis() - request.at.whole_millis().0 as i64).max(1) as u64);
+            let is_far = |before: Millis| bin_of(before).abs_diff(bin_of(ttl)) > 4;
+            self.acts.ttl_changes += f64::from(self.ttl.is_some_and(is_far));
+            self.ttl = Some(ttl);
+        }
+    }
+
+    fn lapse_since(&self, earlier: Option<Nanos>, now: Nanos) -> f64 {
+        earlier.zip(self.ttl).is_some_and(|(earlier, ttl)| (now - earlier).whole_millis() > ttl).into()
+    }
+}

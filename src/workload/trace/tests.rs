@@ -1,0 +1,169 @@
+use std::io::{Cursor, Write};
+
+use super::*;
+use crate::model::Value;
+use crate::units::{Deadline, KeyId, Millis};
+use crate::workload::mutation::{fixture, survives};
+use crate::workload::{Catalog, Condition, Expiry, Op, Workload};
+
+#[derive(Debug)]
+struct Replay {
+    requests: Vec<Request>,
+    catalog: Catalog,
+    end: Nanos,
+    notes: Vec<String>,
+}
+
+fn replay(bytes: impl Into<Vec<u8>>) -> Result<Replay> {
+    let source = input_file::unpacked(Cursor::new(bytes.into()), Path::new("trace"))?;
+    let mut trace = Trace::new(source, "trace".to_owned(), &Workload::from_toml("")?.input, 16)?;
+    let (mut prefixes, mut requests, mut batch) = (Prefixes::new(Catalog::default(), 1), Vec::new(), Vec::new());
+    loop {
+        trace.next_requests(&mut prefixes, &mut batch)?;
+        if batch.is_empty() {
+            return Ok(Replay { requests, catalog: prefixes.catalog, end: trace.end(), notes: trace.notes() });
+        }
+        requests.extend(&batch);
+    }
+}
+
+fn text_of(name: &str) -> String {
+    std::fs::read_to_string(fixture(&format!("trace/{name}"))).unwrap()
+}
+
+impl Replay {
+    fn steps(&self) -> Vec<(u64, Op, Expiry)> {
+        self.requests.iter().map(|request| (request.at.whole_millis().0, request.op, request.expiry)).collect()
+    }
+
+    fn value(&self, index: usize) -> Value {
+        self.catalog.shapes()[self.requests[index].shape.index()].value
+    }
+}
+
+fn after(millis: u64) -> Expiry {
+    Expiry::After(Millis(millis))
+}
+
+#[test]
+fn twitters_seconds_are_spread_and_its_keys_may_hold_commas() {
+    let replay = replay(text_of("twitter.csv")).unwrap();
+    let first_second =
+        [(0, Op::Set, after(2000)), (250, Op::Get, Expiry::Keep), (500, Op::SetIfAbsent, after(86_400_000))];
+    assert_eq!(replay.steps()[..3], first_second);
+    assert_eq!(replay.steps()[3], (750, Op::SetIfPresent, Expiry::Keep));
+    assert_eq!(replay.requests[7].id, KeyId::of_name(b"zz:with,comma"));
+    assert_eq!((replay.catalog.shapes()[0].key_size, replay.value(0)), (17, Value::text_by_class(240)));
+    assert_eq!(
+        (replay.catalog.families(), replay.end),
+        (&["ab:*".to_owned(), "zz:*".to_owned()][..], Nanos::from_secs(5))
+    );
+}
+
+#[test]
+fn a_meta_row_stands_for_several_requests_and_may_have_no_time() {
+    let timed = replay(text_of("meta.csv")).unwrap();
+    let times: Vec<u64> = timed.steps().iter().map(|step| step.0).collect();
+    assert_eq!(times, [0, 500, 1000, 1250, 1500, 1750, 2000, 2500, 5000]);
+    let untimed = replay("key,op,size,op_count,key_size\n1,SET,9,20,8\n2,GET,9,1,8\n").unwrap();
+    assert_eq!(untimed.steps()[20], (2, Op::Get, Expiry::Keep));
+    assert!(untimed.notes[0].contains("no times, so 10,000 requests a second"));
+}
+
+#[test]
+fn a_csv_as_people_save_it_gives_the_same_requests() {
+    let clean = text_of("plain.csv");
+    let expected = replay(clean.clone()).unwrap();
+    assert_eq!(
+        expected.steps()[3..5],
+        [(1250, Op::Update, after(1500)), (1750, Op::Expire(Condition::Always), after(1000))]
+    );
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(clean.as_bytes()).unwrap();
+    let quoted: String = clean.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect();
+    for variant in [
+        format!("\u{feff}Exported cache log\r\n\r\n{},,,,,\r\n", clean.replace('\n', "\r\n\r\n")).into_bytes(),
+        clean.replace(',', ";").replace('.', ",").into_bytes(),
+        clean.replace(',', "\t").replace("set", "SET").replace("time", "Time (s)").replace('\n', "\r").into_bytes(),
+        clean.replace(',', " , ").trim_end().into(),
+        quoted.into_bytes(),
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        gzip.finish().unwrap(),
+        zstd::encode_all(clean.as_bytes(), 1).unwrap(),
+    ] {
+        assert_eq!(replay(variant.clone()).unwrap().requests, expected.requests, "{}", variant.escape_ascii());
+    }
+}
+
+#[test]
+fn times_may_be_dates_or_epoch_milliseconds() {
+    for rows in ["2025-03-01 10:00:00.5,get,a\n2025-03-01T10:00:02Z,get,a", "1700000000500,get,a\n1700000002000,get,a"]
+    {
+        assert_eq!(replay(format!("timestamp,cmd,key\n{rows}")).unwrap().steps()[1].0, 1500);
+    }
+}
+
+#[test]
+fn monitor_lines_come_in_many_dresses() {
+    let replay = replay(concat!(
+        "Warning: Using a password on the command line may not be safe.\nOK\n",
+        "+100.000100 [0 [::1]:5000] \"SET\" \"k\\x00\\\"\" \"a\\nb\" \"pXaT\" \"100500\"\r\n",
+        "100.5 [3 unix:/run/redis.sock] \"pexpire\" \"k\" \"-1\" \"xx\" \"LT\"\n",
+        "100.4 [0 lua] \"get\" \"k\"\n101 [0 lua] \"keys\" \"*\"\n101 [0 lua] \"set\" \"k\" \"v\" \"ex\" \"0\"\n",
+    ))
+    .unwrap();
+    let expire = (500, Op::Expire(Condition::IfSomeAndSooner), after(0));
+    assert_eq!(
+        replay.steps(),
+        [(0, Op::Set, Expiry::At(Deadline::from_millis(500))), expire, (500, Op::Get, Expiry::Keep)]
+    );
+    assert_eq!((replay.requests[0].id, replay.value(0)), (KeyId::of_name(b"k\0\""), Value::Text(3)));
+    assert_eq!(replay.requests[1].db, Db(3));
+    assert_eq!(replay.notes[0], "trace: commands not modelled, and left out: KEYS (1), SET (1)");
+    assert!(replay.notes[2].ends_with("out of order, sent at the time of the row before: 1"));
+}
+
+#[test]
+fn a_collection_grows_with_its_members_and_goes_with_the_last() {
+    let log = ["sadd s a b", "sadd s b c", "rename s t", "srem t a z", "spop t 2", "spop t"]
+        .map(|command| format!("1.5 [0 lua] \"{}\"\n", command.replace(' ', "\" \"")));
+    let replay = replay(log.concat()).unwrap();
+    let ops: Vec<Op> = replay.requests.iter().map(|request| request.op).collect();
+    assert_eq!(ops, [Op::Update, Op::Update, Op::Delete, Op::Set, Op::Update, Op::Delete, Op::Get]);
+    let elements = |index| if let Value::Collection(set) = replay.value(index) { set.elements } else { 0 };
+    assert_eq!([0, 1, 3, 4].map(elements), [2, 3, 3, 2]);
+}
+
+#[test]
+fn a_bad_trace_is_refused_with_its_line_and_cause() {
+    for (text, message) in [
+        ("", "trace: the trace is empty"),
+        ("hello\nworld", "trace: its first lines are not those of a trace"),
+        ("time,op,key\n", "trace: the trace has no request to replay"),
+        ("time,op,name\n1,get,a", "trace:1: the header has no `key` column"),
+        ("time,op,key\r\n\r\n1,get,a\r\nsoon,get,a", "trace:4: time: `soon` is not a number"),
+        ("time,op,key\n01/02/2024 10:00,get,a", "trace:2: time: `01/02/2024 10:00` is not a time"),
+        ("time,op,key\n100,get,a\n1,get,a", "trace:3: time goes back by 99s"),
+        ("time,op,key\n1,get,a\n1700000000,get,a", "trace:3: time jumps"),
+        ("time,op,key,db\n1,get,a,16", "trace:2: database 16 is past the server's 16"),
+        ("time,op,key,size\n1,set,a,1.024", "trace:2: size: `1.024` is not a whole number"),
+        ("0,a,1,1,1,get,0\n0,a,1,1", "trace:2: `0,a,1,1` has 4 cells, not 7"),
+        ("1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"a", "if it was cut off"),
+    ] {
+        let error = replay(text).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+    let packed = zstd::encode_all(text_of("twitter.csv").as_bytes(), 1).unwrap();
+    assert!(replay(&packed[..packed.len() - 3]).unwrap_err().to_string().contains("cut off or damaged"));
+}
+
+#[test]
+fn no_damage_makes_it_panic_or_turn_time_back() {
+    for name in ["twitter.csv", "meta.csv", "plain.csv", "monitor.log"] {
+        survives(&format!("trace/{name}"), |bytes| {
+            let Ok(Replay { requests, end, .. }) = replay(bytes) else { return };
+            assert!(requests.is_sorted_by_key(|request| request.at), "{}", bytes.escape_ascii());
+            assert!(requests.iter().all(|request| request.at < end), "{}", bytes.escape_ascii());
+        });
+    }
+}
