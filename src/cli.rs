@@ -1,6 +1,8 @@
 //! Arguments, progress, printing and exit codes. One file a subcommand.
 
 mod calibrate;
+mod fit;
+mod input_options;
 mod list;
 mod options;
 mod run;
@@ -37,6 +39,8 @@ enum Command {
     Validate(validate::Arguments),
     /// Measure what a real server's steps cost on this machine
     Calibrate(calibrate::Arguments),
+    /// Describe a trace, a snapshot or INFO as a small workload file, with no key names in it
+    Fit(fit::Arguments),
     /// Show the built-in workloads, the strategies, the models and the measures
     List(list::Arguments),
     /// Print a completion script for a shell
@@ -68,6 +72,7 @@ impl Command {
             Self::Run(arguments) => run::execute(&arguments),
             Self::Validate(arguments) => validate::execute(&arguments),
             Self::Calibrate(arguments) => calibrate::execute(&arguments),
+            Self::Fit(arguments) => fit::execute(&arguments),
             Self::List(arguments) => list::execute(&arguments),
             Self::Completions { shell } => {
                 // The generator panics on a failed write, so it writes to memory.

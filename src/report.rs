@@ -11,6 +11,7 @@ mod html;
 mod plots;
 mod row;
 mod sheet;
+mod snapshot;
 mod table;
 mod validation;
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::input_options::InputOptions;
 use super::terminal::{self, Format};
 use crate::error::{Result, excerpt};
 use crate::experiment::Executor;
@@ -42,6 +43,8 @@ pub(super) struct RunOptions {
     /// What to print
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
+    #[command(flatten)]
+    pub input: InputOptions,
 }
 
 /// The changes that `--set` flags ask for.
@@ -50,7 +53,6 @@ pub(super) fn assignments(flags: &[String]) -> Result<Vec<Override>> {
 }
 
 impl RunOptions {
-    /// `--set` comes last, so that it wins.
     fn overrides(&self) -> Result<Vec<Override>> {
         let mut changes = Vec::new();
         for (path, flag, names) in
@@ -66,17 +68,17 @@ impl RunOptions {
             changes.extend(value.as_ref().map(|value| Override::text(path, value, flag)));
         }
         changes.extend(self.costs.as_deref().map(Override::costs_from).transpose()?);
-        changes.extend(assignments(&self.set)?);
         Ok(changes)
     }
 
-    /// The named workload, or else the demo, with every flag applied.
+    /// The named workload, or else the trace or snapshot alone, or else the demo, with every flag applied.
     pub(super) fn workload(&self, file_or_name: Option<&Path>) -> Result<Workload> {
-        let changes = self.overrides()?;
-        match file_or_name {
-            Some(path) => Workload::open_with(path, &changes),
-            None => Workload::parse(BUILT_IN[0].0, BUILT_IN[0].1, &changes),
-        }
+        let open = |changes: &[Override]| match (file_or_name, self.input.file()) {
+            (Some(path), _) => Workload::open_with(path, changes),
+            (None, Some(file)) => self.input.empty_workload(file, changes),
+            (None, None) => Workload::parse(BUILT_IN[0].0, BUILT_IN[0].1, changes),
+        };
+        self.input.apply(&self.overrides()?, &assignments(&self.set)?, open)
     }
 
     /// Does `work` with the threads asked for, under a progress bar.

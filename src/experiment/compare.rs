@@ -37,15 +37,19 @@ impl<'a> Comparison<'a> {
     pub(crate) fn run(&self, executor: &Executor, folder: &OutputFolder) -> Result<Findings> {
         let workload = self.workload;
         let runs: Vec<Run> = Run::all(workload, &self.strategies).collect();
+        let survey = workload.survey()?;
         executor.expect(runs.len());
         let measured = executor.execute(&runs, |_, measured| Ok(measured))?;
         let rows = measured.iter().map(|run| Row::of(workload, run)).collect();
         let title = describe(workload);
-        let findings = Findings {
+        let mut findings = Findings {
             charts: report::run_charts(&title, &Series::of(&measured)),
             replay: Some((workload.resolved_toml(), "ttlsim run workload.toml".to_owned())),
             ..report::compare(title, rows)
         };
+        if let Some(survey) = &survey {
+            findings.open_with(survey, &measured);
+        }
         let staging = folder.stage()?;
         staging.write("timeseries.csv", |out| Sheet::write_series(out, &[], findings.rows.iter().zip(&measured)))?;
         staging.write("cycle-latency.hlog", |out| report::cycle_log(out, &measured, workload.warm_up))?;

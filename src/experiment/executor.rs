@@ -1,6 +1,5 @@
 //! Makes runs on every core, within this machine's memory.
 
-use std::path::Path;
 use std::sync::{Condvar, Mutex};
 
 use rayon::prelude::*;
@@ -10,7 +9,7 @@ use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::metrics::Measurements;
 use crate::units::{Bytes, Nanos};
-use crate::workload::Workload;
+use crate::workload::{Workload, is_pipe};
 
 /// Progress counts this many steps for each run.
 const STEPS: u64 = 1000;
@@ -136,10 +135,8 @@ fn same_traffic(a: Run, b: Run) -> bool {
 
 /// Fails if the workload's trace or snapshot can be read only once.
 pub(super) fn refuse_pipe(workload: &Workload, why: &str) -> Result<()> {
-    let is_pipe =
-        |path: &&Path| *path == Path::new("-") || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
     let mut inputs = [&workload.input.trace, &workload.input.snapshot].into_iter().filter_map(|path| path.as_deref());
-    inputs.find(is_pipe).map_or(Ok(()), |path| {
+    inputs.find(|path| is_pipe(path)).map_or(Ok(()), |path| {
         Err(Problem::new(format!("a pipe can be read only once, and {why}"), "save it to a file first")
             .at(path.display()))
     })

@@ -32,6 +32,16 @@ impl Scratch {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// Copies files of `tests/fixtures` here, without their folders.
+    pub fn with_fixtures(names: &[&str]) -> Self {
+        let scratch = Self::new();
+        for name in names {
+            let fixture = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
+            fs::copy(&fixture, scratch.0.path().join(fixture.file_name().unwrap())).unwrap();
+        }
+        scratch
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }

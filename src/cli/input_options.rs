@@ -1,0 +1,75 @@
+//! The options that start a run from a user's own files. Each is a change to the workload, so the result replays.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::error::Result;
+use crate::workload::{Override, RedisConf, Workload, server_of};
+
+#[derive(Args)]
+#[command(next_help_heading = "Your own files")]
+pub(super) struct InputOptions {
+    /// Replay a MONITOR log, a CSV, or a Twitter or Meta trace; plain, .gz or .zst; - is standard input
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// twitter, meta, monitor or csv [default: told from the first lines]
+    #[arg(long, value_name = "NAME")]
+    trace_format: Option<String>,
+    /// Start from the keys of an RDB file
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// When the RDB file was written, in Unix seconds or as 2025-03-01T14:30:00Z [default: as the file says]
+    #[arg(long, value_name = "TIME")]
+    snapshot_time: Option<String>,
+    /// Take the settings that concern expiry from a config file; --set wins over it
+    #[arg(long, value_name = "FILE")]
+    pub redis_conf: Option<PathBuf>,
+}
+
+impl InputOptions {
+    /// The trace, or else the snapshot.
+    pub(super) fn file(&self) -> Option<&Path> {
+        self.trace.as_deref().or(self.snapshot.as_deref())
+    }
+
+    /// The workload that `open` makes of these files, then `flags`, the config file, and `assignments`.
+    pub(super) fn apply(
+        &self,
+        flags: &[Override],
+        assignments: &[Override],
+        open: impl Fn(&[Override]) -> Result<Workload>,
+    ) -> Result<Workload> {
+        let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.to_string_lossy().into_owned());
+        let given = [
+            ("trace", text(&self.trace)),
+            ("trace-format", self.trace_format.clone()),
+            ("snapshot", text(&self.snapshot)),
+            ("snapshot-time", self.snapshot_time.clone()),
+        ];
+        let change = |(key, value): (&str, Option<String>)| {
+            Some(Override::text(&format!("input.{key}"), &value?, format_args!("--{key}")))
+        };
+        let files: Vec<Override> = given.into_iter().filter_map(change).collect();
+        let open_with = |settings: &[Override]| open(&[&files, flags, settings, assignments].concat());
+        let Some(path) = &self.redis_conf else { return open_with(&[]) };
+        let conf = RedisConf::read(path)?;
+        // If this fails, the workload needs a setting of the config file, or fails again below.
+        let models = open_with(&[]).map_or(Vec::new(), |it| it.servers.iter().map(|setup| setup.model).collect());
+        let (settings, note) = conf.overrides(&models);
+        let mut workload = open_with(&settings)?;
+        workload.notes.push(format!("{}: {note}", path.display()));
+        Ok(workload)
+    }
+
+    /// A workload with no families, named after `file`, on the model of the server that wrote any snapshot.
+    pub(super) fn empty_workload(&self, file: &Path, changes: &[Override]) -> Result<Workload> {
+        let is_packed = file.extension().is_some_and(|extension| extension == "gz" || extension == "zst");
+        let unpacked = if is_packed { file.with_extension("") } else { file.to_owned() };
+        let name =
+            unpacked.file_stem().filter(|&stem| stem != "-").map_or("trace".into(), |stem| stem.to_string_lossy());
+        let server = self.snapshot.as_deref().map(server_of).transpose()?.flatten();
+        let model = server.map(|server| Override::text("server.model", &server, "--snapshot"));
+        Workload::parse(&name, "", &[model.as_slice(), changes].concat())
+    }
+}

@@ -1,0 +1,107 @@
+//! `ttlsim fit`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use rand_chacha::ChaCha8Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
+
+use crate::inputs::{dump, named};
+use crate::support::{Scratch, assert_says, number};
+
+const ROWS: u64 = 120_000;
+
+/// Calls `rows` a thousand times a second, with the millisecond, a uniform draw, and a way to write a row.
+fn trace(mut rows: impl FnMut(u64, &mut dyn FnMut() -> f64, &mut dyn FnMut(&str))) -> String {
+    let (mut text, mut random) = ("time_ms,op,key,ttl,size\n".to_owned(), ChaCha8Rng::seed_from_u64(1));
+    for at in 0..ROWS {
+        rows(at, &mut || f64::from(random.next_u32()) / f64::from(u32::MAX), &mut |row| {
+            writeln!(text, "{at},{row}").unwrap()
+        });
+    }
+    text
+}
+
+#[track_caller]
+fn assert_fit_gives_the_stale_bytes(trace: &str) {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", trace);
+    scratch.run("fit --trace t.csv --out w.toml");
+    let text = scratch.read("w.toml");
+    assert!(!text.contains("secret") && text.lines().count() < 80, "{text}");
+    let stale_bytes = |input: &str| -> Vec<f64> {
+        scratch.run(&format!("run {input} --strategy lazy,combined --out out"));
+        scratch.records("out/summary.csv").iter().map(|run| number(run, "stale_bytes_mean")).collect()
+    };
+    for (traced, fitted) in stale_bytes("--trace t.csv").into_iter().zip(stale_bytes("w.toml")) {
+        assert!(traced > 1e4 && (fitted / traced - 1.0).abs() < 0.15, "{traced} {fitted}\n{text}");
+    }
+}
+
+#[test]
+fn a_fit_matches_a_cache_that_fills_on_a_miss() {
+    let mut deadlines = BTreeMap::new();
+    assert_fit_gives_the_stale_bytes(&trace(|at, draw, row| {
+        let rank = libm::pow(100_000.0, draw()) as u64;
+        row(&format!("get,secret:{rank}"));
+        if deadlines.get(&rank).is_none_or(|&deadline| deadline < at) {
+            deadlines.insert(rank, at + 15_000);
+            row(&format!("set,secret:{rank},15,{}", 100 + rank % 900));
+        }
+    }));
+}
+
+#[test]
+fn a_fit_matches_sessions_that_are_renewed_for_a_while() {
+    assert_fit_gives_the_stale_bytes(&trace(|at, draw, row| {
+        if at % 4 == 0 {
+            row(&format!("set,secret:{},,300", at / 4));
+            row(&format!("expire,secret:{},10", at / 4));
+        } else {
+            let recent = (at / 4).saturating_sub((draw() * 1500.0) as u64);
+            row(&format!("{},secret:{recent},10", if draw() < 0.05 { "del" } else { "getex" }));
+        }
+    }));
+}
+
+#[test]
+fn a_fit_matches_a_burst_of_large_values_among_long_lived_counters() {
+    assert_fit_gives_the_stale_bytes(&trace(|at, draw, row| {
+        row(&format!("incr,secret:{},3600,8", (draw() * 50_000.0) as u64));
+        if (40_000..50_000).contains(&at) {
+            row(&format!("set,secret:page{at},{:.1},4000", 3.0 + 4.0 * draw()));
+        }
+    }));
+}
+
+#[test]
+fn a_dump_gives_its_written_ttl_its_batch_and_no_names() {
+    let scratch = Scratch::new();
+    let steady = named("secret", 6000, |index| Some(1_000_010 + index * 10));
+    scratch.write(
+        "dump.rdb",
+        dump([steady, named("hidden", 5000, |_| Some(1_090_000)), named("private", 70, |_| None)].concat()),
+    );
+    assert_says(&scratch.run("fit --snapshot dump.rdb --out w.toml").stdout, &["remaining TTLs, not written ones"]);
+    let text = scratch.read("w.toml");
+    assert_says(
+        &text,
+        &["ttl = \"1m\" preload = \"steady\" write-rate = 100", "ttl = \"90s\" preload = 5000", "preload = 70"],
+    );
+    assert!(!["secret", "hidden", "private", "dump.rdb"].iter().any(|name| text.contains(name)), "{text}");
+    scratch.refuses("fit --snapshot dump.rdb --out ./dump.rdb", &["replace a file that is being read"]);
+}
+
+/// The server was sent 2,000 new keys a second, with a TTL of 5 s and values of 200 bytes.
+#[test]
+fn info_is_set_beside_its_fit_and_a_difference_is_a_warning() {
+    let scratch = Scratch::with_fixtures(&["info/churn.txt"]);
+    let printed = scratch.run("fit --info churn.txt --out w.toml");
+    assert_says(&printed.stdout, &["expired keys a second", "expired_stale_perc", "memory of keys", "no distribution"]);
+    assert_eq!(printed.stderr, "");
+    let fitted: toml::Table = scratch.read("w.toml").parse().unwrap();
+    assert!((1900..=2100).contains(&fitted["keys"][0]["write-rate"].as_integer().unwrap()), "{fitted}");
+    scratch
+        .write("other.txt", scratch.read("churn.txt").replace("expired_stale_perc:", "expired_stale_perc:90\r\nwas:"));
+    assert_says(&scratch.run("fit --info other.txt --out w.toml").stderr, &["warning: expired_stale_perc differs"]);
+}

@@ -1,0 +1,122 @@
+//! Runs from a user's own trace, snapshot and config file.
+
+use std::fs::File;
+
+use crate::support::{Printed, Record, Scratch, assert_says, number};
+
+/// A dump written at second 1000, with a string for each name and deadline in Unix milliseconds.
+pub fn dump(keys: impl IntoIterator<Item = (String, Option<u64>)>) -> Vec<u8> {
+    let mut bytes = b"REDIS0009\xfa\x05ctime\x041000\xfe\0".to_vec();
+    for (name, deadline) in keys {
+        bytes.extend(deadline.into_iter().flat_map(|at| [0xfc].into_iter().chain(at.to_le_bytes())));
+        bytes.extend([&[0, name.len() as u8], name.as_bytes(), &[50], &[b'v'; 50]].concat());
+    }
+    [&bytes[..], b"\xff\0\0\0\0\0\0\0\0"].concat()
+}
+
+pub fn named(prefix: &str, count: u64, deadline: impl Fn(u64) -> Option<u64>) -> Vec<(String, Option<u64>)> {
+    (0..count).map(|index| (format!("{prefix}:{index:06}"), deadline(index))).collect()
+}
+
+fn ends(scratch: &Scratch) -> (Record, Record) {
+    let samples = scratch.records("out/timeseries.csv");
+    (samples[0].clone(), samples[samples.len() - 1].clone())
+}
+
+#[test]
+fn a_monitor_log_ends_with_the_keys_that_its_server_had() {
+    let scratch = Scratch::with_fixtures(&["trace/monitor.log"]);
+    let printed = scratch.run("run --trace monitor.log --strategy combined --out out");
+    // The server's INFO then showed db0:keys=10,expires=2 and db2:keys=1,expires=0.
+    let (_, last) = ends(&scratch);
+    assert_eq!((number(&last, "keys"), number(&last, "keys_with_deadline")), (11.0, 2.0));
+    assert_says(&printed.stdout, &["not modelled, and left out: SCAN (1)"]);
+}
+
+#[test]
+fn a_pipe_serves_one_pass_and_no_more() {
+    let scratch = Scratch::with_fixtures(&["trace/twitter.csv"]);
+    let piped = |arguments: &str, status| {
+        let output = scratch.command(arguments).stdin(File::open(scratch.path("twitter.csv")).unwrap()).output();
+        Printed::expecting(status, output.unwrap())
+    };
+    assert_eq!(
+        piped("run --trace - --format csv", 0).stdout,
+        scratch.run("run --trace twitter.csv --format csv --out out").stdout
+    );
+    assert_eq!(number(&ends(&scratch).1, "time_s"), 5.0);
+    assert_eq!(scratch.run("run out/workload.toml --format csv").stdout, scratch.read("out/summary.csv"));
+    assert_says(&piped("run --trace - --seeds 2", 2).stderr, &["a pipe can be read only once"]);
+    assert_says(&piped("run --snapshot -", 2).stderr, &["pipe"]);
+    scratch.refuses("run --trace twitter.csv --trace-format monitor", &["redis-cli monitor"]);
+}
+
+#[test]
+fn a_trace_and_a_workloads_families_share_the_server() {
+    let scratch = Scratch::with_fixtures(&["trace/twitter.csv"]);
+    scratch.write("w.toml", "[clients]\narrivals = 'even'\n[[keys]]\npreload = 7\nwrite-rate = 1000");
+    for (duration, generated) in [("", 5000.0), ("--duration 8s", 8000.0)] {
+        scratch.run(&format!("run w.toml --trace twitter.csv --strategy combined --out out {duration}"));
+        let requests = number(&scratch.records("out/summary.csv")[0], "requests");
+        assert!((requests - generated - 8.0).abs() <= 1.0 && number(&ends(&scratch).0, "keys") == 7.0, "{requests}");
+    }
+}
+
+#[test]
+fn a_snapshot_alone_answers_by_prefix_and_forecasts_its_storm() {
+    let scratch = Scratch::new();
+    let keys = [
+        named("old", 3000, |_| Some(999_000)),
+        named("job", 30_000, |_| Some(1_020_000)),
+        named("user", 500, |_| None),
+    ];
+    scratch.write("dump.rdb", dump(keys.concat()));
+    let printed = scratch.run("run --snapshot dump.rdb --strategy combined --out out");
+    // Each key with a deadline takes two entries of 24 bytes, a name of 16, an object of 16 and a value of 56.
+    let said = ["old:* 3000 3000 398 KiB 0 B 0 B", "20s 1s 30000 3.9 MiB", "expiry was a problem", "assumes no writes"];
+    assert_says(&printed.stdout, &said);
+    let (first, last) = ends(&scratch);
+    assert_eq!(
+        [number(&first, "keys"), number(&first, "stale_bytes"), number(&last, "keys")],
+        [33_500.0, 408_000.0, 500.0]
+    );
+    scratch.run("run --snapshot dump.rdb --snapshot-time 1970-01-01T00:16:30Z --strategy lazy --out out");
+    assert_eq!(number(&ends(&scratch).0, "stale_keys"), 0.0);
+}
+
+#[test]
+fn a_snapshots_keys_replace_the_preload_and_receive_the_traffic() {
+    let scratch = Scratch::new();
+    scratch.write("dump.rdb", dump([named("old", 100, |_| Some(999_000)), named("user", 50, |_| None)].concat()));
+    scratch.write("t.csv", "time,op,key\n0,get,old:000007\n0,get,user:000001");
+    let family = "duration = '2s'\n[[keys]]\npreload = 9\npopulation = 10\nread-rate = 2000\n";
+    for (workload, expired, hits) in [("prefix = 'old:'", 100.0, 0.0), ("name = 'user'", 0.0, 1.0), ("", 100.0, 0.33)] {
+        scratch.write("w.toml", format!("{family}{workload}"));
+        scratch.run("run w.toml --snapshot dump.rdb --strategy lazy --out out");
+        let summary = &scratch.records("out/summary.csv")[0];
+        assert_eq!((number(&ends(&scratch).0, "keys"), number(summary, "expired_lazy")), (150.0, expired));
+        assert!((number(summary, "hit_ratio") - hits).abs() < 0.03, "{workload}");
+    }
+    scratch.run("run --trace t.csv --snapshot dump.rdb --strategy lazy --out out");
+    let summary = &scratch.records("out/summary.csv")[0];
+    assert_eq!((number(summary, "expired_lazy"), number(summary, "hit_ratio")), (1.0, 0.5));
+}
+
+#[test]
+fn a_dump_picks_its_servers_model_and_must_fit_the_databases() {
+    let scratch = Scratch::with_fixtures(&["rdb/valkey-9.1.0.rdb"]);
+    scratch.run("run --snapshot valkey-9.1.0.rdb --strategy lazy --duration 1s --out out");
+    assert_eq!(ends(&scratch).0["model"], "valkey-9.1");
+    scratch.refuses("run --snapshot valkey-9.1.0.rdb --set server.databases=4", &["offset", "server.databases=10"]);
+}
+
+#[test]
+fn the_config_file_comes_after_the_workload_and_before_set() {
+    let scratch = Scratch::with_fixtures(&["conf/redis.conf", "conf/local.conf"]);
+    scratch.write("w.toml", "duration = '1s'\n[server]\nhz = 5\nactive-expire-effort = 9\nlfu-log-factor = 3");
+    let printed = scratch.run("run w.toml --redis-conf redis.conf --set server.active-expire-effort=4 --out out");
+    assert_says(&scratch.read("out/workload.toml"), &["hz = 20", "active-expire-effort = 4", "lfu-log-factor = 3"]);
+    assert_says(&printed.stdout, &["redis.conf: took databases 16, maxmemory 2gb", "hz 20"]);
+    scratch.write("local.conf", "\nmaxmemory lots");
+    scratch.refuses("run w.toml --redis-conf redis.conf", &["local.conf:2", "`lots` is not a size"]);
+}
