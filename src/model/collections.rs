@@ -32,6 +32,8 @@ pub(crate) enum CollectionKind {
 pub(crate) struct Collection {
     pub kind: CollectionKind,
     pub elements: u32,
+    /// The mean bytes of an element; for a hash, of a field and its value together.
+    pub element_size: u32,
     pub encoding: Encoding,
 }
 
@@ -86,7 +88,7 @@ impl Packs {
 }
 
 impl Collection {
-    /// Encoded as a server with default thresholds would. A hash's `element_size` covers a field and its value.
+    /// Encoded as a server with default thresholds would.
     pub(crate) fn new(kind: CollectionKind, elements: u32, element_size: u32) -> Self {
         let field = if kind == CollectionKind::Hash { element_size.min(16) / 2 } else { 0 };
         let value = element_size - field;
@@ -113,7 +115,19 @@ impl Collection {
             _ if elements <= most_packed && value <= 64 => Encoding::packed(PACK_HEADER + count * entry),
             _ => Encoding::Table { field, value, uneven: false },
         };
-        Self { kind, elements, encoding }
+        Self { kind, elements, element_size, encoding }
+    }
+
+    /// As a dump shows it.
+    pub(crate) fn encoded(kind: CollectionKind, elements: u32, encoding: Encoding) -> Self {
+        let element_size = match encoding {
+            Encoding::Table { field, value, .. } => field.saturating_add(value),
+            Encoding::Packed(bytes) | Encoding::Integers(bytes) | Encoding::Nodes { bytes, .. } => {
+                let entry = bytes.saturating_sub(PACK_HEADER) / u64::from(elements.max(1));
+                entry.saturating_sub(packed_entry(0)).min(u32::MAX.into()) as u32
+            }
+        };
+        Self { kind, elements, element_size, encoding }
     }
 
     /// Nearly the same in memory, but one of few, so that input with endless sizes has few shapes.
@@ -139,7 +153,7 @@ impl Collection {
         let elements = round_count(self.elements);
         let doubles = |count: u32| u64::from(count).next_power_of_two();
         let elements = if doubles(elements) < doubles(self.elements) { elements + 1 } else { elements };
-        Self { elements, encoding, ..self }
+        Self::encoded(self.kind, elements, encoding)
     }
 
     pub(super) fn free_effort(self) -> u64 {
@@ -153,9 +167,8 @@ impl Collection {
     pub(super) fn allocated(self, model: &Model) -> Bytes {
         let is_old = model.collections == CollectionLayout::Ziplists;
         Bytes(match (self.kind, self.encoding) {
-            (CollectionKind::Set, Encoding::Packed(bytes)) if is_old => {
-                let member = (bytes.saturating_sub(PACK_HEADER) / u64::from(self.elements.max(1))).saturating_sub(2);
-                self.in_table(model, 0, member.min(64), false)
+            (CollectionKind::Set, Encoding::Packed(_)) if is_old => {
+                self.in_table(model, 0, self.element_size.into(), false)
             }
             (_, Encoding::Packed(bytes) | Encoding::Integers(bytes)) => bytes,
             (CollectionKind::Stream, Encoding::Nodes { count, bytes }) => {

@@ -40,7 +40,9 @@ impl Prefixes {
             Value::Collection(collection) => Value::Collection(collection.rounded()),
             integer => integer,
         };
-        self.catalog.intern(Shape { family, key_size: Value::longest_in_class(key_size), value })
+        // Some versions allocate a name together with its object, so its own size class says little.
+        let key_size = if key_size <= 512 { key_size } else { Value::longest_in_class(key_size) };
+        self.catalog.intern(Shape { family, key_size, value })
     }
 
     #[inline]

@@ -12,6 +12,8 @@ const PACKED_DEADLINES: u64 = 32;
 /// A stream's consumer group or consumer, and an entry that is pending in both.
 const STREAM_READER: u64 = 128;
 const STREAM_PENDING: u64 = 72;
+/// From the fourth revision, a pending entry is also linked in order of time and indexed by its message.
+const STREAM_PENDING_LINKS: u64 = 152;
 const STREAM_ID: u64 = 16;
 const ARRAY_HEADER: u64 = 192;
 
@@ -129,7 +131,7 @@ impl Rdb<'_> {
             (_, Encoding::Packed(bytes)) if entries_each == 3 => Encoding::Packed(bytes + PACKED_DEADLINES),
             (_, packed) => packed,
         };
-        Ok(Collection { kind, elements: clamped(entries / entries_each), encoding })
+        Ok(Collection::encoded(kind, clamped(entries / entries_each), encoding))
     }
 
     fn read_list(&mut self, pack: Pack) -> Result<Collection, Problem> {
@@ -141,7 +143,7 @@ impl Rdb<'_> {
             packs.add(1, len);
             elements = elements.saturating_add(count);
         }
-        Ok(Collection { kind: List, elements: clamped(elements), encoding: packs.encoding(List, 0) })
+        Ok(Collection::encoded(List, clamped(elements), packs.encoding(List, 0)))
     }
 
     fn read_plain_list(&mut self) -> Result<Collection, Problem> {
@@ -178,7 +180,7 @@ impl Rdb<'_> {
         let mean = |sum: u64| clamped(sum.saturating_add(count / 2) / count.max(1));
         let uneven = longest.saturating_sub(shortest) >= (longest / 6).max(8);
         let encoding = Encoding::Table { field: mean(fields), value: mean(values), uneven };
-        Ok(Collection { kind, elements: clamped(count), encoding })
+        Ok(Collection::encoded(kind, clamped(count), encoding))
     }
 
     /// Each `revision` of the stream's format, from 1 to 5, adds to the one before.
@@ -207,7 +209,7 @@ impl Rdb<'_> {
             }
             self.bytes.skip_lengths(2)?;
         }
-        Ok(Collection { kind: Stream, elements, encoding: packs.encoding(Stream, beside) })
+        Ok(Collection::encoded(Stream, elements, packs.encoding(Stream, beside)))
     }
 
     /// Gives about its memory.
@@ -228,7 +230,8 @@ impl Rdb<'_> {
         if revision >= 5 {
             self.skip_stream_ids()?;
         }
-        Ok((1 + consumers) * STREAM_READER + pending * STREAM_PENDING)
+        let links = if revision >= 4 { STREAM_PENDING_LINKS } else { 0 };
+        Ok((1 + consumers) * STREAM_READER + pending * (STREAM_PENDING + links))
     }
 
     fn skip_stream_ids(&mut self) -> Result<(), Problem> {
@@ -254,7 +257,7 @@ impl Rdb<'_> {
             }
         }
         let bytes = ARRAY_HEADER + 8 * count.next_power_of_two() + strings.bytes();
-        Ok(Collection { kind: List, elements: clamped(count), encoding: Encoding::Nodes { count: 1, bytes } })
+        Ok(Collection::encoded(List, clamped(count), Encoding::Nodes { count: 1, bytes }))
     }
 }
 
