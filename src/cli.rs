@@ -1,12 +1,16 @@
 //! Arguments, progress, printing and exit codes. One file a subcommand.
 
 mod calibrate;
+mod check;
 mod fit;
 mod input_options;
 mod list;
+mod merge;
 mod options;
 mod run;
+mod sweep;
 mod terminal;
+mod tune;
 mod validate;
 
 use std::process::ExitCode;
@@ -19,6 +23,9 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim run                                          the demo: lazy, active and combined expiry
   ttlsim run mass-expiry --set server.hz=100          a built-in workload with one setting changed
+  ttlsim sweep mass-expiry --vary server.hz=10,100    what a setting does
+  ttlsim tune short-among-long                        what to change
+  ttlsim check demo --require 'request_p99_us<=30ms'  a gate for CI
   ttlsim list                                         workloads, strategies, models and measures
 
 Exit status: 0 done, 1 a gate or comparison failed, 2 bad input or an I/O error.";
@@ -35,6 +42,14 @@ struct Arguments {
 enum Command {
     /// Compare expiry strategies and server versions on a workload
     Run(run::Arguments),
+    /// Run every combination of some values, on one machine or in shards
+    Sweep(sweep::Arguments),
+    /// Join the shards of a sweep
+    Merge(merge::Arguments),
+    /// Search the server's settings and recommend redis.conf lines
+    Tune(tune::Arguments),
+    /// Gate CI on a baseline and on absolute terms
+    Check(check::Arguments),
     /// Play a workload on a real server, and compare it with the simulation
     Validate(validate::Arguments),
     /// Measure what a real server's steps cost on this machine
@@ -70,6 +85,10 @@ impl Command {
     fn execute(self) -> Result<Status> {
         match self {
             Self::Run(arguments) => run::execute(&arguments),
+            Self::Sweep(arguments) => sweep::execute(&arguments),
+            Self::Merge(arguments) => merge::execute(&arguments),
+            Self::Tune(arguments) => tune::execute(&arguments),
+            Self::Check(arguments) => check::execute(&arguments),
             Self::Validate(arguments) => validate::execute(&arguments),
             Self::Calibrate(arguments) => calibrate::execute(&arguments),
             Self::Fit(arguments) => fit::execute(&arguments),

@@ -68,6 +68,11 @@ impl Problem {
         Self::new(format!("unknown {kind} `{given}`"), fix)
     }
 
+    /// A file carries a format version that this release does not know.
+    pub(crate) fn later_format(format: u64) -> Self {
+        Self::new(format!("format {format} is from a later release of ttlsim"), "upgrade ttlsim")
+    }
+
     pub(crate) fn at(self, place: impl fmt::Display) -> Error {
         Error::Input { place: place.to_string(), problem: self }
     }

@@ -1,12 +1,22 @@
 //! Which runs to make, and what to conclude from their measurements.
 
+mod check;
 mod compare;
 mod executor;
 mod fit;
+mod grid;
+mod requirement;
 mod simulate;
+mod sweep;
+mod tune;
 
+pub(crate) use check::{BaselineUse, Check};
 pub(crate) use compare::Comparison;
 pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::Fit;
+pub(crate) use grid::Dimension;
+pub(crate) use requirement::{Measure, Requirement};
 pub use simulate::Simulation;
 pub(crate) use simulate::{Run, host_bytes, simulate_together};
+pub(crate) use sweep::{Shard, Shards, Sweep};
+pub(crate) use tune::{Goal, Tuning, Wishes};

@@ -73,12 +73,17 @@ impl RunOptions {
 
     /// The named workload, or else the trace or snapshot alone, or else the demo, with every flag applied.
     pub(super) fn workload(&self, file_or_name: Option<&Path>) -> Result<Workload> {
+        self.workload_with(file_or_name, Vec::new())
+    }
+
+    /// The same with `further` changes after the flags'.
+    pub(super) fn workload_with(&self, file_or_name: Option<&Path>, further: Vec<Override>) -> Result<Workload> {
         let open = |changes: &[Override]| match (file_or_name, self.input.file()) {
             (Some(path), _) => Workload::open_with(path, changes),
             (None, Some(file)) => self.input.empty_workload(file, changes),
             (None, None) => Workload::parse(BUILT_IN[0].0, BUILT_IN[0].1, changes),
         };
-        self.input.apply(&self.overrides()?, &assignments(&self.set)?, open)
+        self.input.apply(&self.overrides()?, &[assignments(&self.set)?, further].concat(), open)
     }
 
     /// Does `work` with the threads asked for, under a progress bar.

@@ -52,6 +52,10 @@ impl<'a> Executor<'a> {
         Ok(Self { pool, memory: free_memory(), progress })
     }
 
+    pub(super) fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
     /// Runs other parallel work, such as drawing, on the same threads.
     pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)

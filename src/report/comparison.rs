@@ -4,6 +4,9 @@ use super::diagnosis::stale_share;
 use super::{Findings, Group, Row, Table, diagnose, human};
 use crate::metrics::{Metric, Unit};
 
+/// What expiry trades against each other: memory, latency and CPU.
+pub(crate) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::CycleCpuShare];
+
 const ALWAYS: [(Metric, &str); 11] = [
     (Metric::StaleKeysMean, "stale keys, mean"),
     (Metric::StaleBytesMean, "stale memory, mean"),

@@ -97,7 +97,8 @@ impl Staging<'_> {
         let written = if target.is_dir() { Err(ErrorKind::IsADirectory.into()) } else { create(&path) };
         // Some file systems report a full disk only here.
         let synced = written.and_then(|()| File::options().write(true).open(&path)?.sync_all());
-        synced.map_err(Error::io("write", &target))
+        // What fills the file may have failed for a reason of its own.
+        synced.map_err(|error| error.downcast().unwrap_or_else(Error::io("write", &target)))
     }
 
     pub(crate) fn commit(self) -> Result<()> {
@@ -122,6 +123,21 @@ impl Staging<'_> {
     }
 }
 
+fn created_parent(path: &Path) -> io::Result<&Path> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).map(|()| folder)
+}
+
+/// Fails now if [`write_whole`] is sure to later.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let checked = match path.metadata() {
+        Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        Ok(_) => Ok(()),
+        Err(_) => created_parent(path).and_then(tempfile::tempfile_in).map(drop),
+    };
+    checked.map_err(Error::io("write", path))
+}
+
 /// Replaces one file, whole or not at all.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     // A link is written through, and a device or a pipe cannot be replaced.
@@ -130,8 +146,7 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
         return fs::write(path, bytes).map_err(Error::io("write", path));
     }
     let replace = || {
-        let folder = target.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
+        let folder = created_parent(&target)?;
         let _uninterrupted = unfinished();
         // Unlike the default for temporary files, this gives the user's usual permissions.
         let mut file =

@@ -9,7 +9,7 @@ use crate::units::Bytes;
 pub(super) const COLUMNS: usize = 100;
 
 /// A CSV cell. The precision is fixed by the unit, so that the bytes are too.
-pub(super) fn exact(unit: Unit, value: Option<f64>) -> String {
+pub(crate) fn exact(unit: Unit, value: Option<f64>) -> String {
     let Some(value) = value else { return String::new() };
     let decimals = match unit {
         Unit::Flag => return (value != 0.0).to_string(),

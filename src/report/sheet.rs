@@ -50,15 +50,29 @@ impl<W: Write> Sheet<W> {
         labels: &[impl AsRef<str>],
         figures: impl IntoIterator<Item = Option<f64>>,
     ) -> io::Result<()> {
-        for label in labels {
-            self.writer.write_field(spreadsheet_text(label.as_ref()).as_bytes())?;
-        }
+        self.labels(labels)?;
         Ok(self.writer.write_record(self.units.iter().zip(figures).map(|(&unit, value)| exact(unit, value)))?)
+    }
+
+    /// `figures` are from [`formatted_sample`].
+    pub(crate) fn formatted_row(&mut self, labels: &[String], figures: &str) -> io::Result<()> {
+        self.labels(labels)?;
+        Ok(self.writer.write_record(figures.split(','))?)
+    }
+
+    fn labels(&mut self, labels: &[impl AsRef<str>]) -> csv::Result<()> {
+        labels.iter().try_for_each(|label| self.writer.write_field(spreadsheet_text(label.as_ref()).as_bytes()))
     }
 
     pub(crate) fn finish(mut self) -> io::Result<()> {
         self.writer.flush()
     }
+}
+
+/// A sample's cells of `timeseries.csv`, for a sweep to format in parallel and to join later.
+pub(crate) fn formatted_sample(sample: &Sample) -> String {
+    let cells = Sample::COLUMNS.iter().zip(sample.cells()).map(|(&(_, unit, _), value)| exact(unit, value));
+    cells.collect::<Vec<_>>().join(",")
 }
 
 fn run_columns(varied: &[String]) -> impl Iterator<Item = &str> {

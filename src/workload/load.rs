@@ -62,6 +62,20 @@ impl Workload {
         Self::read(name, document)
     }
 
+    /// What decides a run's result, beside its model, strategy and seed and the contents of its input files.
+    pub(crate) fn simulated_toml(&self) -> String {
+        let mut document = self.document.clone();
+        for path in ["format", "run", "server.model", "input.trace", "input.snapshot"] {
+            document.apply(&Override::remove(path)).expect("these paths name no family");
+        }
+        document.to_toml()
+    }
+
+    /// Whether the file or a flag names the strategies, rather than leaving the default.
+    pub(crate) fn names_strategies(&self) -> bool {
+        self.document.get("run").is_some_and(|run| run.get("strategies").is_some())
+    }
+
     /// A file that replays this workload exactly: every change applied, and the models, strategies and seeds written out.
     pub(crate) fn resolved_toml(&self) -> String {
         let text = |path, value: &dyn ToString| Override::text(path, &value.to_string(), "");

@@ -170,8 +170,7 @@ pub(super) fn check_format(document: &Node) -> Result<()> {
     let Some(node) = document.get("format") else { return Ok(()) };
     match node.parse_as("format", |text| crate::units::parse_count(text, 1..=u64::MAX))? {
         ..=FORMAT => Ok(()),
-        format => Err(Problem::new(format!("format {format} is from a later release of ttlsim"), "upgrade ttlsim")
-            .at(&node.place)),
+        format => Err(Problem::later_format(format).at(&node.place)),
     }
 }
 

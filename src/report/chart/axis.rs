@@ -28,6 +28,14 @@ pub(super) struct Ruler {
     pub ticks: Vec<(f64, String)>,
 }
 
+impl Scale {
+    /// Logarithmic where a linear scale would press the small values flat.
+    pub(crate) fn suiting(unit: Unit, values: impl Iterator<Item = f64>) -> Self {
+        let (least, most) = values.fold((f64::MAX, 0.0), |(least, most), value| (value.min(least), value.max(most)));
+        if least > 0.0 && most > 30.0 * least { Self::Log(unit) } else { Self::Linear(unit) }
+    }
+}
+
 impl Axis {
     pub(crate) fn new(title: impl Into<String>, scale: Scale) -> Self {
         Self { title: title.into(), scale }
@@ -48,7 +56,10 @@ impl Axis {
                 let top = libm::log10(most.unwrap_or(1.0)).max(low + 1.0);
                 let high = top + (top - low) * headroom;
                 let powers = (low as i32..=high.floor() as i32).map(|power| libm::exp10(power.into()));
-                Ruler { low, high, logarithmic: true, ticks: powers.map(|at| (at, human(*unit, at))).collect() }
+                // Each thousand becomes 1,024, so that sizes read 1 KiB, 10 KiB, 100 KiB, 1 MiB.
+                let binary = |at: f64| at * libm::pow(1.024, (libm::log10(at) / 3.0 + 0.01).floor());
+                let ticks = powers.map(|at| if *unit == Unit::Bytes { binary(at) } else { at });
+                Ruler { low, high, logarithmic: true, ticks: ticks.map(|at| (at, human(*unit, at))).collect() }
             }
             Scale::Nines => {
                 let high = most.unwrap_or(1.0).max(1.0);

@@ -1,0 +1,89 @@
+//! `ttlsim check`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::options::RunOptions;
+use super::{Status, terminal};
+use crate::error::{Problem, Result};
+use crate::experiment::{BaselineUse, Check, Requirement};
+use crate::report::{OutputFolder, check_writable, write_whole};
+use crate::units::parse_number;
+
+const EXAMPLES: &str = "\
+Examples:
+  ttlsim check demo mass-expiry --baseline baseline.toml --update
+  ttlsim check demo mass-expiry --baseline baseline.toml --junit ttlsim.xml
+  ttlsim check demo --require 'request_p99_us<=30ms' --require 'keys.tokens.stale_bytes_mean<=10mb'
+
+It runs `combined` unless the workload or --strategy names others, and writes a folder only with --out.
+Exit status 1 if a check fails.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// Workload files, or the names of built-in ones
+    #[arg(value_name = "WORKLOAD", required = true)]
+    workloads: Vec<PathBuf>,
+    /// Fail if any measure is worse than in this file
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write these workloads' figures to the baseline instead
+    #[arg(long, requires = "baseline")]
+    update: bool,
+    /// How much worse than the baseline a measure may be
+    #[arg(long, value_name = "PERCENT", default_value = "5%", requires = "baseline")]
+    tolerance: String,
+    /// A term that every run must meet, such as 'request_p99_us<=5000' or 'keys.orders.lag_p99_ms<=2s'
+    #[arg(long, value_name = "TERM")]
+    require: Vec<String>,
+    /// Write the checks as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a job summary as Markdown
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
+    let Arguments { options, junit, markdown, update, .. } = arguments;
+    let tolerance = parse_tolerance(&arguments.tolerance).map_err(|problem| problem.at("--tolerance"))?;
+    let requirements = Requirement::parse_all(&arguments.require)?;
+    let workloads: Vec<_> =
+        arguments.workloads.iter().map(|path| options.workload(Some(path))).collect::<Result<_>>()?;
+    let baseline = arguments.baseline.as_deref();
+    let used = baseline
+        .map(|path| if *update { BaselineUse::Update { path } } else { BaselineUse::Compare { path, tolerance } });
+    let check = Check::plan(&workloads, &requirements, used)?;
+    [junit.as_deref(), markdown.as_deref(), baseline.filter(|_| *update)]
+        .into_iter()
+        .flatten()
+        .try_for_each(check_writable)?;
+    let folder = options.out.as_deref().map(OutputFolder::open).transpose()?;
+    let (findings, gate) = options.with_executor(|executor| check.run(executor))?;
+    if let Some(folder) = &folder {
+        let staging = folder.stage()?;
+        findings.stage(&staging)?;
+        staging.commit()?;
+    }
+    junit.iter().try_for_each(|path| write_whole(path, gate.to_junit().as_bytes()))?;
+    markdown.iter().try_for_each(|path| write_whole(path, gate.to_markdown(&findings.warnings).as_bytes()))?;
+    terminal::present(&findings, options.format, folder.as_ref())?;
+    Ok(if gate.passed() { Status::Done } else { Status::Failed })
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, Problem> {
+    match text.trim().strip_suffix('%') {
+        Some(percent) => Ok(parse_number(percent, 0.0..=10_000.0)? / 100.0),
+        // A bare 0.5 could mean a half or half a percent.
+        None => parse_number(text, 0.0..=0.0).map_err(|_| {
+            Problem::new(
+                format!("`{}` is not a percentage", crate::error::excerpt(text)),
+                "write it with its sign, such as 5%",
+            )
+        }),
+    }
+}

@@ -1,0 +1,92 @@
+//! `runs/`: a file for each finished run, named by a digest of all that decides its result.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Problem, Result};
+use crate::metrics::Measurements;
+use crate::report::{Row, formatted_sample, write_whole};
+use crate::workload::Workload;
+
+/// Of `sweep.json` and of run files.
+pub(super) const FORMAT: u64 = 1;
+pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Digest(pub u64);
+
+impl Digest {
+    fn file_name(self) -> String {
+        format!("{:016x}.run.json", self.0)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    format: u64,
+    digest: Digest,
+    pub row: Row,
+    /// The figures of each row of `timeseries.csv`, as they are written there.
+    pub series: Vec<String>,
+}
+
+pub(super) struct Store {
+    folder: PathBuf,
+}
+
+impl Store {
+    pub(super) fn within(results: &Path) -> Self {
+        Self { folder: results.join("runs") }
+    }
+
+    pub(super) fn save(&self, digest: Digest, workload: &Workload, run: &Measurements) -> Result<()> {
+        let series = run.samples.iter().map(formatted_sample).collect();
+        self.insert(&Record { format: FORMAT, digest, row: Row::of(workload, run), series })
+    }
+
+    pub(super) fn insert(&self, record: &Record) -> Result<()> {
+        let bytes = serde_json::to_vec(record).expect("a record is plain data");
+        write_whole(&self.folder.join(record.digest.file_name()), &bytes)
+    }
+
+    pub(super) fn load(&self, digest: Digest) -> Result<Record> {
+        let path = self.folder.join(digest.file_name());
+        let record: Record = read_json(&path)?;
+        if record.digest != digest {
+            return Err(Problem::new("the file holds another run", "run that sweep or shard again").at(path.display()));
+        }
+        Ok(record)
+    }
+
+    /// Removes the run files of earlier sweeps. One that cannot be removed does no harm.
+    pub(super) fn keep_only(&self, digests: &[Digest]) {
+        let kept: BTreeSet<&Digest> = digests.iter().collect();
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let digest = name.get(..16).and_then(|hex| u64::from_str_radix(hex, 16).ok()).map(Digest);
+            if digest.is_some_and(|digest| digest.file_name() == name && !kept.contains(&digest)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}
+
+/// The format's version is read first, since a later one may differ in anything else.
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u64,
+    }
+    let bytes = fs::read(path).map_err(Error::io("read", path))?;
+    let damaged = |error: serde_json::Error| {
+        Problem::new(format!("the file is damaged: {error}"), "run that sweep or shard again").at(path.display())
+    };
+    match serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.format {
+        ..=FORMAT => serde_json::from_slice(&bytes).map_err(damaged),
+        later => Err(Problem::later_format(later).at(path.display())),
+    }
+}

@@ -1,0 +1,160 @@
+//! What makes one candidate better than another.
+
+use super::search::{AS_IS, Trial};
+use crate::experiment::requirement::{Measure, Requirement};
+use crate::metrics::{Metric, Unit, Worse};
+use crate::report::{Group, NEGLIGIBLE_SHARE, TRADE_OFF, model_error};
+
+/// A client notices no smaller difference in latency: it is less than a trip over a network.
+const NEGLIGIBLE_LATENCY_US: f64 = 100.0;
+/// With no terms given, client p99 may rise to this, or stay where it is.
+pub(super) const HARMLESS_P99_US: f64 = 1000.0;
+
+pub(crate) struct Goal {
+    pub objective: Measure,
+    pub requirements: Vec<Requirement>,
+}
+
+fn value(measure: &Measure, group: Group) -> f64 {
+    measure.of(group).unwrap_or(f64::MAX)
+}
+
+/// Whether `a` is below `b` by more than the model's error, and by enough to matter.
+fn is_clearly_lower(measure: &Measure, a: Group, b: Group) -> bool {
+    let negligible = match measure.metric {
+        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestMax => NEGLIGIBLE_LATENCY_US,
+        metric if metric.unit() == Unit::Bytes => NEGLIGIBLE_SHARE * b.mean(Metric::UsedMemoryMean).unwrap_or(0.0),
+        _ => 0.0,
+    };
+    value(measure, b) - value(measure, a) > negligible.max(value(measure, b) * model_error(measure.metric))
+}
+
+impl Goal {
+    pub(super) fn measures(&self) -> impl Iterator<Item = &Measure> {
+        [&self.objective].into_iter().chain(self.requirements.iter().map(|term| &term.measure))
+    }
+
+    pub(super) fn is_met(&self, group: Group) -> bool {
+        !group.has(Metric::Overloaded) && self.requirements.iter().all(|term| term.is_met(group))
+    }
+
+    /// How much of the objective a change saves, or `None` if it does no good by any measure that counts.
+    pub(super) fn promise(&self, before: Group, after: Group) -> Option<f64> {
+        let improves = |measure: &Measure| {
+            let (before, after) = (value(measure, before), value(measure, after));
+            let gain = if measure.metric.worse() == Worse::Lower { after - before } else { before - after };
+            gain > before * model_error(measure.metric) / 2.0
+        };
+        let helps = self.measures().any(improves) || TRADE_OFF.into_iter().any(|metric| improves(&metric.into()));
+        helps.then(|| 1.0 - value(&self.objective, after) / value(&self.objective, before).max(f64::MIN_POSITIVE))
+    }
+
+    /// Whether the change is worth making: the objective falls, or else client p99 does at no cost to it.
+    pub(super) fn is_gain(&self, before: Group, after: Group) -> bool {
+        let falls = |measure: &Measure| {
+            let beats_noise = measure.family.is_some() || after.differs(before, measure.metric);
+            beats_noise && is_clearly_lower(measure, after, before)
+        };
+        falls(&self.objective)
+            || (falls(&Metric::RequestP99.into()) && !is_clearly_lower(&self.objective, before, after))
+    }
+
+    /// Whether, for want of any terms, the candidate is ruled out for what it does to clients.
+    pub(super) fn hurts_clients(&self, before: Group, after: Group) -> bool {
+        self.requirements.is_empty()
+            && after.mean(Metric::RequestP99) > Some(HARMLESS_P99_US)
+            && is_clearly_lower(&Metric::RequestP99.into(), before, after)
+    }
+
+    /// The best trial that meets the terms. A SCAN is picked only where no setting will do.
+    pub(super) fn pick(&self, trials: &[Trial], rejected: &[usize]) -> Option<usize> {
+        let setting = self.best(trials, |index| trials[index].candidate.scan.is_none() && !rejected.contains(&index));
+        let remedy = || self.best_remedy(trials).filter(|index| !rejected.contains(index));
+        setting.filter(|&index| index != AS_IS).or_else(remedy).or(setting)
+    }
+
+    /// The best paced SCAN, if any was measured to help.
+    pub(super) fn best_remedy(&self, trials: &[Trial]) -> Option<usize> {
+        let before = trials[AS_IS].group();
+        let helps = |trial: &Trial| !self.is_met(before) || self.is_gain(before, trial.group());
+        self.best(trials, |index| trials[index].candidate.scan.is_some() && helps(&trials[index]))
+    }
+
+    /// Of those as good as the best on the objective and then on client p99: the fewest changes, then the least load.
+    fn best(&self, trials: &[Trial], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
+        let group = |index: usize| trials[index].group();
+        let is_fit = |&index: &usize| self.is_met(group(index)) && !self.hurts_clients(group(AS_IS), group(index));
+        let mut pool: Vec<usize> = (0..trials.len()).filter(|&index| is_allowed(index)).filter(is_fit).collect();
+        for measure in [&self.objective, &Metric::RequestP99.into()] {
+            let lowest =
+                pool.iter().copied().min_by(|&a, &b| value(measure, group(a)).total_cmp(&value(measure, group(b))))?;
+            pool.retain(|&index| !is_clearly_lower(measure, group(lowest), group(index)));
+        }
+        let load = |index: usize| group(index).mean(Metric::BusyShare).unwrap_or(0.0);
+        let changes = |index: usize| trials[index].candidate.changes();
+        pool.into_iter().min_by(|&a, &b| changes(a).cmp(&changes(b)).then(load(a).total_cmp(&load(b))))
+    }
+
+    /// Of the trials that miss the terms, the one that misses by least.
+    pub(super) fn nearest(&self, trials: &[Trial]) -> usize {
+        let shortfall =
+            |index: usize| self.requirements.iter().map(|term| term.shortfall(trials[index].latest())).sum::<f64>();
+        let missing = (0..trials.len()).filter(|&index| !self.is_met(trials[index].latest()));
+        missing.min_by(|&a, &b| shortfall(a).total_cmp(&shortfall(b))).unwrap_or(AS_IS)
+    }
+}
+
+/// The trials that no other matches on stale memory, client p99 and CPU and beats on one, by falling stale memory.
+pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
+    let whole = (0..trials.len()).filter(|&index| !trials[index].group().has(Metric::Overloaded));
+    let figures = |index: usize| TRADE_OFF.map(|metric| trials[index].group().mean(metric).unwrap_or(0.0));
+    let mut ranked: Vec<(usize, [f64; 3])> = whole.map(|index| (index, figures(index))).collect();
+    ranked.sort_by(|a, b| a.1.partial_cmp(&b.1).expect("figures are finite"));
+    let mut front: Vec<(usize, [f64; 3])> = Vec::new();
+    for (index, figures) in ranked {
+        if !front.iter().any(|(_, better)| better.iter().zip(&figures).all(|(better, own)| better <= own)) {
+            front.push((index, figures));
+        }
+    }
+    front.into_iter().rev().map(|(index, _)| index).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::space::Candidate;
+    use super::*;
+    use crate::report::Row;
+
+    /// Each is stale bytes, client p99 and CPU share, on a server of 1,000 bytes. The first is the workload as it is.
+    fn trials(figures: &[[f64; 3]]) -> Vec<Trial> {
+        let trial = |(index, figures): (usize, &[f64; 3])| {
+            let mut row = Row::default();
+            TRADE_OFF.into_iter().zip(figures).for_each(|(metric, &value)| row.summary.set(metric, value));
+            row.summary.set(Metric::UsedMemoryMean, 1000.0);
+            row.summary.set(Metric::BusyShare, figures[2]);
+            let candidate = Candidate { picks: vec![index.checked_sub(1)], scan: None };
+            Trial { candidate, searched: vec![row], fresh: Vec::new(), fresh_runs: Vec::new() }
+        };
+        figures.iter().enumerate().map(trial).collect()
+    }
+
+    fn pick(terms: &[&str], figures: &[[f64; 3]]) -> Option<usize> {
+        let requirements = Requirement::parse_all(&terms.iter().map(|&term| term.into()).collect::<Vec<_>>()).unwrap();
+        Goal { objective: Metric::StaleBytesMean.into(), requirements }.pick(&trials(figures), &[])
+    }
+
+    #[test]
+    fn the_pick_is_the_mildest_of_the_best_and_spares_clients() {
+        let figures = [[500.0, 20.0, 0.01], [100.0, 30.0, 0.09], [102.0, 30.0, 0.03], [10.0, 9000.0, 0.2]];
+        assert_eq!(pick(&[], &figures), Some(2));
+        assert_eq!(pick(&["request_p99_us<=10ms"], &figures), Some(3));
+        assert_eq!(pick(&["request_p99_us<=1"], &figures), None);
+        assert_eq!(pick(&[], &[[8.0, 20.0, 0.01], [1.0, 20.0, 0.01]]), Some(AS_IS), "under 1% of memory");
+    }
+
+    #[test]
+    fn the_front_leaves_out_what_another_beats_on_all_three() {
+        let figures = [[500.0, 20.0, 0.01], [100.0, 30.0, 0.03], [102.0, 30.0, 0.09], [10.0, 9000.0, 0.2]];
+        assert_eq!(pareto_front(&trials(&figures)), [0, 1, 3]);
+    }
+}

@@ -1,0 +1,214 @@
+//! The table, plots and verdict of a sweep.
+
+use std::collections::BTreeMap;
+
+use super::comparison::label;
+use super::plots::MOST_LINES;
+use super::{Axis, Chart, Findings, Group, Heat, Line, Scale, Stroke, TRADE_OFF, Table, diagnose};
+use crate::metrics::Metric;
+
+const MOST_ROWS_PRINTED: usize = 60;
+const MOST_ROWS_ON_PAGE: usize = 2000;
+
+/// One model and strategy at every combination of values, in the grid's order.
+type Curve<'a> = Vec<Group<'a>>;
+
+/// Adds to findings that hold the rows of a whole sweep.
+pub(crate) fn explain_sweep(findings: &mut Findings) {
+    let Findings { rows, varied, title, .. } = &*findings;
+    let groups = Group::all(rows);
+    let each = groups.iter().take_while(|group| group.first().varied == rows[0].varied).count();
+    let mut curves: Vec<Curve> =
+        (0..each).map(|first| groups.iter().copied().skip(first).step_by(each).collect()).collect();
+    curves.sort_by_key(|curve| !curve[0].is_real());
+    let sweep = Swept { keys: varied, title, curves: &curves };
+    let (verdict, charts) = (sweep.verdict(), sweep.charts());
+    let mut table = sweep.table();
+    let mut details = Vec::new();
+    if groups.len() > MOST_ROWS_PRINTED {
+        table.footnote += " summary.csv has every run.";
+        details.push(Table {
+            title: "Further combinations".into(),
+            rows: table.rows.split_off(MOST_ROWS_PRINTED),
+            ..table.clone()
+        });
+    }
+    (findings.verdict, findings.charts, findings.tables, findings.details) = (verdict, charts, vec![table], details);
+}
+
+struct Swept<'a> {
+    keys: &'a [String],
+    title: &'a str,
+    /// What a real server does comes first.
+    curves: &'a [Curve<'a>],
+}
+
+impl Swept<'_> {
+    fn several_models(&self) -> bool {
+        self.curves.iter().any(|curve| curve[0].first().model != self.curves[0][0].first().model)
+    }
+
+    fn curve_name(&self, curve: &Curve) -> String {
+        let run = curve[0].first();
+        if self.several_models() { format!("{} {}", run.model, run.strategy) } else { run.strategy.clone() }
+    }
+
+    fn point_name(&self, group: Group) -> String {
+        let pairs = self.keys.iter().zip(&group.first().varied).map(|(key, value)| format!("{key}={value}"));
+        pairs.collect::<Vec<_>>().join(" ")
+    }
+
+    fn table(&self) -> Table {
+        let row = |curve: &Curve, group: Group| {
+            let [stale, others @ ..] = TRADE_OFF.map(|metric| group.show(metric));
+            let figures = [stale, change(group, curve[0]), others[0].clone(), others[1].clone()];
+            let name = self.curve_name(curve) + if group.has(Metric::Overloaded) { " (overloaded)" } else { "" };
+            [vec![name], group.first().varied.clone(), figures.to_vec()].concat()
+        };
+        let rows = self.curves.iter().flat_map(|curve| curve.iter().map(move |&group| row(curve, group)));
+        let figures = ["stale memory", "change", label(TRADE_OFF[1]), label(TRADE_OFF[2])];
+        let seeds = self.curves[0][0].0.len();
+        let intervals = format!(" ± 95% interval over {seeds} seeds; the change is paired by seed.");
+        Table {
+            title: String::new(),
+            header: [&["strategy".to_owned()], self.keys, &figures.map(String::from)].concat(),
+            rows: rows.take(MOST_ROWS_ON_PAGE).collect(),
+            text_columns: 1 + self.keys.len(),
+            footnote: "Change: from the strategy's first row; ~ is within the noise or the model's error.".to_owned()
+                + if seeds > 1 { &intervals } else { "" },
+        }
+    }
+
+    fn verdict(&self) -> Vec<String> {
+        let lead = &self.curves[0];
+        let whole: Curve = lead.iter().copied().filter(|group| !group.has(Metric::Overloaded)).collect();
+        let mut clauses: Vec<String> = Vec::new();
+        let mut level: Vec<&str> = Vec::new();
+        for (metric, name) in TRADE_OFF.into_iter().zip(["stale memory", "client p99", "cycle CPU"]) {
+            let mut ranked: Vec<(f64, Group)> =
+                whole.iter().filter_map(|&group| Some((group.mean(metric)?, group))).collect();
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let [(_, least), .., (_, most)] = ranked[..] else { continue };
+            if !least.differs(most, metric) {
+                level.push(name);
+                continue;
+            }
+            let ties = ranked[1..].iter().filter(|(_, group)| !group.differs(least, metric)).count();
+            let ties = if ties > 0 { format!(" ({ties} more as low, within the error)") } else { String::new() };
+            let at = |group: Group| format!("{} at `{}`", group.show(metric), self.point_name(group));
+            clauses.push(format!("{name} runs from {}{ties} to {}", at(least), at(most)));
+        }
+        if !level.is_empty() {
+            clauses.push(format!("no difference in {} is beyond the noise and the model's error", level.join(" or ")));
+        }
+        let mut verdict = Vec::new();
+        verdict.extend(
+            (!clauses.is_empty()).then(|| format!("With `{}`, {}.", self.curve_name(lead), clauses.join("; "))),
+        );
+        verdict.extend(diagnose(lead[0]).map(|why| format!("At `{}`, {why}", self.point_name(lead[0]))));
+        verdict.extend((lead[0].0.len() == 1).then(|| "One seed says nothing of the noise: add --seeds 5.".to_owned()));
+        verdict
+    }
+
+    /// Against the first key that has several values, and the second if there is one. Any others stay at their first.
+    fn charts(&self) -> Vec<Chart> {
+        let lead = &self.curves[0];
+        let mut axes = (0..self.keys.len()).map(|key| Values::of(key, lead)).filter(|values| values.names.len() > 1);
+        let (across, up) = (axes.next().unwrap_or_else(|| Values::of(0, lead)), axes.next());
+        let held: Vec<usize> = axes.map(|values| values.key).collect();
+        let first = &lead[0].first().varied;
+        let is_shown = |group: &Group| held.iter().all(|&key| group.first().varied[key] == first[key]);
+        let mut subtitle = vec![self.title.to_owned()];
+        subtitle.extend(up.as_ref().map(|_| self.curve_name(lead)));
+        subtitle.extend(held.iter().map(|&key| format!("{}={}", self.keys[key], first[key])));
+        let shown: Curve = lead.iter().copied().filter(is_shown).collect();
+        let curves: Vec<(String, Curve)> = match &up {
+            None => self.curves.iter().take(MOST_LINES).map(|curve| (self.curve_name(curve), curve.clone())).collect(),
+            Some(up) => {
+                let at = |value: &String| {
+                    shown.iter().copied().filter(|group| group.first().varied[up.key] == *value).collect()
+                };
+                let spread = up.names.iter().step_by(up.names.len().div_ceil(MOST_LINES));
+                spread.map(|value| (format!("{}={value}", self.keys[up.key]), at(value))).collect()
+            }
+        };
+        let mut charts = Vec::new();
+        for metric in TRADE_OFF {
+            charts.push(self.lines(metric, &across, &curves));
+            charts.extend(up.as_ref().map(|up| self.heat_map(metric, &across, up, &shown)));
+        }
+        charts.into_iter().map(|chart| Chart { subtitle: subtitle.join(", "), ..chart }).collect()
+    }
+
+    fn axis(&self, values: &Values) -> Axis {
+        Axis::new(&self.keys[values.key], Scale::Named(values.names.clone()))
+    }
+
+    fn lines(&self, metric: Metric, across: &Values, curves: &[(String, Curve)]) -> Chart {
+        let line = |(colour, (name, curve)): (usize, &(String, Curve))| {
+            let estimates = curve.iter().filter_map(|&group| Some((across.index(group), group.estimate(metric)?)));
+            let (points, margins) =
+                estimates.map(|(x, found)| ((x as f64, found.mean), found.margin.unwrap_or(0.0))).unzip();
+            Line { margins, ..Line::new(name, colour, Stroke::JoinedDots, points) }
+        };
+        let lines: Vec<Line> = curves.iter().enumerate().map(line).filter(|line| !line.points.is_empty()).collect();
+        let scale = Scale::suiting(metric.unit(), lines.iter().flat_map(|line| &line.points).map(|&(_, y)| y));
+        let title = format!("{} by {}", heading(metric), self.keys[across.key]);
+        Chart {
+            lines,
+            ..Chart::new(format!("sweep-{}", metric.name()), title, self.axis(across), Axis::new("", scale))
+        }
+    }
+
+    fn heat_map(&self, metric: Metric, across: &Values, up: &Values, groups: &Curve) -> Chart {
+        let cells =
+            groups.iter().filter_map(|&group| Some((across.index(group), up.index(group), group.mean(metric)?)));
+        Chart {
+            heat: Some(Heat { unit: metric.unit(), cells: cells.collect() }),
+            ..Chart::new(format!("heat-{}", metric.name()), heading(metric), self.axis(across), self.axis(up))
+        }
+    }
+}
+
+/// The values of one varied key, in the order given.
+struct Values {
+    key: usize,
+    names: Vec<String>,
+    indexes: BTreeMap<String, usize>,
+}
+
+impl Values {
+    fn of(key: usize, curve: &Curve) -> Self {
+        let mut values = Self { key, names: Vec::new(), indexes: BTreeMap::new() };
+        for name in curve.iter().map(|group| &group.first().varied[key]) {
+            if !values.indexes.contains_key(name) {
+                values.indexes.insert(name.clone(), values.names.len());
+                values.names.push(name.clone());
+            }
+        }
+        values
+    }
+
+    fn index(&self, group: Group) -> usize {
+        self.indexes[&group.first().varied[self.key]]
+    }
+}
+
+fn heading(metric: Metric) -> String {
+    let (first, rest) = label(metric).split_at(1);
+    first.to_uppercase() + rest
+}
+
+/// Of stale memory, as a percentage of `base`'s.
+fn change(group: Group, base: Group) -> String {
+    let metric = Metric::StaleBytesMean;
+    let Some((gap, before)) = group.less(base, metric).zip(base.mean(metric).filter(|&mean| mean > 0.0)) else {
+        return "-".to_owned();
+    };
+    match gap.margin {
+        _ if group.first().varied == base.first().varied => String::new(),
+        _ if !group.differs(base, metric) => "~".to_owned(),
+        None => format!("{:+.0}%", 100.0 * gap.mean / before),
+        Some(margin) => format!("{:+.0}% ±{:.1}", 100.0 * gap.mean / before, 100.0 * margin / before),
+    }
+}
