@@ -18,7 +18,7 @@ mod table;
 mod validation;
 
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
-pub(crate) use comparison::{TRADE_OFF, compare, families, label, side_by_side};
+pub(crate) use comparison::{compare, families, label, side_by_side};
 pub(crate) use diagnosis::{NEGLIGIBLE_SHARE, Unsettled, diagnose, largest_holder, warnings};
 pub(crate) use estimate::{Group, model_error};
 pub(crate) use findings::Findings;

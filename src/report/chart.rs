@@ -3,23 +3,23 @@
 mod axis;
 mod canvas;
 mod layers;
+mod lettering;
 
 use std::io::{self, Write};
-use std::sync::Once;
 
-use plotters::prelude::{BitMapBackend, FontStyle, IntoDrawingArea, SVGBackend};
-use plotters::style::register_font;
+use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
 
 pub(crate) use axis::{Axis, Scale};
-use canvas::{Canvas, FONT};
+use canvas::Canvas;
 
 use super::Staging;
 use crate::error::Result;
 use crate::metrics::{Mark, Unit};
 
 const SIZE: (u32, u32) = (800, 450);
-/// A PNG has this many pixels for each of the SVG's, to stay sharp on a slide.
-const PNG_ZOOM: u32 = 2;
+/// Plotters places things at whole pixels, so images have this many for each unit of the layout.
+const ZOOM: u32 = 2;
+const PIXELS: (u32, u32) = (SIZE.0 * ZOOM, SIZE.1 * ZOOM);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Chart {
@@ -80,22 +80,15 @@ impl Chart {
 
     /// Writes `name.svg` and `name.png`, and returns the SVG.
     pub(crate) fn stage(&self, staging: &Staging) -> Result<String> {
-        static FONT_REGISTERED: Once = Once::new();
-        FONT_REGISTERED.call_once(|| {
-            assert!(
-                register_font(FONT, FontStyle::Normal, dejavu::sans::regular()).is_ok(),
-                "the built-in font parses"
-            );
-        });
         let mut svg = String::new();
         staging.write(&format!("{}.svg", self.name), |out| {
-            let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-            Canvas { area, zoom: 1 }.draw(self).map_err(io::Error::other)?;
+            let area = SVGBackend::with_string(&mut svg, PIXELS).into_drawing_area();
+            Canvas { area, is_bitmap: false }.draw(self).map_err(io::Error::other)?;
             out.write_all(svg.as_bytes())
         })?;
         staging.write_at(&format!("{}.png", self.name), |path| {
-            let area = BitMapBackend::new(path, (SIZE.0 * PNG_ZOOM, SIZE.1 * PNG_ZOOM)).into_drawing_area();
-            Canvas { area, zoom: PNG_ZOOM }.draw(self).map_err(io::Error::other)
+            let area = BitMapBackend::new(path, PIXELS).into_drawing_area();
+            Canvas { area, is_bitmap: true }.draw(self).map_err(io::Error::other)
         })?;
         Ok(svg)
     }

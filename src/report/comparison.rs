@@ -4,10 +4,7 @@ use super::diagnosis::stale_share;
 use super::{Findings, Group, Row, Table, diagnose, human};
 use crate::metrics::{Metric, Unit};
 
-/// What expiry trades against each other: memory, latency and CPU.
-pub(crate) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::CycleCpuShare];
-
-const ALWAYS: [(Metric, &str); 11] = [
+const ALWAYS: [(Metric, &str); 12] = [
     (Metric::StaleKeysMean, "stale keys, mean"),
     (Metric::StaleBytesMean, "stale memory, mean"),
     (Metric::StaleBytesPeak, "stale memory, peak"),
@@ -18,6 +15,7 @@ const ALWAYS: [(Metric, &str); 11] = [
     (Metric::TimeLimitHits, "time-limit hits"),
     (Metric::TimeLimitHitRate, "slow cycles at limit"),
     (Metric::CycleCpuShare, "cycle CPU"),
+    (Metric::BusyShare, "server CPU"),
     (Metric::RequestP99, "client p99"),
 ];
 
@@ -36,9 +34,10 @@ const WHEN_PRESENT: [(Metric, &str); 11] = [
     (Metric::Overloaded, "overloaded"),
 ];
 
-/// A measure's name in tables and plots.
+/// A measure's name in sentences and plots.
 pub(crate) fn label(metric: Metric) -> &'static str {
-    ALWAYS.iter().chain(&WHEN_PRESENT).find(|(found, _)| *found == metric).map_or(metric.name(), |(_, label)| label)
+    let row = ALWAYS.iter().chain(&WHEN_PRESENT).find(|(found, _)| *found == metric);
+    row.map_or(metric.name(), |(_, label)| label.trim_end_matches(", mean"))
 }
 
 /// The table and verdict for runs of one workload.
@@ -52,7 +51,7 @@ pub(crate) fn compare(title: String, rows: Vec<Row>) -> Findings {
     };
     let mut table = side_by_side(groups.iter().map(heading).collect(), &groups);
     if lead.is_real() {
-        table.footnote.insert_str(0, "* What a real server does. ");
+        table.footnote = format!("* What a real server does. {}", table.footnote).trim_end().to_owned();
     }
     let verdict = [Some(headline(lead, &groups, several_models)), diagnose(lead), across_models(lead, &groups)];
     let (verdict, details) = (verdict.into_iter().flatten().collect(), Vec::from_iter(families(lead)));

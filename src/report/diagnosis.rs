@@ -54,12 +54,17 @@ fn still_climbs(samples: &[Sample]) -> bool {
     means.windows(2).all(rises) && mean(&samples[samples.len() - quarter.div_ceil(4)..]) > means[1]
 }
 
-pub(super) fn stale_share_at_limit(samples: &[Sample]) -> f64 {
+/// Samples can be closer together than cycles, so a hit counts until the next `tick` of cron.
+pub(super) fn stale_share_at_limit(samples: &[Sample], tick: Nanos) -> f64 {
+    let mut limited_until = Nanos::ZERO;
     let (mut at_limit, mut all) = (0.0, 0.0);
     for pair in samples.windows(2) {
         let bytes = (pair[0].stale_bytes + pair[1].stale_bytes) as f64;
         all += bytes;
         if pair[1].time_limit_hits > pair[0].time_limit_hits {
+            limited_until = pair[1].at + tick;
+        }
+        if pair[1].at <= limited_until {
             at_limit += bytes;
         }
     }
@@ -132,14 +137,11 @@ fn cycle_state(group: Group) -> Option<String> {
     } else if sampled / cycles < FEW_KEYS_A_CYCLE {
         format!("mostly finds nothing to sample ({} keys a cycle)", human(Unit::MeanCount, sampled / cycles))
     } else {
-        format!(
-            "stops early because its samples look clean (it estimates {} of keys stale, and {} are)",
-            shown(Metric::ExpiredStalePercMean),
-            shown(Metric::TrueStalePercMean),
-        )
+        let stale = shown(Metric::TrueStalePercMean);
+        format!("stops early because its samples look clean, though {stale} of keys with a TTL are stale")
     };
     Some(if group.has(Metric::TimeLimitHits) {
-        format!("{mostly}, but at times meets its time limit ({hits})")
+        format!("{mostly}; at times it also meets its time limit ({hits})")
     } else {
         mostly
     })

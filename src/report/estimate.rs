@@ -25,7 +25,7 @@ impl Estimate {
         let mean = human(unit, self.mean);
         match self.margin.map(|margin| 100.0 * margin / self.mean) {
             Some(percent) if percent.is_finite() && unit != Unit::Flag => {
-                format!("{mean} ±{percent:.0$}%", usize::from(percent < 0.95))
+                format!("{mean} ±{percent:.0$}%", usize::from((0.05..0.95).contains(&percent)))
             }
             _ => mean,
         }

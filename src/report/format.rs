@@ -85,7 +85,13 @@ pub(super) fn printable(text: &str) -> String {
 pub(crate) fn prose(text: &str) -> String {
     let mut wrapped = String::new();
     let mut width = 0;
-    for word in printable(text).split(' ') {
+    // What stands between backticks may be pasted, so it is not broken.
+    let mut in_code = false;
+    let is_gap = |c: char| {
+        in_code ^= c == '`';
+        c == ' ' && !in_code
+    };
+    for word in printable(text).split(is_gap) {
         let length = word.chars().count();
         if width > 0 {
             let fits = width + 1 + length <= COLUMNS;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Unsettled;
 use super::diagnosis::stale_share_at_limit;
 use crate::metrics::{FamilyFigures, Figures, Measurements};
+use crate::units::Nanos;
 use crate::workload::Workload;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +35,7 @@ impl Row {
             seed: run.seed,
             summary: run.summary.clone(),
             families: run.families.clone(),
-            stale_share_at_limit: stale_share_at_limit(measured),
+            stale_share_at_limit: stale_share_at_limit(measured, Nanos::from_secs(1) / workload.servers[0].settings.hz),
             unsettled: Unsettled::find(workload, &run.summary, measured),
             notes: workload.notes.iter().chain(&run.notes).cloned().chain(costs).collect(),
         }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::comparison::label;
 use super::plots::MOST_LINES;
-use super::{Axis, Chart, Findings, Group, Heat, Line, Scale, Stroke, TRADE_OFF, Table, diagnose};
+use super::{Axis, Chart, Findings, Group, Heat, Line, Scale, Stroke, Table, diagnose, human};
 use crate::metrics::Metric;
 
+const SHOWN: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::CycleCpuShare];
 const MOST_ROWS_PRINTED: usize = 60;
 const MOST_ROWS_ON_PAGE: usize = 2000;
 
@@ -21,7 +22,8 @@ pub(crate) fn explain_sweep(findings: &mut Findings) {
     let mut curves: Vec<Curve> =
         (0..each).map(|first| groups.iter().copied().skip(first).step_by(each).collect()).collect();
     curves.sort_by_key(|curve| !curve[0].is_real());
-    let sweep = Swept { keys: varied, title, curves: &curves };
+    let keys = varied.iter().map(|key| key.trim_start_matches("server.")).collect();
+    let sweep = Swept { keys, title, curves: &curves };
     let (verdict, charts) = (sweep.verdict(), sweep.charts());
     let mut table = sweep.table();
     let mut details = Vec::new();
@@ -37,7 +39,7 @@ pub(crate) fn explain_sweep(findings: &mut Findings) {
 }
 
 struct Swept<'a> {
-    keys: &'a [String],
+    keys: Vec<&'a str>,
     title: &'a str,
     /// What a real server does comes first.
     curves: &'a [Curve<'a>],
@@ -60,18 +62,18 @@ impl Swept<'_> {
 
     fn table(&self) -> Table {
         let row = |curve: &Curve, group: Group| {
-            let [stale, others @ ..] = TRADE_OFF.map(|metric| group.show(metric));
-            let figures = [stale, change(group, curve[0]), others[0].clone(), others[1].clone()];
+            let [stale, latency, cpu] = SHOWN.map(|metric| group.show(metric));
             let name = self.curve_name(curve) + if group.has(Metric::Overloaded) { " (overloaded)" } else { "" };
-            [vec![name], group.first().varied.clone(), figures.to_vec()].concat()
+            [vec![name], group.first().varied.clone(), vec![stale, change(group, curve[0]), latency, cpu]].concat()
         };
         let rows = self.curves.iter().flat_map(|curve| curve.iter().map(move |&group| row(curve, group)));
-        let figures = ["stale memory", "change", label(TRADE_OFF[1]), label(TRADE_OFF[2])];
+        let [stale, latency, cpu] = SHOWN.map(label);
+        let header = ["strategy"].into_iter().chain(self.keys.iter().copied()).chain([stale, "change", latency, cpu]);
         let seeds = self.curves[0][0].0.len();
         let intervals = format!(" ± 95% interval over {seeds} seeds; the change is paired by seed.");
         Table {
             title: String::new(),
-            header: [&["strategy".to_owned()], self.keys, &figures.map(String::from)].concat(),
+            header: header.map(String::from).collect(),
             rows: rows.take(MOST_ROWS_ON_PAGE).collect(),
             text_columns: 1 + self.keys.len(),
             footnote: "Change: from the strategy's first row; ~ is within the noise or the model's error.".to_owned()
@@ -81,33 +83,28 @@ impl Swept<'_> {
 
     fn verdict(&self) -> Vec<String> {
         let lead = &self.curves[0];
-        let whole: Curve = lead.iter().copied().filter(|group| !group.has(Metric::Overloaded)).collect();
-        let mut clauses: Vec<String> = Vec::new();
-        let mut level: Vec<&str> = Vec::new();
-        for (metric, name) in TRADE_OFF.into_iter().zip(["stale memory", "client p99", "cycle CPU"]) {
-            let mut ranked: Vec<(f64, Group)> =
-                whole.iter().filter_map(|&group| Some((group.mean(metric)?, group))).collect();
-            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let [(_, least), .., (_, most)] = ranked[..] else { continue };
-            if !least.differs(most, metric) {
-                level.push(name);
-                continue;
-            }
-            let ties = ranked[1..].iter().filter(|(_, group)| !group.differs(least, metric)).count();
-            let ties = if ties > 0 { format!(" ({ties} more as low, within the error)") } else { String::new() };
-            let at = |group: Group| format!("{} at `{}`", group.show(metric), self.point_name(group));
-            clauses.push(format!("{name} runs from {}{ties} to {}", at(least), at(most)));
+        let mut verdict: Vec<String> = SHOWN.into_iter().filter_map(|metric| self.range(lead, metric)).collect();
+        if let Some(first) = verdict.first_mut() {
+            first.insert_str(0, &format!("With `{}`, ", self.curve_name(lead)));
         }
-        if !level.is_empty() {
-            clauses.push(format!("no difference in {} is beyond the noise and the model's error", level.join(" or ")));
-        }
-        let mut verdict = Vec::new();
-        verdict.extend(
-            (!clauses.is_empty()).then(|| format!("With `{}`, {}.", self.curve_name(lead), clauses.join("; "))),
-        );
         verdict.extend(diagnose(lead[0]).map(|why| format!("At `{}`, {why}", self.point_name(lead[0]))));
         verdict.extend((lead[0].0.len() == 1).then(|| "One seed says nothing of the noise: add --seeds 5.".to_owned()));
-        verdict
+        verdict.iter().map(|sentence| capitalized(sentence)).collect()
+    }
+
+    /// The least and the most of a measure, if they can be told apart.
+    fn range(&self, curve: &Curve, metric: Metric) -> Option<String> {
+        let whole = curve.iter().filter(|group| !group.has(Metric::Overloaded));
+        let mut ranked: Vec<(f64, Group)> = whole.filter_map(|&group| Some((group.mean(metric)?, group))).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let [least, .., most] = ranked[..] else { return None };
+        if !least.1.differs(most.1, metric) {
+            return Some(format!("{} differs by no more than the noise or the model's error.", label(metric)));
+        }
+        let ties = ranked[1..].iter().filter(|(_, group)| !group.differs(least.1, metric)).count();
+        let ties = if ties > 0 { format!(" (a tie with {ties} more)") } else { String::new() };
+        let at = |(mean, group)| format!("{} at `{}`", human(metric.unit(), mean), self.point_name(group));
+        Some(format!("{} runs from {}{ties} to {}.", label(metric), at(least), at(most)))
     }
 
     /// Against the first key that has several values, and the second if there is one. Any others stay at their first.
@@ -133,7 +130,7 @@ impl Swept<'_> {
             }
         };
         let mut charts = Vec::new();
-        for metric in TRADE_OFF {
+        for metric in SHOWN {
             charts.push(self.lines(metric, &across, &curves));
             charts.extend(up.as_ref().map(|up| self.heat_map(metric, &across, up, &shown)));
         }
@@ -141,7 +138,7 @@ impl Swept<'_> {
     }
 
     fn axis(&self, values: &Values) -> Axis {
-        Axis::new(&self.keys[values.key], Scale::Named(values.names.clone()))
+        Axis::new(self.keys[values.key], Scale::Named(values.names.clone()))
     }
 
     fn lines(&self, metric: Metric, across: &Values, curves: &[(String, Curve)]) -> Chart {
@@ -153,7 +150,7 @@ impl Swept<'_> {
         };
         let lines: Vec<Line> = curves.iter().enumerate().map(line).filter(|line| !line.points.is_empty()).collect();
         let scale = Scale::suiting(metric.unit(), lines.iter().flat_map(|line| &line.points).map(|&(_, y)| y));
-        let title = format!("{} by {}", heading(metric), self.keys[across.key]);
+        let title = format!("{} by {}", capitalized(label(metric)), self.keys[across.key]);
         Chart {
             lines,
             ..Chart::new(format!("sweep-{}", metric.name()), title, self.axis(across), Axis::new("", scale))
@@ -165,7 +162,12 @@ impl Swept<'_> {
             groups.iter().filter_map(|&group| Some((across.index(group), up.index(group), group.mean(metric)?)));
         Chart {
             heat: Some(Heat { unit: metric.unit(), cells: cells.collect() }),
-            ..Chart::new(format!("heat-{}", metric.name()), heading(metric), self.axis(across), self.axis(up))
+            ..Chart::new(
+                format!("heat-{}", metric.name()),
+                capitalized(label(metric)),
+                self.axis(across),
+                self.axis(up),
+            )
         }
     }
 }
@@ -194,8 +196,9 @@ impl Values {
     }
 }
 
-fn heading(metric: Metric) -> String {
-    let (first, rest) = label(metric).split_at(1);
+/// `text` opens with one of ttlsim's own words.
+fn capitalized(text: &str) -> String {
+    let (first, rest) = text.split_at(1);
     first.to_uppercase() + rest
 }
 

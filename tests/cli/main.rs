@@ -1,8 +1,12 @@
 //! Drives the binary as its users do.
 
+mod check;
 mod fit;
 mod inputs;
 #[cfg(unix)]
 mod live;
 mod manners;
+mod run;
 mod support;
+mod sweep;
+mod tune;

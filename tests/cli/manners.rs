@@ -20,3 +20,83 @@ fn bad_input_gets_its_place_its_value_and_a_fix() {
     scratch.refuses("run --seeds -1", &["--seeds", "out of range"]);
     assert!(!scratch.path("results").exists());
 }
+
+#[test]
+fn list_explains_workloads_strategies_models_and_measures() {
+    let listed = Scratch::new().run("list").stdout;
+    assert_says(
+        &listed,
+        &["mass-expiry", "timer-wheel", "valkey-9.1", "stale_reads Reads that were served an expired"],
+    );
+    assert!(listed.lines().all(|line| line.chars().count() <= 100));
+}
+
+#[test]
+fn a_run_too_large_for_memory_is_refused_with_its_estimate() {
+    let scratch = Scratch::with_small_workload();
+    scratch.refuses("run small.toml --set keys.profiles.preload=1e13", &["needs about", "TiB of memory", "shards"]);
+    assert!(!scratch.path("results").exists());
+}
+
+#[test]
+fn the_users_own_workload_is_never_replaced() {
+    let scratch = Scratch::new();
+    scratch.write("workload.toml", "duration = '1s'");
+    scratch.refuses("run workload.toml --out .", &["ttlsim did not write", "--out"]);
+    assert_eq!(scratch.read("workload.toml"), "duration = '1s'");
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let scratch = Scratch::with_small_workload();
+    for arguments in ["list", "completions zsh", "run small.toml"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let status = scratch.command(arguments).stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
+        assert!(status.success(), "{arguments}");
+    }
+    assert_eq!(scratch.records("results/small/summary.csv").len(), 3);
+}
+
+#[cfg(unix)]
+mod failures {
+    use std::collections::BTreeMap;
+    use std::process::{Command, Stdio};
+
+    use crate::support::{Printed, Scratch, assert_says, wait_until};
+
+    /// Every entry of `out`; a leftover staging folder has no bytes.
+    fn contents(scratch: &Scratch) -> BTreeMap<std::path::PathBuf, Option<Vec<u8>>> {
+        let paths = std::fs::read_dir(scratch.path("out")).unwrap().map(|entry| entry.unwrap().path());
+        paths.map(|path| (path.clone(), std::fs::read(path).ok())).collect()
+    }
+
+    #[test]
+    fn a_write_that_fails_as_on_a_full_disk_leaves_earlier_results_whole() {
+        let scratch = Scratch::with_small_workload();
+        scratch.run("run small.toml --out out");
+        let earlier = contents(&scratch);
+        // In blocks: the first stops the time series, the second lets the CSV files through and stops a plot.
+        for (limit, file) in [(1, "timeseries.csv"), (16, ".png")] {
+            let script = format!("trap '' XFSZ; ulimit -f {limit}; exec \"$0\" \"$@\"");
+            let mut command = Command::new("sh");
+            command.args(["-c", &script, env!("CARGO_BIN_EXE_ttlsim")]).current_dir(scratch.path(""));
+            command.args("run small.toml --out out --seed 2 --strategy lazy --set sample-every=500ms".split(' '));
+            assert_says(&Printed::expecting(2, command.output().unwrap()).stderr, &["cannot write", file]);
+            assert!(contents(&scratch) == earlier);
+        }
+    }
+
+    #[test]
+    fn an_interruption_while_writing_leaves_earlier_results_whole() {
+        let scratch = Scratch::with_small_workload();
+        scratch.run("run small.toml --out out");
+        let earlier = contents(&scratch);
+        let mut long = scratch.command("run small.toml --out out --duration 100s --set sample-every=1ms");
+        let child = long.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_until(|| std::fs::read_dir(scratch.path("out")).unwrap().flatten().any(|entry| entry.path().is_dir()));
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        assert_says(&Printed::expecting(130, child.wait_with_output().unwrap()).stderr, &["interrupted"]);
+        assert!(contents(&scratch) == earlier);
+    }
+}

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+
+pub const CSV_FILES: [&str; 3] = ["summary.csv", "families.csv", "timeseries.csv"];
 
 /// A row of a CSV file, by column name.
 pub type Record = BTreeMap<String, String>;
@@ -22,6 +25,13 @@ pub struct Printed {
 impl Scratch {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
+    }
+
+    /// With `small.toml`, which runs in milliseconds.
+    pub fn with_small_workload() -> Self {
+        let scratch = Self::new();
+        scratch.write("small.toml", include_str!("../fixtures/cli/small.toml"));
+        scratch
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -48,6 +58,13 @@ impl Scratch {
 
     pub fn records(&self, name: &str) -> Vec<Record> {
         csv::Reader::from_reader(self.read(name).as_bytes()).deserialize().map(Result::unwrap).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_same(&self, folder: &str, other: &str, files: &[&str]) {
+        for file in files {
+            assert!(self.read(&format!("{folder}/{file}")) == self.read(&format!("{other}/{file}")), "{file} differs");
+        }
     }
 
     /// `arguments` are split at spaces; add any that holds one with `arg`.
@@ -91,6 +108,15 @@ pub fn assert_says(text: &str, phrases: &[&str]) {
     let unwrapped = text.split_whitespace().collect::<Vec<_>>().join(" ");
     for phrase in phrases {
         assert!(unwrapped.contains(phrase), "`{phrase}` is not in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn wait_until(has_happened: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !has_happened() {
+        assert!(began.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 

@@ -1,13 +1,13 @@
 //! What `tune` tells the user.
 
-use super::goal::{HARMLESS_P99_US, pareto_front};
+use super::goal::{HARMLESS_P99_US, TRADE_OFF, pareto_front};
 use super::search::{AS_IS, Search, Trial};
 use super::{Outcome, Tuning};
 use crate::experiment::compare::describe;
 use crate::experiment::requirement::Measure;
 use crate::metrics::{Metric, Unit};
 use crate::report::{
-    self, Axis, Chart, Findings, Group, Line, Scale, Series, Stroke, TRADE_OFF, Table, command_line, human, label,
+    self, Axis, Chart, Findings, Group, Line, Scale, Series, Stroke, Table, command_line, human, label,
 };
 
 struct Advice<'a> {
@@ -79,8 +79,7 @@ impl Advice<'_> {
             }
         }
         let effect = |measure: &Measure| {
-            let name = if measure.family.is_some() { measure.to_string() } else { short_label(measure.metric).into() };
-            format!("{name} from {} to {}", self.figure(measure, AS_IS), self.figure(measure, index))
+            format!("{} from {} to {}", words(measure), self.figure(measure, AS_IS), self.figure(measure, index))
         };
         measures.iter().map(effect).collect::<Vec<_>>().join(", ")
     }
@@ -92,7 +91,7 @@ impl Advice<'_> {
             Outcome::Keep => format!(
                 "Change nothing: of what was tried{}, nothing lowers {} by enough to matter and to trust.",
                 if goal.requirements.is_empty() { "" } else { " that meets the terms" },
-                goal.objective
+                words(&goal.objective)
             ),
             Outcome::Unmet(index) => {
                 let nearest = self.trials[index].latest();
@@ -187,8 +186,8 @@ impl Advice<'_> {
             (stride > 1).then(|| format!("A sample of the {} on the front; summary.csv has all.", front.len())),
         ];
         Table {
-            title: "Pareto front: nothing tried beats these on all three".to_owned(),
-            header: ["change"].into_iter().chain(TRADE_OFF.map(short_label)).map(String::from).collect(),
+            title: "Pareto front: no setting that was tried beats these on all three".to_owned(),
+            header: ["change"].into_iter().chain(TRADE_OFF.map(label)).map(String::from).collect(),
             rows: listed.map(row).collect(),
             text_columns: 1,
             footnote: legend.into_iter().flatten().collect::<Vec<_>>().join(" "),
@@ -214,22 +213,22 @@ impl Advice<'_> {
     fn front_chart(&self, front: &[usize], cost: Metric, subtitle: &str) -> Chart {
         let point =
             |index: usize| self.trials[index].group().mean(cost).zip(self.trials[index].group().mean(TRADE_OFF[0]));
-        let dots = |label: &str, colour, indexes: &[usize]| {
-            Line::new(label, colour, Stroke::Dots, indexes.iter().copied().filter_map(point).collect())
+        let dots = |name: &str, colour, indexes: &[usize]| {
+            Line::new(name, colour, Stroke::Dots, indexes.iter().copied().filter_map(point).collect())
         };
         let mut lines = vec![dots("tried", 7, &Vec::from_iter(0..self.trials.len())), dots("on the front", 5, front)];
         lines.extend(
             self.shown().iter().zip([1, 6, 2]).map(|(&(heading, index), colour)| dots(heading, colour, &[index])),
         );
         let axis = |metric: Metric, along: fn(&(f64, f64)) -> f64| {
-            Axis::new(short_label(metric), Scale::suiting(metric.unit(), lines[0].points.iter().map(along)))
+            Axis::new(label(metric), Scale::suiting(metric.unit(), lines[0].points.iter().map(along)))
         };
         let (x, y) = (axis(cost, |point| point.0), axis(TRADE_OFF[0], |point| point.1));
-        let title = format!("Stale memory against {}", short_label(cost));
+        let title = format!("Stale memory against {}", label(cost));
         Chart { subtitle: subtitle.to_owned(), lines, ..Chart::new(format!("front-{}", cost.name()), title, x, y) }
     }
 }
 
-fn short_label(metric: Metric) -> &'static str {
-    label(metric).trim_end_matches(", mean")
+fn words(measure: &Measure) -> String {
+    if measure.family.is_some() { measure.to_string() } else { label(measure.metric).to_owned() }
 }

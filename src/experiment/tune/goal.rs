@@ -3,7 +3,10 @@
 use super::search::{AS_IS, Trial};
 use crate::experiment::requirement::{Measure, Requirement};
 use crate::metrics::{Metric, Unit, Worse};
-use crate::report::{Group, NEGLIGIBLE_SHARE, TRADE_OFF, model_error};
+use crate::report::{Group, NEGLIGIBLE_SHARE, model_error};
+
+/// What expiry trades against each other. CPU is the whole thread's, since a SCAN's work is in no cycle.
+pub(super) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::BusyShare];
 
 /// A client notices no smaller difference in latency: it is less than a trip over a network.
 const NEGLIGIBLE_LATENCY_US: f64 = 100.0;
@@ -105,6 +108,7 @@ impl Goal {
 }
 
 /// The trials that no other matches on stale memory, client p99 and CPU and beats on one, by falling stale memory.
+/// A SCAN hides no setting, since it asks more of an operator.
 pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
     let whole = (0..trials.len()).filter(|&index| !trials[index].group().has(Metric::Overloaded));
     let figures = |index: usize| TRADE_OFF.map(|metric| trials[index].group().mean(metric).unwrap_or(0.0));
@@ -112,7 +116,9 @@ pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
     ranked.sort_by(|a, b| a.1.partial_cmp(&b.1).expect("figures are finite"));
     let mut front: Vec<(usize, [f64; 3])> = Vec::new();
     for (index, figures) in ranked {
-        if !front.iter().any(|(_, better)| better.iter().zip(&figures).all(|(better, own)| better <= own)) {
+        let competes = |other: usize| trials[other].candidate.scan.is_none() || trials[index].candidate.scan.is_some();
+        let beats = |better: &[f64; 3]| better.iter().zip(&figures).all(|(better, own)| better <= own);
+        if !front.iter().any(|(other, better)| competes(*other) && beats(better)) {
             front.push((index, figures));
         }
     }
@@ -131,7 +137,6 @@ mod tests {
             let mut row = Row::default();
             TRADE_OFF.into_iter().zip(figures).for_each(|(metric, &value)| row.summary.set(metric, value));
             row.summary.set(Metric::UsedMemoryMean, 1000.0);
-            row.summary.set(Metric::BusyShare, figures[2]);
             let candidate = Candidate { picks: vec![index.checked_sub(1)], scan: None };
             Trial { candidate, searched: vec![row], fresh: Vec::new(), fresh_runs: Vec::new() }
         };

@@ -1,14 +1,13 @@
-//! A chart's frame: titles, legend and axes. Positions are in the SVG's pixels, whatever the backend.
+//! A chart's frame: titles, legend and axes. Positions are in units of the layout, whatever the backend.
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::Ruler;
-use super::{Chart, SIZE, Stroke};
-use crate::report::format::printable;
+use super::lettering::{clipped, coverage, text_width};
+use super::{Chart, SIZE, Stroke, ZOOM};
 
-pub(super) const FONT: &str = "sans-serif";
 pub(super) const INK: RGBColor = RGBColor(0x1f, 0x29, 0x33);
 pub(super) const MUTED: RGBColor = RGBColor(0x5f, 0x6b, 0x78);
 const GRID: RGBColor = RGBColor(0xe4, 0xe7, 0xeb);
@@ -32,7 +31,7 @@ pub(super) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>
 
 pub(super) struct Canvas<B: DrawingBackend> {
     pub area: DrawingArea<B, Shift>,
-    pub zoom: u32,
+    pub is_bitmap: bool,
 }
 
 /// Where the data goes.
@@ -52,20 +51,6 @@ impl Frame {
 
 pub(super) fn colour(index: usize) -> RGBColor {
     PALETTE[index % PALETTE.len()]
-}
-
-pub(super) fn text_width(text: &str, size: f64) -> f64 {
-    (FONT, size).into_font().box_size(text).map_or(0.0, |(width, _)| width.into())
-}
-
-/// As much of `text` as fits.
-pub(super) fn clipped(text: &str, size: f64, width: f64) -> String {
-    let (text, full) = (printable(text), text_width(text, size));
-    if full <= width {
-        return text;
-    }
-    let kept = (text.chars().count() as f64 * width / full) as usize;
-    text.chars().take(kept.saturating_sub(2)).chain(['…']).collect()
 }
 
 impl<B: DrawingBackend> Canvas<B> {
@@ -89,8 +74,8 @@ impl<B: DrawingBackend> Canvas<B> {
         self.marks(&frame, &chart.marks)?;
         self.axes(&frame, chart, tick_width)?;
         chart.heat.iter().try_for_each(|heat| self.heat(&frame, heat))?;
+        self.levels(&frame, chart)?;
         chart.lines.iter().try_for_each(|line| self.line(&frame, line))?;
-        chart.levels.iter().try_for_each(|(level, label)| self.level(&frame, *level, label))?;
         self.area.present()
     }
 
@@ -130,28 +115,47 @@ impl<B: DrawingBackend> Canvas<B> {
         self.path(&[(left, bottom), (right, bottom)], MUTED, 1.0)?;
         let x_title = clipped(&chart.x.title, LABEL_SIZE, right - left);
         self.text(&x_title, ((left + right) / 2.0, bottom + 41.0), LABEL_SIZE, INK, HPos::Center)?;
-        let upwards = self.style(LABEL_SIZE, INK, HPos::Center).transform(FontTransform::Rotate270);
         let y_title = clipped(&chart.y.title, LABEL_SIZE, bottom - top);
-        self.area.draw_text(&y_title, &upwards, self.pixel((MARGIN + 6.0, (top + bottom) / 2.0)))
+        self.lettering(&y_title, (MARGIN + 6.0, (top + bottom) / 2.0), (LABEL_SIZE, INK, HPos::Center), true)
     }
 
     pub(super) fn pixel(&self, (x, y): Point) -> (i32, i32) {
-        ((x * f64::from(self.zoom)).round() as i32, (y * f64::from(self.zoom)).round() as i32)
-    }
-
-    fn style(&self, size: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
-        (FONT, size * f64::from(self.zoom)).into_font().color(&colour).pos(Pos::new(anchor, VPos::Center))
+        ((x * f64::from(ZOOM)).round() as i32, (y * f64::from(ZOOM)).round() as i32)
     }
 
     pub(super) fn text(&self, text: &str, at: Point, size: f64, colour: RGBColor, anchor: HPos) -> Drawn<B> {
-        self.area.draw_text(text, &self.style(size, colour, anchor), self.pixel(at))
+        self.lettering(text, at, (size, colour, anchor), false)
+    }
+
+    fn lettering(
+        &self,
+        text: &str,
+        at: Point,
+        (size, colour, anchor): (f64, RGBColor, HPos),
+        upwards: bool,
+    ) -> Drawn<B> {
+        let (size, (x, y)) = (size * f64::from(ZOOM), self.pixel(at));
+        let turn = if upwards { FontTransform::Rotate270 } else { FontTransform::None };
+        if !self.is_bitmap {
+            let style = ("sans-serif", size).into_font().color(&colour).pos(Pos::new(anchor, VPos::Center));
+            return self.area.draw_text(text, &style.transform(turn), (x, y));
+        }
+        let before = match anchor {
+            HPos::Left => 0.0,
+            HPos::Center => text_width(text, size) / 2.0,
+            HPos::Right => text_width(text, size),
+        };
+        coverage(text, size).into_iter().try_for_each(|(along, down, share)| {
+            let (dx, dy) = turn.transform(along - before as i32, down);
+            self.area.draw_pixel((x + dx, y + dy), &colour.mix(share))
+        })
     }
 
     pub(super) fn path(&self, points: &[Point], colour: RGBColor, width: f64) -> Drawn<B> {
-        let style = colour.stroke_width((width * f64::from(self.zoom)) as u32);
+        let style = colour.stroke_width((width * f64::from(ZOOM)) as u32);
         let mut pixels: Vec<_> = points.iter().map(|&point| self.pixel(point)).collect();
         pixels.dedup();
-        if self.zoom == 1 {
+        if !self.is_bitmap {
             return self.area.draw(&PathElement::new(pixels, style));
         }
         // The bitmap backend's joins throw spikes at sharp corners, so segments are drawn apart and joined by discs.

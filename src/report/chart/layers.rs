@@ -3,8 +3,9 @@
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::canvas::{Canvas, Drawn, Frame, INK, LABEL_SIZE, MUTED, Point, clipped, colour, text_width};
-use super::{Heat, Line, Stroke};
+use super::canvas::{Canvas, Drawn, Frame, INK, LABEL_SIZE, MUTED, Point, colour};
+use super::lettering::{clipped, text_width};
+use super::{Chart, Heat, Line, Stroke, ZOOM};
 use crate::metrics::Mark;
 use crate::report::human;
 
@@ -20,7 +21,8 @@ impl<B: DrawingBackend> Canvas<B> {
             ends.iter().try_for_each(|&(x, y)| self.path(&[(x - 5.0, y), (x + 5.0, y)], colour, 1.0))?;
         }
         let placed: Vec<Point> = line.points.iter().map(|&point| frame.place(point)).collect();
-        self.stroke(&thinned(placed), colour, line.stroke)
+        let has_dots = matches!(line.stroke, Stroke::Dots | Stroke::JoinedDots);
+        self.stroke(&if has_dots { placed } else { straightened(&thinned(placed)) }, colour, line.stroke)
     }
 
     pub(super) fn stroke(&self, points: &[Point], colour: RGBColor, stroke: Stroke) -> Drawn<B> {
@@ -34,9 +36,7 @@ impl<B: DrawingBackend> Canvas<B> {
             Stroke::JoinedDots => 4,
             Stroke::Solid | Stroke::Dashed => return Ok(()),
         };
-        points
-            .iter()
-            .try_for_each(|&at| self.area.draw(&Circle::new(self.pixel(at), radius * self.zoom, colour.filled())))
+        points.iter().try_for_each(|&at| self.area.draw(&Circle::new(self.pixel(at), radius * ZOOM, colour.filled())))
     }
 
     fn dashes(&self, points: &[Point], colour: RGBColor, width: f64) -> Drawn<B> {
@@ -53,10 +53,26 @@ impl<B: DrawingBackend> Canvas<B> {
         dashes.try_for_each(|dash| self.path(&[dash[0], dash[dash.len() - 1]], colour, width))
     }
 
-    pub(super) fn level(&self, frame: &Frame, value: f64, label: &str) -> Drawn<B> {
-        let ((left, _), (right, _), (_, y)) = (frame.top_left, frame.bottom_right, frame.place((0.0, value)));
-        self.dashes(&[(left, y), (right, y)], INK, 1.0)?;
-        self.text(&clipped(label, NOTE_SIZE, right - left), (left + 6.0, y - 10.0), NOTE_SIZE, INK, HPos::Left)
+    /// Each rule's label takes the first place along it that no line or other label has.
+    pub(super) fn levels(&self, frame: &Frame, chart: &Chart) -> Drawn<B> {
+        let ((left, _), (right, _)) = (frame.top_left, frame.bottom_right);
+        let mut taken: Vec<Point> =
+            chart.lines.iter().flat_map(|line| &line.points).map(|&at| frame.place(at)).collect();
+        for (value, label) in &chart.levels {
+            let (width, (_, y)) = (text_width(label, NOTE_SIZE), frame.place((0.0, *value)));
+            self.dashes(&[(left, y), (right, y)], MUTED, 1.0)?;
+            let starts = [0.0, 1.0, 0.33, 0.67].map(|share| left + 6.0 + share * (right - left - width - 12.0));
+            let mut places = starts.into_iter().flat_map(|x| [(x, y - 10.0), (x, y + 10.0)]);
+            let is_free = |&(x, y): &Point| {
+                !taken.iter().any(|at| (x - 6.0..x + width + 6.0).contains(&at.0) && (at.1 - y).abs() < 9.0)
+            };
+            let (x, y) = places.find(is_free).unwrap_or((starts[0], y - 10.0));
+            self.text(label, (x, y), NOTE_SIZE, INK, HPos::Left)?;
+            taken.extend(
+                [0.0, 0.5, 1.0].into_iter().flat_map(|share| [-6.0, 6.0].map(|dy| (x + share * width, y + dy))),
+            );
+        }
+        Ok(())
     }
 
     /// A band for each event, named at its first time.
@@ -120,4 +136,21 @@ fn thinned(points: Vec<Point>) -> Vec<Point> {
         if falls { [low, high] } else { [high, low] }.map(|y| (column[0].0, y))
     };
     points.chunk_by(|a, b| a.0.round() == b.0.round()).flat_map(extremes).collect()
+}
+
+/// Without the points that lie on the line anyway (Douglas and Peucker): rounded to pixels, they would make it wobble.
+fn straightened(points: &[Point]) -> Vec<Point> {
+    const TOLERANCE: f64 = 0.4;
+    let [first, between @ .., last] = points else { return points.to_vec() };
+    let (dx, dy) = (last.0 - first.0, last.1 - first.1);
+    let distance = |at: &Point| {
+        let share = (((at.0 - first.0) * dx + (at.1 - first.1) * dy) / (dx * dx + dy * dy).max(1e-9)).clamp(0.0, 1.0);
+        libm::hypot(at.0 - first.0 - share * dx, at.1 - first.1 - share * dy)
+    };
+    match between.iter().map(distance).zip(1..).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((farthest, index)) if farthest > TOLERANCE => {
+            [&straightened(&points[..=index])[..], &straightened(&points[index..])[1..]].concat()
+        }
+        _ => vec![*first, *last],
+    }
 }
