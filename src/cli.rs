@@ -8,6 +8,7 @@ mod list;
 mod merge;
 mod options;
 mod run;
+mod script;
 mod sweep;
 mod terminal;
 mod tune;
@@ -56,6 +57,8 @@ enum Command {
     Calibrate(calibrate::Arguments),
     /// Describe a trace, a snapshot or INFO as a small workload file, with no key names in it
     Fit(fit::Arguments),
+    /// Play commands, one a line, on the virtual clock
+    Script(script::Arguments),
     /// Show the built-in workloads, the strategies, the models and the measures
     List(list::Arguments),
     /// Print a completion script for a shell
@@ -92,6 +95,7 @@ impl Command {
             Self::Validate(arguments) => validate::execute(&arguments),
             Self::Calibrate(arguments) => calibrate::execute(&arguments),
             Self::Fit(arguments) => fit::execute(&arguments),
+            Self::Script(arguments) => script::execute(&arguments),
             Self::List(arguments) => list::execute(&arguments),
             Self::Completions { shell } => {
                 // The generator panics on a failed write, so it writes to memory.

@@ -8,6 +8,8 @@ mod hardware;
 mod ledger;
 mod position;
 mod prices;
+#[cfg(test)]
+mod reference_tests;
 mod sampling;
 mod slots;
 mod stale;

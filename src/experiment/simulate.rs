@@ -25,7 +25,7 @@ pub(crate) struct Run<'a> {
 /// ```
 /// use ttlsim::{Simulation, Workload, expiry::StrategyKind};
 ///
-/// let workload = Workload::open("steady-churn")?.with("server.hz", "100")?;
+/// let workload = Workload::open("steady-churn")?.with(&["server.hz=100"])?;
 /// let results = Simulation::new(&workload, &StrategyKind::named("combined")?, 1)?.run()?;
 /// assert!(results.figure("stale_bytes_mean") > Some(0.0));
 /// # Ok::<(), ttlsim::Error>(())

@@ -18,6 +18,8 @@ pub(crate) enum Cost {
     FreeKey,
     /// The same in a table of 65,536 buckets or fewer, which stays in the processor's cache.
     FreeKeyCached,
+    /// Added for each key that a cycle frees when the server has just slept long, on a machine whose caches then go cold.
+    FreeKeyAfterSleep,
     /// Each KiB of a freed string or compact collection.
     FreeKib,
     /// Each separately allocated element of a freed collection.
@@ -38,13 +40,14 @@ pub(crate) enum Cost {
 
 impl Cost {
     /// Each cost under its name in `[costs]`.
-    pub(crate) const NAMED: [(&str, Self); 14] = [
+    pub(crate) const NAMED: [(&str, Self); 15] = [
         ("command", Self::Command),
         ("turn", Self::Turn),
         ("sample-key", Self::SampleKey),
         ("empty-bucket", Self::EmptyBucket),
         ("free-key", Self::FreeKey),
         ("free-key-cached", Self::FreeKeyCached),
+        ("free-key-after-sleep", Self::FreeKeyAfterSleep),
         ("free-kib", Self::FreeKib),
         ("free-element", Self::FreeElement),
         ("lazyfree-handoff", Self::LazyfreeHandoff),
@@ -67,8 +70,8 @@ impl Costs {
     /// Nothing takes any time.
     pub(crate) const FREE: Self = Self { steps: [Nanos::ZERO; Cost::NAMED.len()], spread: 0.0 };
 
-    /// The two costs that were fitted to each version's recorded storms, in nanoseconds, with those that all share.
-    pub(super) const fn fitted(free_key: u64, rehash_key: u64) -> Self {
+    /// The costs that were fitted to each version's recorded storms, in nanoseconds, with those that all share.
+    pub(super) const fn fitted(free_key: u64, after_sleep: u64, rehash_key: u64) -> Self {
         Self { spread: 0.25, ..Self::FREE }
             .with(Cost::Command, 2000)
             .with(Cost::Turn, 5000)
@@ -76,6 +79,7 @@ impl Costs {
             .with(Cost::EmptyBucket, 20)
             .with(Cost::FreeKey, free_key)
             .with(Cost::FreeKeyCached, free_key * 13 / 22)
+            .with(Cost::FreeKeyAfterSleep, after_sleep)
             .with(Cost::FreeKib, 20)
             .with(Cost::FreeElement, 100)
             .with(Cost::LazyfreeHandoff, 2000)

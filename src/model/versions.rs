@@ -95,7 +95,7 @@ const REDIS_5_0: Model = Model {
         has_eviction_tenacity: false,
         lazyfree_by_default: false,
     },
-    costs: Costs::fitted(2750, 600).with(Cost::EmptyBucket, 100),
+    costs: Costs::fitted(3150, 300, 600).with(Cost::EmptyBucket, 100),
 };
 
 const REDIS_6_2: Model = Model {
@@ -110,7 +110,7 @@ const REDIS_6_2: Model = Model {
     },
     commands: CommandRules { has_6_2_commands: true, watch_sees_stale: true, ..REDIS_5_0.commands },
     settings: SettingRules { has_effort: true, has_eviction_tenacity: true, ..REDIS_5_0.settings },
-    costs: Costs::fitted(2090, 600),
+    costs: Costs::fitted(2120, 650, 600),
     ..REDIS_5_0
 };
 
@@ -121,7 +121,7 @@ const REDIS_7_2: Model = Model {
     table: TableRules { lookup_starts_in_expires: false, ..REDIS_6_2.table },
     collections: CollectionLayout::Listpacks,
     commands: CommandRules { has_7_0_commands: true, replicates_relative_ttl: false, ..REDIS_6_2.commands },
-    costs: Costs::fitted(2180, 600),
+    costs: Costs::fitted(2220, 350, 600),
     ..REDIS_6_2
 };
 
@@ -135,7 +135,7 @@ const REDIS_7_4: Model = Model {
         cron_rehash: CronRehash::Shared(Nanos::from_micros(1000)),
         ..REDIS_7_2.table
     },
-    costs: Costs::fitted(2960, 300),
+    costs: Costs::fitted(2790, 100, 300),
     ..REDIS_7_2
 };
 
@@ -147,7 +147,7 @@ const REDIS_8_8: Model = Model {
     keys: KeyLayout::Embedded,
     collections: CollectionLayout::Inline,
     commands: CommandRules { past_deadline: PastDeadline::SetCounts, ..REDIS_7_4.commands },
-    costs: Costs::fitted(1740, 300),
+    costs: Costs::fitted(1800, 650, 300),
     ..REDIS_7_4
 };
 
@@ -166,7 +166,7 @@ const VALKEY_9_1: Model = Model {
     collections: CollectionLayout::Inline,
     commands: CommandRules { past_deadline: PastDeadline::Expires, ..REDIS_7_4.commands },
     settings: SettingRules { has_dynamic_hz: false, lazyfree_by_default: true, ..REDIS_7_4.settings },
-    costs: Costs::fitted(1370, 150),
+    costs: Costs::fitted(1390, 0, 150),
 };
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::state::State;
 use crate::expiry::{ExpiresTable, Host, Sampled};
-use crate::keyspace::{Among, Cause, Target, Visit};
+use crate::keyspace::{Among, Cause, Entry, Target, Visit};
 use crate::model::{Cost, CycleLimits, CycleRules, Pick};
 use crate::units::{Db, Deadline, Key, Millis, Nanos};
 
@@ -86,7 +86,7 @@ impl Host for State {
         self.record_if_due();
         let Some(entry) = self.keyspace.peek(self.keyspace.target(key)) else { return false };
         self.recorder.tally.expired_early += u64::from(!entry.is_stale(self.clock.now));
-        self.remove(entry, Cause::ExpiredInBackground);
+        self.expire_in_background(entry);
         true
     }
 
@@ -101,6 +101,12 @@ impl State {
         Deadline::after(self.clock.now, Millis(self.model.cycle.takes_at_deadline.into()))
     }
 
+    #[inline]
+    fn expire_in_background(&mut self, entry: Entry) {
+        self.remove(entry, Cause::ExpiredInBackground);
+        self.clock.charge(Cost::FreeKeyAfterSleep, self.just_woke.into());
+    }
+
     /// Charges for a visit and removes the stale keys that it found.
     #[inline]
     fn expire_found(&mut self, db: Db, visit: Visit, scanning: bool) -> u64 {
@@ -113,7 +119,7 @@ impl State {
             while let Some(position) = self.found.pop() {
                 self.record_if_due();
                 let entry = self.keyspace.peek(Target { db, position }).expect("a walk meets each key once");
-                self.remove(entry, Cause::ExpiredInBackground);
+                self.expire_in_background(entry);
             }
             self.keyspace.database_mut(db).expires.scanning = false;
         }

@@ -18,6 +18,7 @@ const LONGEST_WAIT: Nanos = Nanos::from_secs(60);
 const MOST_HELD: usize = 20_000_000;
 /// Requests ahead whose keys are already on their way from memory.
 const PREFETCH_AHEAD: usize = 16;
+const LONG_SLEEP: Nanos = Nanos::from_millis(10);
 const MILLISECOND: Nanos = Nanos::from_millis(1);
 
 pub(crate) struct Server {
@@ -247,6 +248,7 @@ impl Server {
 
     #[inline(never)]
     fn turn_eventfully_until(&mut self, arrival: Nanos) {
+        self.state.just_woke = false;
         loop {
             self.end_turn();
             let now = self.state.clock.now;
@@ -254,6 +256,7 @@ impl Server {
             let timer =
                 now + Nanos(self.cron_at.min(self.turns.wake).saturating_sub(now).0.next_multiple_of(MILLISECOND.0));
             let wake = if self.is_evicting() { now } else { arrival.min(timer).min(self.agenda.next_at()).max(now) };
+            self.state.just_woke = wake - now >= LONG_SLEEP;
             self.sleep_until(wake);
             self.begin_turn(wake);
             if wake >= arrival {

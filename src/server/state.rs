@@ -25,6 +25,8 @@ pub(super) struct State {
     pub index: Option<IndexCost>,
     /// While clients are paused nothing may be deleted.
     pub paused: bool,
+    /// The loop slept long before the turn under way.
+    pub just_woke: bool,
     pub stale_estimate: f64,
     pub picks: Stream,
     pub frees: BackgroundFrees,
@@ -55,6 +57,7 @@ impl State {
             deletes_on_access: strategy.deletes_on_access(),
             index: strategy.index(),
             paused: false,
+            just_woke: false,
             stale_estimate: 0.0,
             picks: Stream::new(seed, &["primary", "picks"]),
             frees: BackgroundFrees::default(),

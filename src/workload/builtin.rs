@@ -7,4 +7,28 @@ macro_rules! built_in {
     };
 }
 
-built_in!["demo", "steady-churn", "mass-expiry", "short-among-long",];
+built_in![
+    "demo",
+    "steady-churn",
+    "login-store",
+    "rate-limiter",
+    "mass-expiry",
+    "mass-expiry-jitter",
+    "short-among-long",
+    "many-databases",
+    "order-timeouts",
+    "failover",
+    "twitter-4",
+    "twitter-15",
+    "twitter-52",
+    "case-cliff",
+    "case-dead-bytes",
+    "case-churn",
+    "case-storm-latency",
+    "case-shrink-stall",
+    "case-big-values",
+    "case-late-events",
+    "case-scan-once",
+    "case-scan-constant",
+    "case-evicting-the-living"
+];

@@ -19,9 +19,10 @@ impl Workload {
         Self::parse("workload", text, &[])
     }
 
-    /// A copy with one key changed, as by `--set`: `workload.with("keys.logins.ttl", "5m")`.
-    pub fn with(&self, path: &str, value: &str) -> Result<Self> {
-        self.with_all(&[Override::new(path, value, format_args!("{path}={value}"))?])
+    /// A copy with keys changed, as by `--set`: `workload.with(&["server.hz=100", "keys.logins.ttl=5m"])`.
+    pub fn with(&self, assignments: &[impl AsRef<str>]) -> Result<Self> {
+        let changes = assignments.iter().map(|assignment| Override::parse(assignment.as_ref(), assignment.as_ref()));
+        self.with_all(&changes.collect::<Result<Vec<_>>>()?)
     }
 
     /// Only the result is checked, so changes may pass through states that would be refused.

@@ -1,0 +1,12 @@
+//! The library, driven through its public API.
+
+mod closed_forms;
+mod commands;
+mod contract;
+mod events;
+mod eviction;
+mod layers;
+mod memory;
+mod recordings;
+mod support;
+mod workload_file;

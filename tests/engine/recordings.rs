@@ -1,0 +1,71 @@
+//! The model against recordings of real servers.
+
+use std::path::Path;
+
+use ttlsim::Workload;
+use ttlsim::expiry::StrategyKind;
+
+use crate::support::{Run, assert_near, mean, run_seed};
+
+/// What a real server holds besides keys: client buffers and statistics.
+const OVERHEAD_BYTES: f64 = 150_000.0;
+
+struct Recording {
+    real: Vec<std::collections::HashMap<String, String>>,
+    runs: Vec<Run>,
+}
+
+impl Recording {
+    fn replay(folder: &str, build: &str, seeds: u64) -> Self {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/recordings").join(folder);
+        let real = csv::Reader::from_path(folder.join(format!("{build}.csv")))
+            .unwrap()
+            .deserialize()
+            .map(Result::unwrap)
+            .collect();
+        let workload = Workload::open(folder.join("workload.toml"))
+            .unwrap()
+            .with(&[format!("server.model={}", build.trim_end_matches(".lazy"))])
+            .unwrap();
+        let strategy = StrategyKind::named(if build.ends_with(".lazy") { "lazy" } else { "combined" }).unwrap();
+        Self { real, runs: (1..=seeds).map(|seed| run_seed(&workload, &strategy, seed)).collect() }
+    }
+
+    /// The simulated figure and the real one.
+    fn both(&self, column: &str, reduce: fn(&[f64]) -> f64) -> (f64, f64) {
+        let real: Vec<f64> = self.real.iter().map(|row| row[column].parse().unwrap()).collect();
+        (mean(&self.runs.iter().map(|run| reduce(&run.series(column))).collect::<Vec<_>>()), reduce(&real))
+    }
+}
+
+#[test]
+fn stale_keys_and_memory_are_within_3_percent_of_real_servers() {
+    for (folder, build) in [
+        ("steady", "redis-5.0.14"),
+        ("steady", "redis-7.2.11"),
+        ("diluted", "valkey-9.1.0"),
+        ("diluted-effort-10", "redis-7.4.7"),
+        ("read-heavy", "redis-6.2.6.lazy"),
+        ("read-heavy", "redis-8.8.0"),
+        ("three-databases", "redis-6.2.6"),
+    ] {
+        println!("{folder} on {build}");
+        let recording = Recording::replay(folder, build, 3);
+        let (simulated, real) = recording.both("stale_keys", mean);
+        assert_near(simulated, real, 0.03);
+        let (simulated, real) = recording.both("used_memory", mean);
+        assert_near(simulated, real, 0.03 + OVERHEAD_BYTES / real);
+    }
+}
+
+#[test]
+fn a_storm_drains_within_10_percent_of_a_real_one() {
+    let recording = Recording::replay("storm", "redis-7.2.11", 1);
+    let growth: fn(&[f64]) -> f64 = |totals| totals[totals.len() - 1] - totals[0];
+    for (column, reduce) in
+        [("stale_keys", mean as fn(&[f64]) -> f64), ("time_limit_hits", growth), ("cycle_cpu_ms", growth)]
+    {
+        let (simulated, real) = recording.both(column, reduce);
+        assert_near(simulated, real, 0.10);
+    }
+}
