@@ -37,7 +37,7 @@ fn replay(criterion: &mut Criterion) {
     let path = folder.path().join("trace.csv");
     write_trace(&path).expect("it has room for 500 MB");
     let workload =
-        Workload::from_toml("").and_then(|empty| empty.with("input.trace", &path.to_string_lossy())).unwrap();
+        Workload::from_toml("").and_then(|empty| empty.with(&[format!("input.trace={}", path.display())])).unwrap();
     let strategy = StrategyKind::named("combined").unwrap();
     let mut group = criterion.benchmark_group("trace_replay");
     group.throughput(Throughput::Elements(ROWS)).sampling_mode(SamplingMode::Flat).sample_size(10);

@@ -33,6 +33,8 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
 
     progress("freeing among many keys");
     let among_many = median(3, || expire(build, MANY_KEYS, "", "", "2500ms"))?;
+    progress("freeing after a sleep");
+    let after_sleep = median(3, || expire_while_idle(build))? - among_many;
     progress("sampling");
     let sample = measure_sampling(build, among_many)?;
     progress("freeing among few keys");
@@ -53,6 +55,7 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
             (Cost::SampleKey, sample),
             (Cost::FreeKey, among_many - sample),
             (Cost::FreeKeyCached, among_few - sample),
+            (Cost::FreeKeyAfterSleep, after_sleep),
             (Cost::FreeKib, kib),
             (Cost::FreeElement, element),
             (Cost::LazyfreeHandoff, handoff),
@@ -150,6 +153,17 @@ fn expire(build: &Build, keys: u64, value: &str, setting: &str, duration: &str) 
     Ok(nanos / expired)
 }
 
+/// The same with no traffic, so that the server sleeps before every cycle.
+fn expire_while_idle(build: &Build) -> Result<f64> {
+    let text = format!(
+        "duration = \"2s\"\nsample-every = \"250ms\"\n[server]\nmodel = \"{}\"\n\
+         [[keys]]\npreload = {MANY_KEYS}\nttl = {{ deadline = \"20ms\" }}\n",
+        build.model()?.0.name
+    );
+    let (expired, nanos) = cycle_work(&play_text(build, &text)?, MANY_KEYS)?;
+    Ok(nanos / expired)
+}
+
 /// At the highest effort, cycles walk on through a table in which few keys are stale, so most of their time is sampling.
 fn measure_sampling(build: &Build, sample_and_free: f64) -> Result<f64> {
     const KEYS_PER_STALE: u64 = 20;
@@ -166,7 +180,11 @@ fn play(build: &Build, duration: &str, settings: &str, family: &str) -> Result<V
         "duration = \"{duration}\"\nsample-every = \"20ms\"\n[server]\nmodel = \"{model}\"\n{settings}\n\
          [[keys]]\n{family}\n[[keys]]\npopulation = 100\npreload = 100\nread-rate = 2000\n"
     );
-    let workload = Workload::parse("calibration", &text, &[])?;
+    play_text(build, &text)
+}
+
+fn play_text(build: &Build, text: &str) -> Result<Vec<Sample>> {
+    let workload = Workload::parse("calibration", text, &[])?;
     Ok(Plan::new(&workload, build, true)?.play(&mut |_: Nanos| {})?.measurements.samples)
 }
 
