@@ -10,7 +10,7 @@ pub(crate) enum Cost {
     Command,
     /// One turn of the event loop: its system calls.
     Turn,
-    /// Looking at one key's deadline, or at one candidate for eviction.
+    /// Looking at one key's deadline, or at one candidate for eviction, in a table of two million buckets or more.
     SampleKey,
     /// A cursor step or a random draw that finds no key.
     EmptyBucket,
@@ -105,6 +105,13 @@ impl Costs {
             + self[Cost::FreeKey] * u64::from(bits - CACHED_BITS);
         blend / u64::from(LARGE_BITS - CACHED_BITS)
     }
+
+    /// Sampling a key in such a table. It waits on the same cache misses as freeing does, so it falls in step with it.
+    #[inline]
+    pub(crate) fn sample_key_among(&self, bits: u32) -> Nanos {
+        let scaled = (self[Cost::SampleKey].0 * self.free_key_among(bits).0).checked_div(self[Cost::FreeKey].0);
+        scaled.map_or(self[Cost::SampleKey], Nanos)
+    }
 }
 
 impl Index<Cost> for Costs {
@@ -113,5 +120,19 @@ impl Index<Cost> for Costs {
     #[inline]
     fn index(&self, cost: Cost) -> &Nanos {
         &self.steps[cost as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sampling_and_freeing_get_cheaper_together_as_a_table_fits_the_cache() {
+        let sampling = Costs::FREE.with(Cost::SampleKey, 800);
+        let costs = sampling.with(Cost::FreeKey, 1000).with(Cost::FreeKeyCached, 500);
+        assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.free_key_among(bits).0), [500, 500, 700, 1000, 1000]);
+        assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.sample_key_among(bits).0), [400, 400, 560, 800, 800]);
+        assert_eq!(sampling.sample_key_among(16), Nanos(800));
     }
 }

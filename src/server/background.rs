@@ -107,10 +107,16 @@ impl State {
         self.clock.charge(Cost::FreeKeyAfterSleep, self.just_woke.into());
     }
 
+    #[inline]
+    pub(super) fn charge_samples(&mut self, db: Db, keys: u64) {
+        let bits = self.keyspace.database(db).main.capacity_bits();
+        self.clock.spend(self.clock.costs.sample_key_among(bits) * keys);
+    }
+
     /// Charges for a visit and removes the stale keys that it found.
     #[inline]
     fn expire_found(&mut self, db: Db, visit: Visit, scanning: bool) -> u64 {
-        self.clock.charge(Cost::SampleKey, visit.keys);
+        self.charge_samples(db, visit.keys);
         self.clock.charge(Cost::EmptyBucket, visit.steps.saturating_sub(visit.keys));
         let count = self.found.len();
         if count > 0 {

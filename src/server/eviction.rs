@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry as MapEntry;
 
 use super::state::State;
 use crate::keyspace::{Among, Cause, Entry, Keyspace, Target};
-use crate::model::{Cost, Policy, Ranking};
+use crate::model::{Policy, Ranking};
 use crate::random::Stream;
 use crate::units::{Bytes, Db, Deadline, Nanos};
 
@@ -117,7 +117,7 @@ impl State {
                 let Some((position, _)) = self.keyspace.database(db).random_key(among, &mut evictor.stream) else {
                     continue;
                 };
-                self.clock.charge(Cost::SampleKey, 1);
+                self.charge_samples(db, 1);
                 return self.keyspace.peek(Target { db, position });
             }
             for index in 0..self.keyspace.in_use().len() {
@@ -138,7 +138,7 @@ impl State {
             &mut evictor.stream,
             &mut self.found,
         );
-        self.clock.charge(Cost::SampleKey, self.found.len() as u64);
+        self.charge_samples(db, self.found.len() as u64);
         while let Some(position) = self.found.pop() {
             let target = Target { db, position };
             let entry = self.keyspace.peek(target).expect("it was just sampled");
