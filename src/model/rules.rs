@@ -118,6 +118,8 @@ pub(crate) struct CommandRules {
     pub watch_sees_stale: bool,
     /// A TTL reaches the replica as a span, so its deadline there is later by the delay.
     pub replicates_relative_ttl: bool,
+    /// GETEX refuses a bad time even if the key is missing.
+    pub getex_checks_time_first: bool,
     pub past_deadline: PastDeadline,
 }
 

@@ -87,6 +87,7 @@ const REDIS_5_0: Model = Model {
         has_7_0_commands: false,
         watch_sees_stale: false,
         replicates_relative_ttl: true,
+        getex_checks_time_first: false,
         past_deadline: PastDeadline::SetStores,
     },
     settings: SettingRules {
@@ -164,7 +165,11 @@ const VALKEY_9_1: Model = Model {
     },
     keys: KeyLayout::Packed,
     collections: CollectionLayout::Inline,
-    commands: CommandRules { past_deadline: PastDeadline::Expires, ..REDIS_7_4.commands },
+    commands: CommandRules {
+        getex_checks_time_first: true,
+        past_deadline: PastDeadline::Expires,
+        ..REDIS_7_4.commands
+    },
     settings: SettingRules { has_dynamic_hz: false, lazyfree_by_default: true, ..REDIS_7_4.settings },
     costs: Costs::fitted(1390, 0, 150),
 };

@@ -53,6 +53,9 @@ impl Session {
     pub(super) fn getex(&mut self, call: Call) -> Answer {
         let name = &call.args[0];
         let options = self.parse_options(&call.args[1..], false)?;
+        if self.rules().getex_checks_time_first {
+            self.when(&options, call.name)?;
+        }
         let Some(entry) = self.find(name, true) else { return Ok(Reply::Nil) };
         let value = self.value_of(name, Some(entry));
         if let Some(when) = self.when(&options, call.name)? {
