@@ -33,8 +33,6 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
 
     progress("freeing among many keys");
     let among_many = median(3, || expire(build, MANY_KEYS, "", "", "2500ms"))?;
-    progress("freeing after a sleep");
-    let after_sleep = median(3, || expire_while_idle(build))? - among_many;
     progress("sampling");
     let sample = measure_sampling(build, among_many)?;
     progress("freeing among few keys");
@@ -54,8 +52,8 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
             (Cost::Turn, turn),
             (Cost::SampleKey, sample),
             (Cost::FreeKey, among_many - sample),
-            (Cost::FreeKeyCached, among_few - sample),
-            (Cost::FreeKeyAfterSleep, after_sleep),
+            // The model lets sampling fall in step with freeing.
+            (Cost::FreeKeyCached, among_few * (1.0 - sample / among_many)),
             (Cost::FreeKib, kib),
             (Cost::FreeElement, element),
             (Cost::LazyfreeHandoff, handoff),
@@ -153,17 +151,6 @@ fn expire(build: &Build, keys: u64, value: &str, setting: &str, duration: &str) 
     Ok(nanos / expired)
 }
 
-/// The same with no traffic, so that the server sleeps before every cycle.
-fn expire_while_idle(build: &Build) -> Result<f64> {
-    let text = format!(
-        "duration = \"2s\"\nsample-every = \"250ms\"\n[server]\nmodel = \"{}\"\n\
-         [[keys]]\npreload = {MANY_KEYS}\nttl = {{ deadline = \"20ms\" }}\n",
-        build.model()?.0.name
-    );
-    let (expired, nanos) = cycle_work(&play_text(build, &text)?, MANY_KEYS)?;
-    Ok(nanos / expired)
-}
-
 /// At the highest effort, cycles walk on through a table in which few keys are stale, so most of their time is sampling.
 fn measure_sampling(build: &Build, sample_and_free: f64) -> Result<f64> {
     const KEYS_PER_STALE: u64 = 20;
@@ -180,11 +167,7 @@ fn play(build: &Build, duration: &str, settings: &str, family: &str) -> Result<V
         "duration = \"{duration}\"\nsample-every = \"20ms\"\n[server]\nmodel = \"{model}\"\n{settings}\n\
          [[keys]]\n{family}\n[[keys]]\npopulation = 100\npreload = 100\nread-rate = 2000\n"
     );
-    play_text(build, &text)
-}
-
-fn play_text(build: &Build, text: &str) -> Result<Vec<Sample>> {
-    let workload = Workload::parse("calibration", text, &[])?;
+    let workload = Workload::parse("calibration", &text, &[])?;
     Ok(Plan::new(&workload, build, true)?.play(&mut |_: Nanos| {})?.measurements.samples)
 }
 

@@ -6,6 +6,8 @@
 
 use std::time::{Duration, Instant};
 
+use redis::cmd;
+
 use super::Plan;
 use super::clock::Clock;
 use super::commands::{Commands, Due};
@@ -44,7 +46,11 @@ pub(super) fn store(plan: &Plan, source: &mut Box<dyn Source>, server: &RealServ
             connection.call(&["WAIT", "1", "0"])?;
         }
         connection.call(&["CONFIG", "RESETSTAT"])?;
+        let stored = connection.info()?.keyspace_total("keys");
         if clock.until(Nanos::ZERO) > SETTLING / 10 {
+            if stored < ledger.count(Nanos::ZERO) {
+                return Err(fault("it did not store all of the first keys: it may lack one of their types".to_owned()));
+            }
             return Ok((clock, ledger));
         }
         connection.call(&["FLUSHALL"])?;
@@ -60,18 +66,21 @@ fn pass(
     clock: Clock,
     mut queue: impl FnMut(&mut Commands, &StoredKey, &Catalog),
 ) -> Result<()> {
+    // Unanswered commands let the client and the server work at the same time.
+    connection.outgoing.queue(cmd("CLIENT").arg("REPLY").arg("OFF"));
     let mut batch = Vec::new();
     loop {
         source.next_stored(&mut batch)?;
         if batch.is_empty() {
-            return connection.finish().map(drop);
+            connection.outgoing.take_count();
+            return connection.call(&["CLIENT", "REPLY", "ON"]).map(drop);
         }
         for key in &batch {
             connection.outgoing.select(key.key.db);
             let mut commands = Commands::new(&mut connection.outgoing, plan, clock, plan.names.get(key.key));
             queue(&mut commands, key, source.catalog());
             if connection.outgoing.is_full() {
-                connection.finish()?;
+                connection.outgoing.flush()?;
             }
         }
     }
