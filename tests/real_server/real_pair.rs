@@ -18,6 +18,11 @@ struct Server {
 
 impl Server {
     fn start(settings: &str) -> Self {
+        (0..3).find_map(|_| Self::try_start(settings)).expect("the server starts")
+    }
+
+    /// It ends at once if another process has taken the port meanwhile.
+    fn try_start(settings: &str) -> Option<Self> {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let folder = TempDir::new().unwrap();
         let debug = if version().1 >= 7 { "enable-debug-command local" } else { "" };
@@ -25,10 +30,16 @@ impl Server {
         std::fs::write(folder.path().join("conf"), config).unwrap();
         let log = File::create(folder.path().join("log")).unwrap();
         let child = Command::new(server_path()).arg("conf").current_dir(&folder).stdout(log).spawn().unwrap();
-        let server = Self { child, port, folder };
-        let log = || std::fs::read_to_string(server.folder.path().join("log")).unwrap();
-        eventually("the server to start", || log().contains("Ready to accept connections").then_some(()));
-        server
+        let mut server = Self { child, port, folder };
+        let is_ready = eventually("the server to start", || {
+            let log = std::fs::read_to_string(server.folder.path().join("log")).unwrap();
+            log.contains("Ready to accept connections").then_some(true).or(server
+                .child
+                .try_wait()
+                .unwrap()
+                .map(|_| false))
+        });
+        is_ready.then_some(server)
     }
 
     fn connect(&self) -> Connection {
