@@ -23,12 +23,8 @@ impl Clock {
         Nanos(self.zero.elapsed().as_nanos() as u64)
     }
 
-    pub(super) fn instant(self, at: Nanos) -> Instant {
-        self.zero + at.into()
-    }
-
     pub(super) fn until(self, at: Nanos) -> Duration {
-        self.instant(at).saturating_duration_since(Instant::now())
+        (self.zero + at.into()).saturating_duration_since(Instant::now())
     }
 
     pub(super) fn unix_millis(self, deadline: Deadline) -> i64 {

@@ -1,6 +1,7 @@
 //! The real commands that a request stands for.
 //!
 //! Deadlines go out as absolute times, so the client knows them to the millisecond however long a command waits.
+//! The exception is a replica before 7.0, on which a TTL and an absolute time give different deadlines.
 
 use redis::{Cmd, cmd};
 
@@ -9,7 +10,7 @@ use super::clock::Clock;
 use super::names::Name;
 use crate::live::connection::Outgoing;
 use crate::model::{Collection, CollectionKind, Value};
-use crate::units::{Deadline, Nanos};
+use crate::units::Deadline;
 use crate::workload::{Catalog, Condition, Expiry, Op, Request};
 
 const ELEMENTS_PER_COMMAND: usize = 4096;
@@ -38,15 +39,17 @@ pub(super) struct Commands<'a> {
     plan: &'a Plan<'a>,
     clock: Clock,
     key: Vec<u8>,
+    sends_ttl: bool,
 }
 
 impl<'a> Commands<'a> {
     pub(super) fn new(out: &'a mut Outgoing, plan: &'a Plan<'a>, clock: Clock, name: Name) -> Self {
-        Self { out, plan, clock, key: name.text() }
+        Self { out, plan, clock, key: name.text(), sends_ttl: false }
     }
 
     /// The first reply tells a read's hit from its miss, and the last whether a write took effect.
     pub(super) fn request(&mut self, request: &Request, catalog: &Catalog) {
+        self.sends_ttl = self.plan.slip_on_replica(request).is_some();
         let (due, value) = (Due::of(request), || catalog.shapes()[request.shape.index()].value);
         match request.op {
             Op::Get | Op::RenewOrFill => self.read(due),
@@ -70,11 +73,24 @@ impl<'a> Commands<'a> {
         self.out.queue(cmd(command).arg(&self.key));
     }
 
+    /// The deadline as a TTL or as a Unix time, with the word of `[for_ttl, for_unix]` that says which.
+    fn time(&self, deadline: Deadline, as_ttl: bool, [for_ttl, for_unix]: [&'static str; 2]) -> (&'static str, i64) {
+        if as_ttl {
+            (for_ttl, (deadline.millis() - self.clock.now().whole_millis().0 as i64).max(1))
+        } else {
+            (for_unix, self.clock.unix_millis(deadline))
+        }
+    }
+
+    fn time_option(&self, deadline: Deadline) -> (&'static str, i64) {
+        self.time(deadline, self.sends_ttl || !self.plan.build.is_at_least(6, 2), ["PX", "PXAT"])
+    }
+
     /// GETEX takes only strings, and a read does not know what it will find.
     fn read(&mut self, due: Due) {
         match due {
             Due::To(Some(deadline)) if self.plan.build.is_at_least(6, 2) && !self.plan.has_collections => {
-                self.out.queue(cmd("GETEX").arg(&self.key).arg("PXAT").arg(self.clock.unix_millis(deadline)));
+                self.out.queue(cmd("GETEX").arg(&self.key).arg(self.time_option(deadline)));
             }
             _ => {
                 self.on_key("GET");
@@ -96,7 +112,8 @@ impl<'a> Commands<'a> {
             Due::Unchanged => {}
             Due::To(None) => self.on_key("PERSIST"),
             Due::To(Some(deadline)) => {
-                self.out.queue(cmd("PEXPIREAT").arg(&self.key).arg(self.clock.unix_millis(deadline)).arg(flags));
+                let (name, time) = self.time(deadline, self.sends_ttl, ["PEXPIRE", "PEXPIREAT"]);
+                self.out.queue(cmd(name).arg(&self.key).arg(time).arg(flags));
             }
         }
     }
@@ -112,13 +129,7 @@ impl<'a> Commands<'a> {
         match due {
             Due::Unchanged => set.arg("KEEPTTL"),
             Due::To(None) => &mut set,
-            Due::To(Some(deadline)) if self.plan.build.is_at_least(6, 2) => {
-                set.arg("PXAT").arg(self.clock.unix_millis(deadline))
-            }
-            Due::To(Some(deadline)) => {
-                let left = self.clock.until(deadline.stale_from().saturating_sub(Nanos(1)));
-                set.arg("PX").arg(left.as_millis().max(1) as u64)
-            }
+            Due::To(Some(deadline)) => set.arg(self.time_option(deadline)),
         };
         self.out.queue(set.arg(only_if));
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::units::{Db, Deadline, Nanos};
 
+#[derive(Clone)]
 pub(super) struct Ledger {
     /// By serial number. An absent key has the earliest deadline, and a key with none the latest.
     deadlines: Vec<Deadline>,
@@ -61,12 +62,6 @@ impl Ledger {
         }
         self.alive
     }
-
-    /// How many of today's keys will be alive at `later`, if nothing touches them.
-    pub(super) fn survivors(&self, later: Nanos) -> u64 {
-        let dying = self.due.iter().take_while(|(deadline, _)| deadline.has_passed(later));
-        self.alive - dying.map(|(_, count)| count).sum::<u64>()
-    }
 }
 
 #[cfg(test)]
@@ -82,7 +77,7 @@ mod tests {
         ledger.set(2, None);
         ledger.set(3, due(50));
         ledger.set(1, due(30));
-        assert_eq!((ledger.count(at(10)), ledger.survivors(at(31)), ledger.count(at(11))), (4, 2, 3));
+        assert_eq!((ledger.count(at(10)), ledger.count(at(11))), (4, 3));
         ledger.remove(0);
         ledger.set_keeping_deadline(1, at(12));
         assert_eq!((ledger.count(at(12)), ledger.count(at(31))), (3, 2));

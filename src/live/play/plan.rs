@@ -7,7 +7,7 @@ use crate::error::{Error, Problem, Result, excerpt};
 use crate::live::Build;
 use crate::model::{Policy, Settings, Value};
 use crate::units::{Bytes, Key, Nanos, parse_count, parse_switch};
-use crate::workload::{Op, ServerSetup, Shape, Source, Workload};
+use crate::workload::{Expiry, Op, Request, ServerSetup, Shape, Source, Workload};
 
 const LONGEST: Nanos = Nanos::from_secs(2 * 3600);
 const MOST_REQUESTS: u64 = 500_000_000;
@@ -58,6 +58,12 @@ impl<'a> Plan<'a> {
     pub(super) fn evicts(&self) -> bool {
         let settings = &self.setup().settings;
         settings.maxmemory.is_some() && settings.policy != Policy::NoEviction
+    }
+
+    /// How much later than the primary's the replica's deadline is, if the request's TTL reaches it as a span.
+    pub(super) fn slip_on_replica(&self, request: &Request) -> Option<Nanos> {
+        let slips = matches!(request.expiry, Expiry::After(_)) && !self.build.is_at_least(7, 0);
+        self.workload.replication.filter(|_| slips).map(|replication| replication.delay)
     }
 
     pub(crate) fn sample_every(&self) -> Nanos {

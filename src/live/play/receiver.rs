@@ -12,7 +12,7 @@ use super::{Plan, Recording};
 use crate::error::Result;
 use crate::live::connection::{Incoming, Info, accepted, parsed};
 use crate::metrics::{Measurements, Metric, Sample, TimeHistogram};
-use crate::units::{Bytes, Nanos};
+use crate::units::{Bytes, Deadline, Nanos};
 use crate::workload::{Op, Request};
 
 /// What comes next on the connection.
@@ -34,10 +34,26 @@ pub(super) struct Sent {
     pub is_fill: bool,
 }
 
+impl Sent {
+    /// Records a request that took effect, with its deadline later by `slip`.
+    fn enter(&self, ledger: &mut Ledger, slip: Nanos) {
+        let later = |deadline: Deadline| Deadline::from_millis(deadline.millis() + slip.whole_millis().0 as i64);
+        match (self.request.op, Due::of(&self.request)) {
+            (Op::GetOrFill | Op::Update, _) | (Op::Get | Op::RenewOrFill | Op::Expire(_), Due::Unchanged) => {}
+            (Op::Delete, _) => ledger.remove(self.serial),
+            (Op::Flush, _) => ledger.flush(Some(self.request.db)),
+            (Op::FlushAll, _) => ledger.flush(None),
+            (_, Due::Unchanged) => ledger.set_keeping_deadline(self.serial, self.at),
+            (_, Due::To(deadline)) => ledger.set(self.serial, deadline.map(later)),
+        }
+    }
+}
+
 pub(super) struct Receiver<'a> {
     plan: &'a Plan<'a>,
     clock: Clock,
     ledger: Ledger,
+    replica_ledger: Option<Ledger>,
     empty: Bytes,
     incoming: Incoming,
     missed: mpsc::Sender<Request>,
@@ -66,7 +82,8 @@ impl<'a> Receiver<'a> {
         incoming: Incoming,
         missed: mpsc::Sender<Request>,
     ) -> Self {
-        Self { plan, clock, ledger, empty, incoming, missed, received: Received::default() }
+        let replica_ledger = plan.workload.replication.map(|_| ledger.clone());
+        Self { plan, clock, ledger, replica_ledger, empty, incoming, missed, received: Received::default() }
     }
 
     pub(super) fn run(mut self, awaited: mpsc::Receiver<Vec<Awaited>>) -> Result<Received> {
@@ -75,7 +92,9 @@ impl<'a> Receiver<'a> {
                 Awaited::Request(sent) => self.take_replies(&sent)?,
                 Awaited::Acknowledgement => drop(accepted(self.reply()?)?),
                 Awaited::Sample(at) => self.take_sample(at)?,
-                Awaited::MarkForReplica(at) => self.received.alive_on_replica.push(self.ledger.survivors(at)),
+                Awaited::MarkForReplica(at) => {
+                    self.received.alive_on_replica.extend(self.replica_ledger.as_mut().map(|ledger| ledger.count(at)))
+                }
             }
         }
         Ok(self.received)
@@ -86,8 +105,11 @@ impl<'a> Receiver<'a> {
         loop {
             match self.incoming.read()? {
                 Value::Push { data, .. } => {
-                    if let Some(Value::BulkString(name)) = data.last() {
-                        Name::serial_of(name).into_iter().for_each(|serial| self.ledger.remove(serial));
+                    if let Some(Value::BulkString(name)) = data.last()
+                        && let Some(serial) = Name::serial_of(name)
+                    {
+                        self.ledger.remove(serial);
+                        self.replica_ledger.iter_mut().for_each(|ledger| ledger.remove(serial));
                     }
                 }
                 reply => return Ok(reply),
@@ -111,7 +133,9 @@ impl<'a> Receiver<'a> {
         }
         let (request, now) = (sent.request, self.clock.now());
         if took_effect {
-            self.enter(sent);
+            sent.enter(&mut self.ledger, Nanos::ZERO);
+            let slip = self.plan.slip_on_replica(&request).unwrap_or_default();
+            self.replica_ledger.iter_mut().for_each(|ledger| sent.enter(ledger, slip));
         }
         if !found && !refused && matches!(request.op, Op::GetOrFill | Op::RenewOrFill | Op::Update) {
             // Only a run that has ended has no sender left to take this.
@@ -127,17 +151,6 @@ impl<'a> Receiver<'a> {
             received.refused += u64::from(refused);
         }
         Ok(())
-    }
-
-    fn enter(&mut self, sent: &Sent) {
-        match (sent.request.op, Due::of(&sent.request)) {
-            (Op::GetOrFill | Op::Update, _) | (Op::Get | Op::RenewOrFill | Op::Expire(_), Due::Unchanged) => {}
-            (Op::Delete, _) => self.ledger.remove(sent.serial),
-            (Op::Flush, _) => self.ledger.flush(Some(sent.request.db)),
-            (Op::FlushAll, _) => self.ledger.flush(None),
-            (_, Due::Unchanged) => self.ledger.set_keeping_deadline(sent.serial, sent.at),
-            (_, Due::To(deadline)) => self.ledger.set(sent.serial, deadline),
-        }
     }
 
     fn take_sample(&mut self, at: Nanos) -> Result<()> {

@@ -26,6 +26,8 @@ pub(super) struct Replica {
 impl Replica {
     /// Returns once it is in step with `primary`.
     pub(super) fn start(plan: &Plan, primary: &RealServer, delay: Nanos) -> Result<Self> {
+        // Redis 8 would open a second connection for the first copy. Other versions refuse the setting, and need none.
+        let _ = primary.connect()?.call(&["CONFIG", "SET", "repl-rdb-channel", "no"]);
         let (listener, port) = listen()?;
         let config = format!("{}slaveof 127.0.0.1 {port}\nmasterauth {}\n", plan.config(), primary.password);
         let mut server = RealServer::start(plan.build, &config)?;
