@@ -23,6 +23,9 @@ Examples:
 
 Exit status: 0 within tolerance, 1 outside it, 2 bad input, a failed server, or no verdict.";
 
+/// Where keys hash to moves a mean by a few percent. The real run has that noise; the simulation need not add its own.
+const HASH_SEEDS: u64 = 5;
+
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
@@ -57,7 +60,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let workload = as_played(&given, &plan)?;
     let folder = OutputFolder::open(&arguments.out.clone().unwrap_or_else(|| default_folder(&workload)))?;
     let simulated = simulate(&workload, &strategy)?;
-    plan.check_memory(Bytes(simulated.samples.iter().map(|sample| sample.used_memory).max().unwrap_or(0)))?;
+    plan.check_memory(Bytes(simulated[0].samples.iter().map(|sample| sample.used_memory).max().unwrap_or(0)))?;
 
     terminal::tell(&format!("Playing {} on {build}", plan.end));
     let bar = terminal::progress_bar();
@@ -122,10 +125,12 @@ fn as_played(workload: &Workload, plan: &Plan) -> Result<Workload> {
     workload.with_all(&["sample-every", "clients.poll-every"].map(|path| Override::text(path, &every, "validate")))
 }
 
-fn simulate(workload: &Workload, strategy: &StrategyKind) -> Result<Measurements> {
-    let run = Run { workload, setup: &workload.servers[0], strategy, seed: workload.seeds[0] };
-    let simulated = simulate_together(&[run], &mut |_| {})?.remove(0);
-    if simulated.summary.flag(Metric::Overloaded) {
+/// Runs that are made together get the requests of the first one's seed, which is the seed that is played.
+fn simulate(workload: &Workload, strategy: &StrategyKind) -> Result<Vec<Measurements>> {
+    let run =
+        |index| Run { workload, setup: &workload.servers[0], strategy, seed: workload.seeds[0].wrapping_add(index) };
+    let simulated = simulate_together(&(0..HASH_SEEDS).map(run).collect::<Vec<_>>(), &mut |_| {})?;
+    if simulated.iter().any(|run| run.summary.flag(Metric::Overloaded)) {
         let what = "the simulated server cannot keep up with it, so there is nothing to compare";
         return Err(Problem::new(what, "lower the rates, or set `shards`").at(&workload.name));
     }

@@ -22,7 +22,8 @@ pub(crate) struct Validation<'a> {
     /// The real server's product and version.
     pub server: String,
     pub real: &'a Measurements,
-    pub simulated: &'a Measurements,
+    /// Never empty. They got the same requests and differ in their hash seeds, as two real runs do.
+    pub simulated: &'a [Measurements],
     /// How far behind its schedule the real client was, at the 99th percentile.
     pub client_lag: Nanos,
 }
@@ -98,7 +99,7 @@ impl Validation<'_> {
     }
 
     fn is_mass_expiry(&self) -> bool {
-        self.hits(self.simulated) >= Some(MASS_EXPIRY_HITS)
+        self.hits(&self.simulated[0]) >= Some(MASS_EXPIRY_HITS)
     }
 
     /// Both runs are reduced by the same arithmetic, over the same sample times.
@@ -109,7 +110,8 @@ impl Validation<'_> {
         let timed = |share| within(share, 0.0).filter(|_| mass_expiry && self.workload.costs_source.is_some());
         let mut figures = Vec::new();
         let mut add = |name, unit, tolerance, of: &dyn Fn(&Measurements) -> Option<f64>| {
-            let both = of(self.real).zip(of(self.simulated));
+            let sum: Option<f64> = self.simulated.iter().map(of).sum();
+            let both = of(self.real).zip(sum.map(|sum| sum / self.simulated.len() as f64));
             figures.extend(both.map(|(real, simulated)| Figure { name, unit, real, simulated, tolerance }));
         };
         let keys = within(of_means, 10.0);
@@ -136,7 +138,7 @@ impl Validation<'_> {
     }
 
     fn verdict(&self) -> String {
-        let (model, server) = (&self.simulated.model, &self.server);
+        let (model, server) = (&self.simulated[0].model, &self.server);
         match self.agreement() {
             Agreement::Within => format!("The {model} model matches {server} on this workload."),
             Agreement::Outside => {
@@ -192,9 +194,9 @@ impl Validation<'_> {
             };
             let time = Axis::new("time", Scale::Linear(Unit::Seconds));
             Chart {
-                subtitle: format!("{}, {}", self.workload.name, self.simulated.strategy),
+                subtitle: format!("{}, {}", self.workload.name, self.simulated[0].strategy),
                 lines: vec![
-                    line(format!("simulated {}", self.simulated.model), 1, Stroke::Solid, self.simulated),
+                    line(format!("simulated {}", self.simulated[0].model), 1, Stroke::Solid, &self.simulated[0]),
                     line(format!("real {}", self.server), 0, Stroke::Solid, self.real),
                 ],
                 ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
@@ -214,14 +216,18 @@ impl Validation<'_> {
         charts
     }
 
+    fn rows(&self) -> Vec<Row> {
+        self.simulated.iter().map(|run| Row::of(self.workload, run)).collect()
+    }
+
     pub(crate) fn findings(&self) -> Findings {
-        let Measurements { model, strategy, .. } = self.simulated;
+        let Measurements { model, strategy, .. } = &self.simulated[0];
         let title = format!("{}: real {} against the {model} model, {strategy}", self.workload.name, self.server);
         let mut findings = Findings {
             verdict: vec![self.verdict()],
             tables: vec![self.table()],
             charts: self.charts(),
-            ..Findings::about(title, Vec::new(), vec![Row::of(self.workload, self.simulated)])
+            ..Findings::about(title, Vec::new(), self.rows())
         };
         if self.is_mass_expiry() && self.workload.costs_source.is_none() {
             let note = "a mass expiry depends on the machine's speed, so its timings are judged only with --costs: \
@@ -233,15 +239,15 @@ impl Validation<'_> {
 
     /// Both time series, and the errors.
     pub(crate) fn stage_sheets(&self, staging: &Staging) -> Result<()> {
-        let row = Row::of(self.workload, self.simulated);
-        staging.write("timeseries.csv", |out| Sheet::write_series(out, &[], [(&row, self.simulated)]))?;
+        let rows = self.rows();
+        staging.write("timeseries.csv", |out| Sheet::write_series(out, &[], rows.iter().zip(self.simulated)))?;
         staging.write("real.csv", |out| self.write_real(out))?;
         staging.write("validation.csv", |out| self.write_errors(out))
     }
 
     fn write_real(&self, out: impl Write) -> io::Result<()> {
         let mut sheet = Sheet::timeseries(out, &[])?;
-        let labels = [&self.server, &self.simulated.strategy, &self.simulated.seed.to_string()];
+        let labels = [&self.server, &self.simulated[0].strategy, &self.simulated[0].seed.to_string()];
         for sample in &self.real.samples {
             let cells = sample.cells().into_iter().zip(Sample::COLUMNS);
             sheet.row(&labels, cells.map(|(cell, (name, ..))| cell.filter(|_| !UNSEEN.contains(name))))?;
@@ -253,7 +259,7 @@ impl Validation<'_> {
         let columns = ["real", "simulated", "error", "allowed"].map(|name| (name, Unit::Percent));
         let mut sheet = Sheet::new(out, ["server", "model", "figure", "result"], columns)?;
         for figure in self.figures() {
-            let labels = [&self.server, &self.simulated.model, figure.name, self.result(&figure)];
+            let labels = [&self.server, &self.simulated[0].model, figure.name, self.result(&figure)];
             sheet.row(&labels, [Some(figure.real), Some(figure.simulated), figure.error(), figure.allowed()])?;
         }
         sheet.finish()
@@ -290,7 +296,8 @@ mod tests {
 
     fn judge(workload: &str, real: &Measurements, simulated: &Measurements, client_lag: Nanos) -> Agreement {
         let workload = &Workload::from_toml(workload).unwrap();
-        Validation { workload, server: String::new(), real, simulated, client_lag }.agreement()
+        Validation { workload, server: String::new(), real, simulated: std::slice::from_ref(simulated), client_lag }
+            .agreement()
     }
 
     #[test]
