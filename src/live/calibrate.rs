@@ -13,16 +13,22 @@ use super::{Build, Plan};
 use crate::error::Result;
 use crate::metrics::Sample;
 use crate::model::{Cost, Resize};
-use crate::units::Nanos;
 use crate::workload::Workload;
 
 /// Enough keys for tables of two million buckets, and few enough for 65,536: the two ends of `free-key`.
 const MANY_KEYS: u64 = 1_500_000;
 const FEW_KEYS: u64 = 55_000;
+const KEYS_PER_STALE: u64 = 20;
 
 /// Returns the text of a cost file. `progress` is told the name of each step as it begins.
 pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result<String> {
     build.require(6, 0, "calibrating")?;
+    // The cost that matters most, taken at the start, the middle and the end, since a shared machine's speed drifts.
+    let among_many = |progress: &mut dyn FnMut(&str)| {
+        progress("freeing among many keys");
+        expire(build, MANY_KEYS, "", "", "2500ms")
+    };
+    let first = among_many(progress)?;
     progress("commands");
     let (command, turn) = on_server(build, "", measure_commands)?;
     progress("rehashing");
@@ -31,10 +37,9 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
     let keys = if model.table.resize == Resize::SevenSlots { 7 << 17 } else { 1 << 20 } + 1;
     let rehash = on_server(build, "activerehashing no\n", |connection| measure_rehash(connection, keys))?;
 
-    progress("freeing among many keys");
-    let among_many = median(3, || expire(build, MANY_KEYS, "", "", "2500ms"))?;
     progress("sampling");
-    let sample = measure_sampling(build, among_many)?;
+    let among_live = expire_among_live(build)?;
+    let second = among_many(progress)?;
     progress("freeing among few keys");
     let among_few = median(7, || expire(build, FEW_KEYS, "", "", "250ms"))?;
     progress("freeing large strings");
@@ -44,6 +49,8 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
     progress("freeing in the background");
     let lazily = "lazyfree-lazy-expire = true";
     let handoff = expire(build, 12_000, "value-size = 100\nelements = 80", lazily, "400ms")? - among_few;
+    let among_many = (first + second + among_many(progress)?) / 3.0;
+    let sample = ((among_live - among_many) / (KEYS_PER_STALE - 1) as f64).clamp(0.0, among_many);
 
     Ok(cost_file(
         build,
@@ -147,18 +154,15 @@ fn expire(build: &Build, keys: u64, value: &str, setting: &str, duration: &str) 
     let setting = if setting.is_empty() { "lazyfree-lazy-expire = false" } else { setting };
     let family = format!("preload = {keys}\nttl = {{ deadline = \"20ms\" }}\n{value}");
     // Below an eighth of their size tables shrink, and that rehash is a cost of its own.
-    let (expired, nanos) = cycle_work(&play(build, duration, setting, &family)?, keys * 3 / 4)?;
-    Ok(nanos / expired)
+    nanos_per_expiry(&play(build, duration, setting, &family)?, keys * 3 / 4)
 }
 
 /// At the highest effort, cycles walk on through a table in which few keys are stale, so most of their time is sampling.
-fn measure_sampling(build: &Build, sample_and_free: f64) -> Result<f64> {
-    const KEYS_PER_STALE: u64 = 20;
+fn expire_among_live(build: &Build) -> Result<f64> {
     let ttls = format!("{{ ttl = \"1ms\", weight = 1 }}, {{ ttl = \"1h\", weight = {} }}", KEYS_PER_STALE - 1);
     let family = format!("preload = {MANY_KEYS}\nttl = {{ mix = [{ttls}] }}");
     let samples = play(build, "2s", "hz = 500\nactive-expire-effort = 10", &family)?;
-    let (expired, nanos) = cycle_work(&samples, MANY_KEYS / KEYS_PER_STALE * 3 / 4)?;
-    Ok((nanos / expired - sample_and_free).max(0.0) / (KEYS_PER_STALE - 1) as f64)
+    nanos_per_expiry(&samples, MANY_KEYS / KEYS_PER_STALE * 3 / 4)
 }
 
 fn play(build: &Build, duration: &str, settings: &str, family: &str) -> Result<Vec<Sample>> {
@@ -168,14 +172,14 @@ fn play(build: &Build, duration: &str, settings: &str, family: &str) -> Result<V
          [[keys]]\n{family}\n[[keys]]\npopulation = 100\npreload = 100\nread-rate = 2000\n"
     );
     let workload = Workload::parse("calibration", &text, &[])?;
-    Ok(Plan::new(&workload, build, true)?.play(&mut |_: Nanos| {})?.measurements.samples)
+    Ok(Plan::new(&workload, build, true)?.play(&mut |_| {})?.measurements.samples)
 }
 
-/// The keys expired and the cycles' nanoseconds, up to the first sample that reaches `enough` keys or else the last.
-fn cycle_work(samples: &[Sample], enough: u64) -> Result<(f64, f64)> {
+/// The cycles' time for each key, up to the first sample that reaches `enough` keys or else the last.
+fn nanos_per_expiry(samples: &[Sample], enough: u64) -> Result<f64> {
     let sample = samples.iter().find(|sample| sample.expired_keys >= enough).or(samples.last());
     sample
         .filter(|sample| sample.expired_keys > 0)
-        .and_then(|sample| Some((sample.expired_keys as f64, sample.cycle_cpu_ms? * 1e6)))
+        .and_then(|sample| Some(sample.cycle_cpu_ms? * 1e6 / sample.expired_keys as f64))
         .ok_or_else(|| fault("it expired no keys while it was measured".to_owned()))
 }
