@@ -1,0 +1,63 @@
+//! Costs that show in the time of the server's cycles. Each function gives nanoseconds for each key expired.
+
+use crate::error::Result;
+use crate::live::connection::fault;
+use crate::live::{Build, Plan};
+use crate::metrics::Sample;
+use crate::units::Nanos;
+use crate::workload::Workload;
+
+pub(super) const KEYS_PER_STALE: u64 = 20;
+/// Enough for tables of two million buckets: the upper end of `free-key`.
+const MANY_KEYS: u64 = 1_500_000;
+const FREES_INLINE: &str = "lazyfree-lazy-expire = false";
+
+/// One mass expiry that begins on an idle server and goes on under traffic. Gives the cost in each part.
+pub(super) fn among_many(build: &Build) -> Result<[f64; 2]> {
+    const IDLE: Nanos = Nanos::from_secs(1);
+    let rate = format!("{{ phases = [{{ for = '{IDLE}', rate = 0 }}, {{ rate = 2000 }}] }}");
+    let samples = play(build, ["3250ms", "250ms"], FREES_INLINE, &due_together(MANY_KEYS, ""), &rate)?;
+    let busy_from = samples.partition_point(|sample| sample.at < IDLE);
+    Ok([nanos_per_expiry(&samples[..=busy_from], MANY_KEYS)?, nanos_per_expiry(&samples[busy_from..], MANY_KEYS)?])
+}
+
+/// A mass expiry, small enough to stay in the cache, of keys whose `value` is as in a workload file.
+pub(super) fn among_few(build: &Build, keys: u64, value: &str, lazily: bool) -> Result<f64> {
+    let setting = if lazily { "lazyfree-lazy-expire = true" } else { FREES_INLINE };
+    let duration = if value.is_empty() { "250ms" } else { "600ms" };
+    nanos_per_expiry(&play(build, [duration, "20ms"], setting, &due_together(keys, value), "2000")?, keys)
+}
+
+/// At the highest effort, cycles walk on through a table in which few keys are stale, so most of their time is sampling.
+pub(super) fn among_live(build: &Build) -> Result<f64> {
+    let ttls = format!("{{ ttl = '1ms', weight = 1 }}, {{ ttl = '1h', weight = {} }}", KEYS_PER_STALE - 1);
+    let family = format!("preload = {MANY_KEYS}\nttl = {{ mix = [{ttls}] }}");
+    let samples = play(build, ["1500ms", "50ms"], "hz = 500\nactive-expire-effort = 10", &family, "2000")?;
+    nanos_per_expiry(&samples, MANY_KEYS / KEYS_PER_STALE)
+}
+
+fn due_together(keys: u64, value: &str) -> String {
+    format!("preload = {keys}\nttl = {{ deadline = '20ms' }}\n{value}")
+}
+
+fn play(build: &Build, [duration, every]: [&str; 2], settings: &str, family: &str, reads: &str) -> Result<Vec<Sample>> {
+    let model = build.model()?.0.name;
+    let text = format!(
+        "duration = '{duration}'\nsample-every = '{every}'\n[server]\nmodel = '{model}'\n{settings}\n\
+         [[keys]]\n{family}\n[[keys]]\npopulation = 100\npreload = 100\nread-rate = {reads}\n"
+    );
+    let workload = Workload::parse("calibration", &text, &[])?;
+    Ok(Plan::new(&workload, build, true)?.play(&mut |_| {})?.measurements.samples)
+}
+
+/// Stops once two thirds of the `keys` are gone. Soon after that the tables shrink, which is a cost of its own.
+fn nanos_per_expiry(samples: &[Sample], keys: u64) -> Result<f64> {
+    let first = &samples[0];
+    let last = samples[1..].iter().find(|sample| sample.expired_keys >= keys * 2 / 3).or(samples.last());
+    let cost = |last: &Sample| {
+        Some((last.cycle_cpu_ms? - first.cycle_cpu_ms?) * 1e6 / (last.expired_keys - first.expired_keys) as f64)
+    };
+    last.filter(|last| last.expired_keys > first.expired_keys)
+        .and_then(cost)
+        .ok_or_else(|| fault("it expired no keys while it was measured".to_owned()))
+}
