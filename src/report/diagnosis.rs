@@ -29,10 +29,11 @@ impl Unsettled {
             .families
             .iter()
             .filter(|family| family.is_written() && matches!(family.preload, Preload::Fresh(_)));
-        let longest = from_empty.filter_map(|family| Some((family.ttl.longest()?, &family.name))).max();
-        if let Some((ttl, name)) = longest.filter(|&(ttl, _)| ttl >= duration) {
-            let why =
-                format!("it lasts {duration}, but `{name}` writes TTLs of up to {ttl} and starts with no aged keys");
+        let longest = from_empty.filter_map(|family| Some((family.ttl.longest()?, family))).max_by_key(|&(ttl, _)| ttl);
+        if let Some((ttl, family)) = longest.filter(|&(ttl, _)| ttl >= duration) {
+            let can_be_steady = family.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative());
+            let hint = if can_be_steady { " (`preload = \"steady\"` starts it settled)" } else { "" };
+            let why = format!("it lasts {duration}, but `{}` writes TTLs of up to {ttl}{hint}", family.name);
             return Some(Self { why, suggested: thrice(ttl) });
         }
         // With nothing in the background, climbing without bound is the result.

@@ -79,12 +79,14 @@ const KINDS: [(&str, Stroke, Cycles); 2] =
 
 /// Stale memory and time-limit hits over time, and cycle latency by percentile.
 pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
+    // A run that overload cut short has missed some events.
+    let longest = series.iter().rev().map(|series| &series.runs[0]).max_by_key(|run| run.samples.len());
     let over_time = |name, title, unit, value: fn(&Sample) -> u64| {
         let time = Axis::new("simulated time", Scale::Linear(Unit::Seconds));
         Chart {
             subtitle: subtitle.to_owned(),
             lines: series.iter().map(|series| series.over_time(value)).collect(),
-            marks: series.last().map(|series| series.runs[0].marks.clone()).unwrap_or_default(),
+            marks: longest.map(|run| run.marks.clone()).unwrap_or_default(),
             ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
         }
     };

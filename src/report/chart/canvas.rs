@@ -137,7 +137,9 @@ impl<B: DrawingBackend> Canvas<B> {
         let (size, (x, y)) = (size * f64::from(ZOOM), self.pixel(at));
         let turn = if upwards { FontTransform::Rotate270 } else { FontTransform::None };
         if !self.is_bitmap {
-            let style = ("sans-serif", size).into_font().color(&colour).pos(Pos::new(anchor, VPos::Center));
+            // Plotters shrinks SVG text by more than the built-in font needs; this brings it to the size of the PNG's.
+            let style =
+                ("sans-serif", size * 1.24 / 1.164).into_font().color(&colour).pos(Pos::new(anchor, VPos::Center));
             return self.area.draw_text(text, &style.transform(turn), (x, y));
         }
         let before = match anchor {

@@ -105,7 +105,7 @@ impl<B: DrawingBackend> Canvas<B> {
         for &(column, row, value) in &heat.cells {
             let (x, y) = (column as f64, row as f64);
             let (from, to) = (frame.place((x - 0.5, y + 0.5)), frame.place((x + 0.5, y - 0.5)));
-            let depth = (value / most).sqrt();
+            let depth = value / most;
             let blend = |light: f64, dark: f64| (light + (dark - light) * depth) as u8;
             let shade = RGBColor(blend(240.0, 8.0), blend(246.0, 69.0), blend(252.0, 132.0));
             self.area.draw(&Rectangle::new([self.pixel(from), self.pixel(to)], shade.filled()))?;
