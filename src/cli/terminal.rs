@@ -8,7 +8,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Error, Result};
 use crate::experiment::Progress;
-use crate::report::{self, Findings, OutputFolder, prose};
+use crate::metrics::Unit;
+use crate::report::{self, Findings, OutputFolder, human, prose};
+use crate::units::Nanos;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -64,7 +66,8 @@ pub(super) fn exit_cleanly_on_signal() {
 
 /// Shown only on a terminal.
 pub(super) fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {percent:>3}%  {eta} left").expect("the template is valid");
+    let style =
+        ProgressStyle::with_template("{bar:40} {percent:>3}%  {eta} left  {msg}").expect("the template is valid");
     ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
@@ -75,5 +78,9 @@ impl Progress for ProgressBar {
 
     fn advance(&self, steps: u64) {
         self.inc(steps);
+    }
+
+    fn reach(&self, time: Nanos) {
+        self.set_message(format!("{} simulated", human(Unit::Seconds, time.as_secs_f64())));
     }
 }

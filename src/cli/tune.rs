@@ -18,6 +18,7 @@ Examples:
   ttlsim tune mass-expiry --minimize request_p99_us --vary keys.batch.ttl-jitter=10s,30s
 
 It searches hz, active-expire-effort and lazyfree-lazy-expire, and tries a paced SCAN.
+With neither --minimize nor --require, client p99 above 1 ms counts before memory.
 Exit status 1 if nothing meets the terms.";
 
 #[derive(Args)]
@@ -28,9 +29,9 @@ pub(super) struct Arguments {
     /// A term that the choice must meet, such as 'request_p99_us<=5000'
     #[arg(long, value_name = "TERM")]
     require: Vec<String>,
-    /// The measure to make smallest; `ttlsim list metrics` names them
-    #[arg(long, value_name = "MEASURE", default_value = "stale_bytes_mean")]
-    minimize: String,
+    /// The measure to make smallest; `ttlsim list metrics` names them [default: stale_bytes_mean]
+    #[arg(long, value_name = "MEASURE")]
+    minimize: Option<String>,
     /// Search this key too, or only these values of a setting
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<String>,
@@ -47,11 +48,12 @@ pub(super) struct Arguments {
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let options = &arguments.options;
     let time_budget = arguments.time_budget.as_deref().map(str::parse::<Nanos>).transpose();
+    let objective = arguments.minimize.as_deref().map(Measure::parse).transpose();
     let wishes = Wishes {
-        goal: Goal {
-            objective: Measure::parse(&arguments.minimize).map_err(|problem| problem.at("--minimize"))?,
-            requirements: Requirement::parse_all(&arguments.require)?,
-        },
+        goal: Goal::new(
+            objective.map_err(|problem| problem.at("--minimize"))?,
+            Requirement::parse_all(&arguments.require)?,
+        ),
         varied: Dimension::parse_all(&arguments.vary)?,
         fixed: arguments.fixed.clone(),
         time_budget: time_budget.map_err(|problem: Problem| problem.at("--time-budget"))?.map(Into::into),

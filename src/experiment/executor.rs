@@ -18,6 +18,8 @@ const STEPS: u64 = 1000;
 pub(crate) trait Progress: Sync {
     fn expect(&self, steps: u64);
     fn advance(&self, steps: u64);
+    /// For a trace, whose end is not known ahead.
+    fn reach(&self, time: Nanos);
 }
 
 pub(crate) struct Executor<'a> {
@@ -99,9 +101,10 @@ impl<'a> Executor<'a> {
 
     fn simulate(&self, runs: &[Run]) -> Result<Vec<Measurements>> {
         let (all, mut reported) = (runs.len() as u64 * STEPS, 0);
-        let duration = runs[0].workload.duration.unwrap_or(Nanos::NEVER).as_secs_f64();
+
         let measured = simulate_together(runs, &mut |now| {
-            let done = ((all as f64 * now.as_secs_f64() / duration) as u64).clamp(reported, all);
+            let Some(duration) = runs[0].workload.duration else { return self.progress.reach(now) };
+            let done = ((all as f64 * now.as_secs_f64() / duration.as_secs_f64()) as u64).clamp(reported, all);
             self.progress.advance(done - reported);
             reported = done;
         })?;

@@ -119,7 +119,7 @@ impl Tuning {
     fn command(&self) -> String {
         let Wishes { goal, varied, fixed, .. } = &self.wishes;
         let flag = |name: &str, value: &dyn ToString| [name.to_owned(), value.to_string()];
-        let mut flags = vec![flag("--minimize", &goal.objective)];
+        let mut flags = Vec::from_iter((!goal.spares_clients).then(|| flag("--minimize", &goal.objective)));
         flags.extend(goal.requirements.iter().map(|term| flag("--require", term)));
         flags.extend(varied.iter().map(Dimension::flag));
         flags.extend(fixed.iter().map(|key| flag("--fixed", key)));

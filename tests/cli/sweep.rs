@@ -101,3 +101,16 @@ fn a_bad_grid_is_refused_before_any_run() {
     }
     assert!(!scratch.path("results").exists());
 }
+
+#[test]
+fn a_trace_that_changes_in_place_is_run_again_and_a_pipe_is_refused() {
+    let scratch = Scratch::new();
+    let sweep = "sweep --vary server.hz=10,100 --strategy combined --out out --trace";
+    for requests in [3, 5] {
+        let line = |second| format!("{second}.000000 [0 127.0.0.1:1] \"set\" \"k{second}\" \"v\" \"ex\" \"1\"\n");
+        scratch.write("monitor.log", (1..=requests).map(line).collect::<String>());
+        scratch.run(&format!("{sweep} monitor.log"));
+        assert_eq!(number(&scratch.records("out/summary.csv")[1], "requests"), f64::from(requests));
+    }
+    scratch.refuses(&format!("{sweep} -"), &["a pipe can be read only once"]);
+}

@@ -31,7 +31,8 @@ fn it_halves_stale_memory_among_long_lived_keys() {
 #[test]
 fn it_halves_client_p99_in_a_mass_expiry() {
     let fifth = "mass-expiry --set shards=5 --set keys.batch.ttl.deadline=1s --set warm-up=0s --duration 3s";
-    assert!(share_left(fifth, "--minimize request_p99_us", "request_p99_us") <= 0.5);
+    assert!(share_left(fifth, "", "request_p99_us") <= 0.5);
+    assert!(share_left(fifth, "--minimize request_p99_us --fixed active-expire-effort", "request_p99_us") <= 0.5);
 }
 
 #[test]

@@ -142,11 +142,12 @@ impl Advice<'_> {
             self.trials.len(),
             self.search.dropped
         )];
-        let hurting = self.trials.iter().filter(|trial| goal.hurts_clients(as_is, trial.group())).count();
-        if hurting > 0 {
+        if goal.spares_clients
+            && self.trials.iter().any(|trial| trial.group().mean(Metric::RequestP99) > Some(HARMLESS_P99_US))
+        {
             let bound = human(Unit::Micros, HARMLESS_P99_US);
             notes.push(format!(
-                "{hurting} were ruled out for raising client p99 above {bound}; --require sets your own terms"
+                "client p99 above {bound} counted before memory; --minimize and --require set your own goal"
             ));
         }
         let scanned = self.trials.iter().any(|trial| trial.candidate.scan.is_some());

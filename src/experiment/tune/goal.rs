@@ -10,12 +10,14 @@ pub(super) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, Metric::Reque
 
 /// A client notices no smaller difference in latency: it is less than a trip over a network.
 const NEGLIGIBLE_LATENCY_US: f64 = 100.0;
-/// With no terms given, client p99 may rise to this, or stay where it is.
+/// Unless the user says what they want, client p99 comes before memory down to this.
 pub(super) const HARMLESS_P99_US: f64 = 1000.0;
 
 pub(crate) struct Goal {
-    pub objective: Measure,
-    pub requirements: Vec<Requirement>,
+    pub(super) objective: Measure,
+    pub(super) requirements: Vec<Requirement>,
+    /// Neither an objective nor a term was given.
+    pub(super) spares_clients: bool,
 }
 
 fn value(measure: &Measure, group: Group) -> f64 {
@@ -33,6 +35,11 @@ fn is_clearly_lower(measure: &Measure, a: Group, b: Group) -> bool {
 }
 
 impl Goal {
+    pub(crate) fn new(objective: Option<Measure>, requirements: Vec<Requirement>) -> Self {
+        let spares_clients = objective.is_none() && requirements.is_empty();
+        Self { objective: objective.unwrap_or(Metric::StaleBytesMean.into()), requirements, spares_clients }
+    }
+
     pub(super) fn measures(&self) -> impl Iterator<Item = &Measure> {
         [&self.objective].into_iter().chain(self.requirements.iter().map(|term| &term.measure))
     }
@@ -62,9 +69,9 @@ impl Goal {
             || (falls(&Metric::RequestP99.into()) && !is_clearly_lower(&self.objective, before, after))
     }
 
-    /// Whether, for want of any terms, the candidate is ruled out for what it does to clients.
-    pub(super) fn hurts_clients(&self, before: Group, after: Group) -> bool {
-        self.requirements.is_empty()
+    /// Whether `after` is ruled out because clients wait much longer than with `before`.
+    fn hurts_clients(&self, before: Group, after: Group) -> bool {
+        self.spares_clients
             && after.mean(Metric::RequestP99) > Some(HARMLESS_P99_US)
             && is_clearly_lower(&Metric::RequestP99.into(), before, after)
     }
@@ -88,10 +95,18 @@ impl Goal {
         let group = |index: usize| trials[index].group();
         let is_fit = |&index: &usize| self.is_met(group(index)) && !self.hurts_clients(group(AS_IS), group(index));
         let mut pool: Vec<usize> = (0..trials.len()).filter(|&index| is_allowed(index)).filter(is_fit).collect();
-        for measure in [&self.objective, &Metric::RequestP99.into()] {
-            let lowest =
-                pool.iter().copied().min_by(|&a, &b| value(measure, group(a)).total_cmp(&value(measure, group(b))))?;
-            pool.retain(|&index| !is_clearly_lower(measure, group(lowest), group(index)));
+        let lowest = |pool: &[usize], measure: &Measure| {
+            pool.iter().map(|&index| group(index)).min_by(|&a, &b| value(measure, a).total_cmp(&value(measure, b)))
+        };
+        let p99 = Metric::RequestP99.into();
+        if self.spares_clients {
+            pool.retain(|&index| !is_clearly_lower(&self.objective, group(AS_IS), group(index)));
+            let quickest = lowest(&pool, &p99)?;
+            pool.retain(|&index| !self.hurts_clients(quickest, group(index)));
+        }
+        for measure in [&self.objective, &p99] {
+            let lowest = lowest(&pool, measure)?;
+            pool.retain(|&index| !is_clearly_lower(measure, lowest, group(index)));
         }
         let load = |index: usize| group(index).mean(Metric::BusyShare).unwrap_or(0.0);
         let changes = |index: usize| trials[index].candidate.changes();
@@ -145,7 +160,7 @@ mod tests {
 
     fn pick(terms: &[&str], figures: &[[f64; 3]]) -> Option<usize> {
         let requirements = Requirement::parse_all(&terms.iter().map(|&term| term.into()).collect::<Vec<_>>()).unwrap();
-        Goal { objective: Metric::StaleBytesMean.into(), requirements }.pick(&trials(figures), &[])
+        Goal::new(None, requirements).pick(&trials(figures), &[])
     }
 
     #[test]
@@ -154,6 +169,7 @@ mod tests {
         assert_eq!(pick(&[], &figures), Some(2));
         assert_eq!(pick(&["request_p99_us<=10ms"], &figures), Some(3));
         assert_eq!(pick(&["request_p99_us<=1"], &figures), None);
+        assert_eq!(pick(&[], &[[500.0, 9000.0, 0.1], [480.0, 2000.0, 0.1], [400.0, 8000.0, 0.1]]), Some(1), "a storm");
         assert_eq!(pick(&[], &[[8.0, 20.0, 0.01], [1.0, 20.0, 0.01]]), Some(AS_IS), "under 1% of memory");
     }
 
