@@ -1,5 +1,6 @@
 //! Describes a trace, a snapshot or INFO as a small workload file that holds no key's name and no value.
 
+mod group;
 mod history;
 mod info;
 mod lifetimes;

@@ -75,6 +75,15 @@ fn a_fit_matches_a_burst_of_large_values_among_long_lived_counters() {
 }
 
 #[test]
+fn a_fit_matches_pages_that_are_read_while_they_are_new() {
+    assert_fit_gives_the_stale_bytes(&trace(|at, draw, row| match at % 10 {
+        0 => row(&format!("set,secret:profile{at},86400,40")),
+        1 | 2 => row(&format!("set,secret:{},3,3000", at / 10 * 2 + at % 10)),
+        _ => row(&format!("get,secret:{}", (at / 10 * 2).saturating_sub((-800.0 * libm::log(draw())) as u64))),
+    }));
+}
+
+#[test]
 fn a_dump_gives_its_written_ttl_its_batch_and_no_names() {
     let scratch = Scratch::new();
     let steady = named("secret", 6000, |index| Some(1_000_010 + index * 10));

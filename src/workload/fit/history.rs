@@ -29,8 +29,9 @@ pub(super) struct Acts {
     pub misses: f64,
     /// Reads that gave a live key a new deadline.
     pub renewals: f64,
-    /// Reads that were the first to find a key expired.
+    /// Reads that were the first to find a key expired, and for how long it had been.
     pub discoveries: f64,
+    pub discovery_secs: f64,
     pub deletes: f64,
     /// Gaps of over a TTL between its writes, and between its requests of any kind.
     pub write_lapses: f64,
@@ -62,8 +63,17 @@ pub(super) struct History {
     pub deleted: Option<Nanos>,
     written: Option<Nanos>,
     touched: Option<Nanos>,
+    /// The time of the first request that came before any write, and how many did.
+    unplaced: (Nanos, u64),
     latest: Latest,
     is_stored: bool,
+}
+
+/// When lives began or were renewed by a write, and when the other requests came.
+#[derive(Default)]
+pub(super) struct Times {
+    pub writes: Timeline,
+    pub others: Timeline,
 }
 
 #[derive(Default)]
@@ -71,8 +81,8 @@ pub(super) struct Histories {
     keys: HashMap<Key, History>,
     /// One key in two to this power is followed.
     thinning: u32,
-    /// When deadlines were set, by database, prefix and bin of TTL; under `None`, when keys got none.
-    pub writes: BTreeMap<(Db, FamilyId, Option<u32>), Timeline>,
+    /// By database, prefix and bin of TTL, which is `None` while a key has no deadline.
+    pub times: BTreeMap<(Db, FamilyId, Option<u32>), Times>,
     pub requests: Timeline,
     pub flushes: u64,
 }
@@ -89,12 +99,20 @@ impl Histories {
         }
         let weight = self.weight();
         let history = self.keys.entry(request.key()).or_default();
-        if history.follow(request)
-            && let Some(shape) = history.shape
-        {
+        let is_write = history.follow(request);
+        if let Some(shape) = history.shape {
             let ttl = history.deadline.and(history.ttl).map(bin_of);
-            let family = catalog.shapes()[shape.index()].family;
-            self.writes.entry((request.db, family, ttl)).or_default().add(request.at, weight);
+            let times = self.times.entry((request.db, catalog.shapes()[shape.index()].family, ttl)).or_default();
+            (if is_write { &mut times.writes } else { &mut times.others }).add(request.at, weight);
+            // Only a write shows a key's class. The requests before it were spread from the first of them.
+            let (first, count) = std::mem::take(&mut history.unplaced);
+            let places = count.min(8);
+            for place in 0..places {
+                times.others.add(first + (request.at - first) / places * place, weight * count as f64 / places as f64);
+            }
+        } else {
+            let (first, count) = history.unplaced;
+            history.unplaced = (if count == 0 { request.at } else { first }, count + 1);
         }
         if self.keys.len() > MOST_KEYS {
             self.thinning += 1;
@@ -156,7 +174,10 @@ impl History {
                     self.set_deadline(request);
                 } else {
                     self.acts.misses += 1.0;
-                    self.acts.discoveries += f64::from(std::mem::take(&mut self.is_stored));
+                    if let Some(deadline) = self.deadline.filter(|_| std::mem::take(&mut self.is_stored)) {
+                        self.acts.discoveries += 1.0;
+                        self.acts.discovery_secs += deadline.lag(now).as_secs_f64();
+                    }
                 }
                 self.latest = if is_alive { Latest::Hit } else { Latest::Miss };
                 false

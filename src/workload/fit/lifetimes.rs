@@ -70,6 +70,10 @@ impl Lifetimes {
         self.bins().map(|part| part.keys).sum()
     }
 
+    pub(super) fn mean_secs(&self) -> f64 {
+        self.bins().reduce(Part::joined).map_or(0.0, Part::mean_secs)
+    }
+
     /// Runs of bins with no gap wider than half an octave: for each, its last bin.
     pub(super) fn cluster_ends(&self) -> Vec<u32> {
         let bins: Vec<u32> = self.0.keys().copied().collect();

@@ -46,6 +46,11 @@ pub(super) fn solve(mut low: f64, mut high: f64, is_enough: impl Fn(f64) -> bool
 }
 
 impl Reuse {
+    /// The share of other requests that fall on names which these ones create.
+    pub(super) fn share_on_written(&self, names: f64, exponent: f64) -> f64 {
+        (self.expected(names, exponent, |hits| -hits * libm::expm1(-hits)) / self.requests).max(0.1)
+    }
+
     /// Sums, over all names, a function of the number of requests that a name can expect.
     fn expected(&self, names: f64, exponent: f64, of_hits: impl Fn(f64) -> f64) -> f64 {
         let starts = std::iter::successors(Some(0.0), |start: &f64| Some(start + (start / 8.0).floor().max(1.0)));
