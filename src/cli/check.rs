@@ -24,7 +24,7 @@ Exit status 1 if a check fails.";
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// Workload files, or the names of built-in ones
-    #[arg(value_name = "WORKLOAD", required = true)]
+    #[arg(value_name = "WORKLOAD", required_unless_present_any = ["trace", "snapshot"])]
     workloads: Vec<PathBuf>,
     /// Fail if any measure is worse than in this file
     #[arg(long, value_name = "FILE")]
@@ -52,8 +52,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let Arguments { options, junit, markdown, update, .. } = arguments;
     let tolerance = parse_tolerance(&arguments.tolerance).map_err(|problem| problem.at("--tolerance"))?;
     let requirements = Requirement::parse_all(&arguments.require)?;
-    let workloads: Vec<_> =
-        arguments.workloads.iter().map(|path| options.workload(Some(path))).collect::<Result<_>>()?;
+    let workloads: Vec<_> = match &arguments.workloads[..] {
+        [] => vec![options.workload(None)?],
+        paths => paths.iter().map(|path| options.workload(Some(path))).collect::<Result<_>>()?,
+    };
     let baseline = arguments.baseline.as_deref();
     let used = baseline
         .map(|path| if *update { BaselineUse::Update { path } } else { BaselineUse::Compare { path, tolerance } });

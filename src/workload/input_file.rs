@@ -1,11 +1,10 @@
 //! A trace or a snapshot as a stream of bytes: plain, gzip or zstd, from a file or a pipe.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
-use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Problem, Result};
 
@@ -55,19 +54,4 @@ pub(super) fn unpacked<'a>(mut source: impl Read + 'a, path: &Path) -> Result<Bo
 /// A read that failed part of the way through, most often because an archive is cut off.
 pub(super) fn unreadable(error: &io::Error) -> Problem {
     Problem::new(format!("the file is cut off or damaged: {error}"), "copy it again, and check that it is whole")
-}
-
-/// Changes whenever the file's content does.
-pub(super) fn digest(path: &Path) -> Result<u128> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(Error::io("read", path))?);
-    let mut hasher = Xxh3::new();
-    loop {
-        let chunk = io::BufRead::fill_buf(&mut file).map_err(Error::io("read", path))?;
-        let len = chunk.len();
-        if len == 0 {
-            return Ok(hasher.digest128());
-        }
-        hasher.update(chunk);
-        io::BufRead::consume(&mut file, len);
-    }
 }

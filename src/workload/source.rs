@@ -7,7 +7,7 @@ use super::prefixes::Prefixes;
 use super::schema::{DEFAULT_DURATION, Family, Preload};
 use super::snapshot::{self, Census, SnapshotKeys};
 use super::trace::Trace;
-use super::{BATCH, Catalog, Generator, KeyCounts, Request, Source, StoredKey, Workload, input_file};
+use super::{BATCH, Catalog, Generator, KeyCounts, Request, Source, StoredKey, Workload};
 use crate::error::{Problem, Result, excerpt};
 use crate::units::{Db, Nanos};
 
@@ -34,13 +34,6 @@ impl Workload {
         };
         self.input.trace.as_deref().map_or(0, of_trace) as f64
             + self.input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
-    }
-
-    /// Changes whenever the content of the trace or the snapshot does. Empty if it has neither.
-    pub(crate) fn input_digest(&self) -> Result<String> {
-        let files = [&self.input.trace, &self.input.snapshot].into_iter().flatten();
-        let files = files.filter(|path| !input_file::is_pipe(path));
-        files.map(|path| input_file::digest(path).map(|digest| format!("{digest:032x}"))).collect()
     }
 
     pub(super) fn databases(&self) -> u16 {

@@ -8,6 +8,7 @@ mod monitor;
 mod pace;
 mod shadow;
 mod table;
+mod twitter;
 
 use std::collections::BTreeMap;
 use std::io::Read;

@@ -120,3 +120,17 @@ fn the_config_file_comes_after_the_workload_and_before_set() {
     scratch.write("local.conf", "\nmaxmemory lots");
     scratch.refuses("run w.toml --redis-conf redis.conf", &["local.conf:2", "`lots` is not a size"]);
 }
+
+#[test]
+fn sweep_and_check_take_a_trace_and_notice_when_it_changes() {
+    let scratch = Scratch::with_fixtures(&["trace/plain.csv"]);
+    let sweep = "sweep --trace plain.csv --strategy combined --vary server.hz=10,50 --out out";
+    let requests = || scratch.records("out/summary.csv").iter().map(|run| number(run, "requests")).collect::<Vec<_>>();
+    scratch.run(sweep);
+    assert_eq!(requests(), [8.0, 8.0]);
+    scratch.run("check --trace plain.csv --require requests<=8");
+    scratch.write("plain.csv", scratch.read("plain.csv") + "7,get,a\n");
+    scratch.run(sweep);
+    assert_eq!(requests(), [9.0, 9.0]);
+    scratch.exits(1, "check --trace plain.csv --require requests<=8");
+}

@@ -32,7 +32,7 @@ impl Lines {
     }
 
     /// The next line that is not blank.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(&mut self) -> Result<Option<&[u8]>> {
         let mut searched = 0;
         loop {

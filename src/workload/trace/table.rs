@@ -1,8 +1,8 @@
 //! Rows of a CSV trace: Twitter's, Meta's, or one with named columns.
 
-use super::Output;
 use super::columns::{Columns, SECOND, TWITTER_WIDTH, plain_name};
-use super::fields::{Cells, digits, number};
+use super::fields::{Cells, number};
+use super::{Output, twitter};
 use crate::error::{Problem, excerpt};
 use crate::model::Value;
 use crate::units::{Db, KeyId, Millis, Nanos};
@@ -24,15 +24,15 @@ pub(super) struct Table {
     requests: u64,
 }
 
-struct Row<'a> {
-    key: &'a [u8],
-    op: &'a [u8],
-    db: Db,
-    key_size: u64,
-    size: u64,
+pub(super) struct Row<'a> {
+    pub key: &'a [u8],
+    pub op: &'a [u8],
+    pub db: Db,
+    pub key_size: u64,
+    pub size: u64,
     /// Zero for none.
-    ttl: Millis,
-    repeats: u64,
+    pub ttl: Millis,
+    pub repeats: u64,
 }
 
 impl Table {
@@ -43,7 +43,7 @@ impl Table {
     #[inline]
     pub(super) fn read(&mut self, line: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
         if let (None, Some(unit)) = (self.columns.header_width, self.columns.time_unit)
-            && let Some((time, row)) = clean_twitter_row(line, self.columns.separator)
+            && let Some((time, row)) = twitter::clean_row(line, self.columns.separator)
             && let Some(time) = time.checked_mul(unit)
         {
             out.pacer.advance(time)?;
@@ -64,7 +64,10 @@ impl Table {
             return Ok(());
         }
         let width = columns.header_width.unwrap_or(TWITTER_WIDTH);
-        if columns.header_width.is_none() && len > width {
+        if columns.header_width.is_none()
+            && len > width
+            && self.cells.get(len - 2).first().is_some_and(u8::is_ascii_alphabetic)
+        {
             self.cells.join(columns.key, len - width, columns.separator);
         }
         // People leave off empty cells at the end of a row, but Twitter's rows are always whole.
@@ -98,22 +101,6 @@ impl Table {
         let assumed: Vec<_> = assumed.into_iter().filter(|(column, _)| column.is_none()).map(|(_, it)| it).collect();
         (!assumed.is_empty()).then(|| format!("it has {}", assumed.join("; ")))
     }
-}
-
-/// A row as Twitter wrote it, read from the right since keys may hold the separator. Billions of rows pass here.
-#[inline]
-fn clean_twitter_row(line: &[u8], separator: u8) -> Option<(u64, Row<'_>)> {
-    let mut cells = line.rsplitn(6, |&byte| byte == separator);
-    let ttl = digits(cells.next()?)?;
-    let op = cells.next()?;
-    cells.next()?;
-    let (size, key_size) = (digits(cells.next()?)?, digits(cells.next()?)?);
-    let rest = cells.next()?;
-    let (time, key) = rest.split_at(rest.iter().position(|&byte| byte == separator)?);
-    let key = &key[1..];
-    let is_bare = |cell: &[u8]| cell.first().is_some_and(|&first| first > b'"') && cell[cell.len() - 1] > b' ';
-    let row = Row { key, op, db: Db(0), key_size, size, ttl: Millis(ttl.saturating_mul(1000)), repeats: 1 };
-    (is_bare(key) && is_bare(op)).then_some((digits(time)?, row))
 }
 
 /// In nanoseconds. With no unit in the header, the first time decides: no clock counts 10^11 seconds.
@@ -179,20 +166,14 @@ fn is_grouped(cell: &[u8]) -> bool {
 }
 
 impl Row<'_> {
-    #[inline]
+    #[inline(always)]
     fn send(&self, is_memcached: bool, prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
         if self.size.max(self.key_size) > LONGEST_STRING || self.repeats > MOST_REPEATS {
             let what = format!("a size is over the limit of 512 MiB, or op_count over that of {MOST_REPEATS}");
             return Err(Problem::new(what, "check the row"));
         }
         let ttl = if self.ttl == Millis(0) { Expiry::Never } else { Expiry::After(self.ttl) };
-        let meaning = meaning(self.op, ttl, is_memcached).or_else(|| {
-            let mut lower = [0; 16];
-            let lower = lower.get_mut(..self.op.len())?;
-            lower.copy_from_slice(self.op);
-            lower.make_ascii_lowercase();
-            meaning(lower, ttl, is_memcached)
-        });
+        let meaning = meaning(self.op, ttl, is_memcached).or_else(|| meaning_in_any_case(self.op, ttl, is_memcached));
         let Some((op, expiry)) = meaning else {
             out.leave_out(self.op, self.repeats);
             return Ok(());
@@ -208,7 +189,7 @@ impl Row<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn meaning(op: &[u8], ttl: Expiry, is_memcached: bool) -> Option<(Op, Expiry)> {
     let renewal = if ttl == Expiry::Never { Expiry::Keep } else { ttl };
     Some(match op {
@@ -227,4 +208,13 @@ fn meaning(op: &[u8], ttl: Expiry, is_memcached: bool) -> Option<(Op, Expiry)> {
         b"flushall" => (Op::FlushAll, Expiry::Keep),
         _ => return None,
     })
+}
+
+#[inline(never)]
+fn meaning_in_any_case(op: &[u8], ttl: Expiry, is_memcached: bool) -> Option<(Op, Expiry)> {
+    let mut lower = [0; 16];
+    let lower = lower.get_mut(..op.len())?;
+    lower.copy_from_slice(op);
+    lower.make_ascii_lowercase();
+    meaning(lower, ttl, is_memcached)
 }
