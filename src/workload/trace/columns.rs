@@ -29,13 +29,14 @@ pub(super) struct Columns {
 }
 
 impl Columns {
+    /// One bad number is allowed, so that a faulty first row is refused and not taken for a title.
     pub(super) fn of_twitter_row(line: &[u8]) -> Option<Self> {
         let mut cells = Cells::default();
         let separator = SEPARATORS.into_iter().find(|&separator| {
             let width = cells.split(line, separator).map_or(0, |()| cells.len());
             let is_number = |index| number("", cells.get(index), 1).is_ok();
             width >= TWITTER_WIDTH
-                && [0, width - 5, width - 1].into_iter().all(is_number)
+                && [0, width - 5, width - 4, width - 1].into_iter().filter(|&index| is_number(index)).count() >= 3
                 && cells.get(width - 2).first().is_some_and(u8::is_ascii_alphabetic)
         })?;
         Some(Self {

@@ -59,7 +59,9 @@ impl Table {
         let op = self.cells.get(columns.op);
         let is_header = op.first().is_some_and(|first| b"oOcC".contains(first))
             && ["op", "operation", "command", "cmd"].contains(&plain_name(op).as_str());
-        if len == 0 || is_header || line.starts_with(b"#") && columns.key != 0 {
+        // A spreadsheet's `#NUM!` opens a row, not a comment.
+        let is_comment = line.starts_with(b"#") && meaning_in_any_case(op, Expiry::Never, false).is_none();
+        if len == 0 || is_header || is_comment {
             out.passed_over += u64::from(len > 0);
             return Ok(());
         }
@@ -175,6 +177,11 @@ impl Row<'_> {
         let ttl = if self.ttl == Millis(0) { Expiry::Never } else { Expiry::After(self.ttl) };
         let meaning = meaning(self.op, ttl, is_memcached).or_else(|| meaning_in_any_case(self.op, ttl, is_memcached));
         let Some((op, expiry)) = meaning else {
+            let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_alphanumeric);
+            if !self.op.split(|byte| b"._- ".contains(byte)).all(is_word) {
+                let what = format!("op: `{}` is not a command's name", excerpt(&String::from_utf8_lossy(self.op)));
+                return Err(Problem::new(what, "write one such as get, set or del"));
+            }
             out.leave_out(self.op, self.repeats);
             return Ok(());
         };

@@ -147,6 +147,9 @@ fn a_bad_trace_is_refused_with_its_line_and_cause() {
         ("time,op,key\n1,get,a\n1700000000,get,a", "trace:3: time jumps"),
         ("time,op,key,db\n1,get,a,16", "trace:2: database 16 is past the server's 16"),
         ("time,op,key,size\n1,set,a,1.024", "trace:2: size: `1.024` is not a whole number"),
+        ("time,op,key\n#NUM!,get,a", "trace:2: time: `#NUM!` is not a number"),
+        ("time,op,key\n1,<b>get</b>,a", "trace:2: op: `<b>get</b>` is not a command's name"),
+        ("NaN,a,1,1,1,get,0\n0,a,1,1,1,get,0", "trace:1: time: `NaN` is not a number"),
         ("0,a,1,1,1,get,0\n0,a,1,1", "trace:2: `0,a,1,1` has 4 cells, not 7"),
         ("1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"a", "if it was cut off"),
     ] {
