@@ -94,6 +94,7 @@ impl Override {
 impl Node {
     /// `source` names the text in messages.
     pub(super) fn parse(text: &str, source: &str) -> Result<Self> {
+        let text = &as_toml_allows(text);
         let newlines: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
         let line_at = |offset: usize| newlines.partition_point(|&newline| newline < offset);
         let place = |offset: usize| Arc::from(format!("{source}:{}", line_at(offset) + 1));
@@ -223,6 +224,15 @@ impl Node {
             }
         }
     }
+}
+
+/// TOML forbids a lone carriage return, and the no-break spaces that come with text copied from a page.
+fn as_toml_allows(text: &str) -> String {
+    let tidy = |line: &str| {
+        let (bare, quoted) = line.split_at(line.find(['"', '\'']).unwrap_or(line.len()));
+        bare.replace('\u{a0}', " ") + quoted.trim_end_matches('\u{a0}')
+    };
+    text.replace("\r\n", "\n").split(['\n', '\r']).map(tidy).collect::<Vec<_>>().join("\n")
 }
 
 /// People also type `Write_Rate`.

@@ -42,7 +42,11 @@ impl Workload {
                     .at("no such file or built-in workload"));
             }
         }
-        let mut document = Node::parse(&text_file::read(path)?, &given)?;
+        let text = text_file::read(path)?;
+        if text.trim().is_empty() {
+            return Err(Problem::new("the file is empty", "add a [[keys]] block, or save it again").at(&given));
+        }
+        let mut document = Node::parse(&text, &given)?;
         for key in Input::PATH_KEYS {
             let Some(node) = document.get("input").and_then(|input| input.get(key)) else { continue };
             let beside = path.with_file_name(node.as_scalar().unwrap_or_default());

@@ -134,3 +134,16 @@ fn sweep_and_check_take_a_trace_and_notice_when_it_changes() {
     assert_eq!(requests(), [9.0, 9.0]);
     scratch.exits(1, "check --trace plain.csv --require requests<=8");
 }
+
+#[test]
+fn a_workload_file_may_be_pasted_from_a_page_but_not_empty() {
+    let scratch = Scratch::new();
+    let clean = "duration = '1s'\n[[keys]]\nttl = '100ms'\nwrite-rate = 500\n";
+    let summary = |text: &str| {
+        scratch.write("w.toml", text);
+        scratch.run("run w.toml --strategy combined --format csv").stdout
+    };
+    assert_eq!(summary(&clean.replace(' ', "\u{a0}").replace('\n', "\r")), summary(clean));
+    scratch.write("w.toml", "\n");
+    scratch.refuses("run w.toml", &["w.toml: the file is empty"]);
+}
