@@ -138,7 +138,7 @@ impl Keyspace {
     }
 
     /// Finds a key as a command does, which moves any rehash on by a step.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&mut self, target: Target, clock: &mut Clock) -> Option<Entry> {
         let database = &mut self.databases[target.db.index()];
         let entry = database.find(target);
@@ -150,7 +150,7 @@ impl Keyspace {
     }
 
     /// Adds a key that is absent.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>, clock: &mut Clock) {
         self.add(target, shape, deadline);
         self.record_if_late(shape, deadline, clock.now);
@@ -162,7 +162,7 @@ impl Keyspace {
     }
 
     /// Gives a key another shape or deadline. With a `new_value`, the old one counts as overwritten.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn replace(
         &mut self,
         entry: Entry,
@@ -190,7 +190,7 @@ impl Keyspace {
     }
 
     /// The one way out of the keyspace.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, entry: Entry, cause: Cause, clock: &mut Clock) {
         self.record_if_stale(entry, cause, clock.now);
         self.debit(entry);
@@ -226,7 +226,7 @@ impl Keyspace {
         self.databases[db.index()].settle_tables(self.resizing.rules);
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>) {
         self.credit(shape, deadline);
         self.books.stored += 1;

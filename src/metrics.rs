@@ -6,7 +6,7 @@ mod measurements;
 mod sample;
 
 pub(crate) use catalog::{Figures, Metric, Unit, Worse};
-pub(crate) use histogram::TimeHistogram;
+pub(crate) use histogram::{QuickHistogram, TimeHistogram};
 pub use measurements::Measurements;
 pub(crate) use measurements::{Books, CycleTimes, FamilyFigures, Mark};
 pub(crate) use sample::Sample;

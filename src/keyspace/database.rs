@@ -51,7 +51,7 @@ impl Database {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, target: Target) -> Option<Entry> {
         if let Some((index, slot)) = self.with_deadline.find(target.position) {
             return Some(Entry { target, shape: slot.shape(), deadline: Some(slot.deadline()), index });

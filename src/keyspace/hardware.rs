@@ -16,21 +16,21 @@ pub(super) fn prefetch<T>(items: &[T], index: usize) {
     let _ = (items, index);
 }
 
-/// Asks for huge pages behind a large vector's whole capacity.
-pub(super) fn prefer_huge_pages<T>(items: &mut Vec<T>) {
+/// An empty vector with this capacity, behind huge pages if it is large and the kernel has them.
+pub(super) fn with_huge_pages<T>(capacity: usize) -> Vec<T> {
+    let items = Vec::<T>::with_capacity(capacity);
     #[cfg(target_os = "linux")]
     {
         const PAGE: usize = 4096;
-        const WORTH_IT_FROM: usize = 4 << 20;
+        const WORTH_IT_FROM: usize = 2 << 20;
         let bytes = items.capacity() * size_of::<T>();
         if bytes >= WORTH_IT_FROM {
-            // From the start of its first page: advice on part of a mapping would split it, and growth would then copy.
-            let start = items.as_mut_ptr().cast::<u8>();
+            // From the start of its first page: advice on part of a mapping would split it, and it could then not be resized in place.
+            let start = items.as_ptr().cast::<u8>().cast_mut();
             let offset = start.addr() % PAGE;
             // SAFETY: this advice changes how pages are backed, never their contents or rights. If it fails, nothing changes.
             unsafe { libc::madvise(start.wrapping_sub(offset).cast(), bytes + offset, libc::MADV_HUGEPAGE) };
         }
     }
-    #[cfg(not(target_os = "linux"))]
-    let _ = items;
+    items
 }

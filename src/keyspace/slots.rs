@@ -2,13 +2,17 @@
 //!
 //! A key lies at its home, which is its position scaled to the array, or in the unbroken run after it.
 
+use std::mem::take;
+
 use super::Position;
-use super::hardware::{prefer_huge_pages, prefetch};
+use super::hardware::{prefetch, with_huge_pages};
 use crate::units::Deadline;
 use crate::workload::ShapeId;
 
 /// Slots that a probe compares at once, with no branch. As many empty ones always end the array.
 const WINDOW: usize = 4;
+/// Room for a run that passes the last home.
+const SPARE: usize = 128;
 /// A cursor leaves keys unevenly spread, so a long run calls for growth even at a low load.
 const LONGEST_SHIFT: usize = 512;
 /// Below this many keys speed matters more than memory, and the array is kept emptier.
@@ -92,7 +96,7 @@ impl Slots {
     }
 
     /// Where `position` is, or would go.
-    #[inline]
+    #[inline(always)]
     pub(super) fn seek(&self, position: Position) -> usize {
         let mut index = self.home(position);
         loop {
@@ -104,7 +108,7 @@ impl Slots {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, position: Position) -> Option<(usize, Slot)> {
         let index = self.seek(position);
         Some((index, self.slots[index])).filter(|(_, slot)| slot.position == position)
@@ -149,7 +153,7 @@ impl Slots {
         if gap - index > LONGEST_SHIFT {
             self.rebuild(self.homes + self.homes / 3);
         } else if gap + WINDOW >= self.slots.len() {
-            self.resize(self.slots.len() + 16 * WINDOW);
+            self.extend_to(self.slots.len() + WINDOW, !self.usage.is_empty());
         }
     }
 
@@ -205,50 +209,42 @@ impl Slots {
         self.shrink_at = self.shrink_at.min(self.len / 4);
     }
 
-    /// In place, so that growth never holds two arrays: packs the keys at the end, then spreads them from the front.
+    /// Gives the old array back piece by piece as the new one fills, so that growth never holds both.
     #[cold]
     fn rebuild(&mut self, homes: usize) {
-        let end = self.iter().fold(0, |next, slot| home_among(slot.position, homes).max(next) + 1);
-        let (old_length, length) = (self.slots.len(), end.max(homes) + 2 * WINDOW);
-        self.resize(length.max(old_length));
-        let mut packed = self.slots.len();
-        for index in (0..old_length).rev() {
-            if !self.slots[index].is_empty() {
-                packed -= 1;
-                self.swap(index, packed);
-            }
-        }
+        const PIECE: usize = 1 << 19;
+        let (mut old, mut old_usage) = (take(&mut self.slots), take(&mut self.usage));
+        let tracks_use = !old_usage.is_empty();
+        old.reverse();
+        old_usage.reverse();
+        self.slots = with_huge_pages(homes + SPARE);
+        self.usage = with_huge_pages(if tracks_use { homes + SPARE } else { 0 });
         let mut next = 0;
-        for index in packed..self.slots.len() {
-            let place = home_among(self.slots[index].position, homes).max(next);
-            self.swap(index, place);
-            next = place + 1;
+        while !old.is_empty() {
+            let kept = old.len().saturating_sub(PIECE);
+            for (index, &slot) in old.iter().enumerate().skip(kept).rev().filter(|(_, slot)| !slot.is_empty()) {
+                let place = home_among(slot.position, homes).max(next);
+                if place >= self.slots.len() {
+                    self.extend_to(place + SPARE / 2, tracks_use);
+                }
+                self.slots[place] = slot;
+                if tracks_use {
+                    self.usage[place] = old_usage[index];
+                }
+                next = place + 1;
+            }
+            old.truncate(kept);
+            old.shrink_to_fit();
         }
-        self.resize(length);
+        self.extend_to(self.slots.len().max(homes.max(next) + 2 * WINDOW), tracks_use);
         self.homes = homes;
         self.grow_at = if self.len < FEW_KEYS && homes < 3 * FEW_KEYS { homes / 2 } else { homes * 72 / 100 };
         self.shrink_at = if homes > 64 { self.len.min(homes / 16) } else { 0 };
     }
 
-    #[inline]
-    fn swap(&mut self, from: usize, to: usize) {
-        self.slots.swap(from, to);
-        if !self.usage.is_empty() {
-            self.usage.swap(from, to);
-        }
-    }
-
-    fn resize(&mut self, length: usize) {
-        fn to_fit<T: Copy>(items: &mut Vec<T>, length: usize, blank: T) {
-            items.reserve_exact(length.saturating_sub(items.len()));
-            prefer_huge_pages(items);
-            items.resize(length, blank);
-            items.shrink_to_fit();
-        }
-        to_fit(&mut self.slots, length, Slot::EMPTY);
-        if !self.usage.is_empty() {
-            to_fit(&mut self.usage, length, 0);
-        }
+    fn extend_to(&mut self, length: usize, tracks_use: bool) {
+        self.slots.resize(length, Slot::EMPTY);
+        self.usage.resize(if tracks_use { length } else { 0 }, 0);
     }
 }
 

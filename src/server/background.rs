@@ -101,7 +101,7 @@ impl State {
         Deadline::after(self.clock.now, Millis(self.model.cycle.takes_at_deadline.into()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn expire_in_background(&mut self, entry: Entry) {
         self.remove(entry, Cause::ExpiredInBackground);
         self.clock.charge(Cost::FreeKeyAfterSleep, self.just_woke.into());

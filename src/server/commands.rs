@@ -9,21 +9,28 @@ use crate::workload::{Condition, Expiry, ShapeId};
 
 impl State {
     /// Finds a key with the lazy check, as every command does first.
-    #[inline]
+    #[inline(always)]
     pub(super) fn look_up(&mut self, target: Target) -> Option<Entry> {
         let now = self.clock.now;
-        let entry = self.keyspace.find(target, &mut self.clock)?;
-        if entry.is_stale(now) && self.deletes_on_access {
-            if !self.paused {
-                self.remove(entry, Cause::ExpiredOnAccess);
+        let entry = self.keyspace.find(target, &mut self.clock);
+        match entry {
+            Some(entry) if entry.is_stale(now) && self.deletes_on_access => {
+                self.expire_on_access(entry);
+                None
             }
-            return None;
+            _ => entry,
         }
-        Some(entry)
+    }
+
+    #[inline(never)]
+    fn expire_on_access(&mut self, entry: Entry) {
+        if !self.paused {
+            self.remove(entry, Cause::ExpiredOnAccess);
+        }
     }
 
     /// A lookup that LRU and LFU count as a use.
-    #[inline]
+    #[inline(always)]
     pub(super) fn access(&mut self, target: Target) -> Option<Entry> {
         let entry = self.look_up(target);
         if self.usage.is_some() {
@@ -33,7 +40,7 @@ impl State {
     }
 
     /// GET.
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&mut self, target: Target) -> Option<Entry> {
         let now = self.clock.now;
         let entry = self.access(target);
@@ -136,7 +143,7 @@ impl State {
         self.remove(entry, cause);
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry, new_value: bool) {
         let deadline = expiry.deadline(self.clock.now, old.and_then(|old| old.deadline));
         match old {

@@ -6,7 +6,7 @@ use super::state::State;
 use super::turns::Turns;
 use crate::expiry::{StrategyKind, Turn};
 use crate::keyspace::{Keyspace, Target};
-use crate::metrics::{FamilyFigures, Measurements, Metric, TimeHistogram};
+use crate::metrics::{FamilyFigures, Measurements, Metric, QuickHistogram};
 use crate::model::{Cost, CycleLimits};
 use crate::units::{Db, Nanos};
 use crate::workload::{Catalog, KeyCounts, Op, Request, ServerSetup, StoredKey, Workload};
@@ -35,7 +35,7 @@ pub(crate) struct Server {
     ready_until: Nanos,
     /// When each request of this turn was sent.
     unanswered: Vec<Nanos>,
-    latencies: TimeHistogram,
+    latencies: QuickHistogram,
     /// How long the first request of the latest turn had waited.
     behind: Nanos,
     overloaded: bool,
@@ -59,7 +59,7 @@ impl Server {
             timer_at: Nanos::ZERO,
             ready_until: Nanos::ZERO,
             unanswered: Vec::new(),
-            latencies: TimeHistogram::default(),
+            latencies: QuickHistogram::default(),
             behind: Nanos::ZERO,
             overloaded: false,
             targets: Vec::new(),
@@ -228,7 +228,7 @@ impl Server {
     }
 
     /// Ends the turn under way, and turns on until one begins at or after `arrival`. Says whether more than that happened.
-    #[inline]
+    #[inline(always)]
     pub(super) fn turn_until(&mut self, arrival: Nanos) -> bool {
         let now = self.state.clock.now;
         let eventful = now.max(arrival) >= self.timer_at.min(self.state.recorder.due) || self.turns.wants_before_sleep;
@@ -324,7 +324,7 @@ impl Server {
         self.timer_at = if self.is_evicting() { Nanos::ZERO } else { soonest };
     }
 
-    #[inline]
+    #[inline(always)]
     fn answer(&mut self) {
         let (now, warm_up) = (self.state.clock.now, self.state.recorder.warm_up);
         for &sent in self.unanswered.iter().filter(|&&sent| sent >= warm_up) {
@@ -374,11 +374,11 @@ impl Server {
         results.fast_cycles.limit = self.first_limits.fast_budget;
         results.families.resize_with(catalog.families().len(), FamilyFigures::default);
         results.families.iter_mut().zip(catalog.families()).for_each(|(family, name)| family.name.clone_from(name));
-        let summary = &mut results.summary;
-        summary.set_count(Metric::Requests, self.latencies.len());
-        summary.set(Metric::RequestP50, self.latencies.quantile(0.5).map(Nanos::as_micros_f64));
-        summary.set(Metric::RequestP99, self.latencies.quantile(0.99).map(Nanos::as_micros_f64));
-        summary.set(Metric::RequestMax, self.latencies.max().map(Nanos::as_micros_f64));
+        let (summary, latencies) = (&mut results.summary, self.latencies.finish());
+        summary.set_count(Metric::Requests, latencies.len());
+        summary.set(Metric::RequestP50, latencies.quantile(0.5).map(Nanos::as_micros_f64));
+        summary.set(Metric::RequestP99, latencies.quantile(0.99).map(Nanos::as_micros_f64));
+        summary.set(Metric::RequestMax, latencies.max().map(Nanos::as_micros_f64));
         summary.set_flag(Metric::Overloaded, overloaded);
         results
     }

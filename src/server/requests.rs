@@ -8,7 +8,7 @@ use crate::workload::{Condition, Expiry, Op, Request};
 impl State {
     /// Runs a request whose first command has been charged. Under maxmemory, `has_room` says whether it may store.
     /// Returns true if a miss's write has to wait for a pause to end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn execute(&mut self, request: &Request, target: Target, has_room: bool) -> bool {
         let Request { op, shape, expiry, .. } = *request;
         match op {

@@ -112,7 +112,7 @@ impl State {
     }
 
     /// Every removal comes this way, so none can bypass the books, freeing, replication or notification.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, entry: Entry, cause: Cause) {
         let lazily = match cause {
             Cause::ExpiredOnAccess | Cause::ExpiredInBackground => self.settings.lazyfree_expire,

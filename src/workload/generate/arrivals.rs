@@ -38,15 +38,26 @@ impl ArrivalClock {
         }
     }
 
-    /// `NEVER` once the run is over.
+    /// Gives each the next time, which is `NEVER` once the run is over.
     #[inline]
-    pub(super) fn next(&mut self) -> Nanos {
-        self.work += self.gaps.as_mut().map_or(1.0, |(exponential, stream)| exponential.draw(stream));
-        if self.work >= self.step_work && !self.find_step() {
-            return Nanos::NEVER;
+    pub(super) fn fill<'a>(&mut self, times: impl Iterator<Item = &'a mut Nanos>) {
+        // A local, so that the running sum stays in a register.
+        let mut work = self.work;
+        for time in times {
+            work += self.gaps.as_mut().map_or(1.0, |(exponential, stream)| exponential.draw(stream));
+            if work >= self.step_work {
+                self.work = work;
+                let is_over = !self.find_step();
+                work = self.work;
+                if is_over {
+                    *time = Nanos::NEVER;
+                    continue;
+                }
+            }
+            let at = self.step_start + Nanos((work * self.nanos_per_work) as i64 as u64);
+            *time = self.batch_every.map_or(at, |every| Nanos(at.0.next_multiple_of(every.0)));
         }
-        let at = self.step_start + Nanos((self.work * self.nanos_per_work) as i64 as u64);
-        self.batch_every.map_or(at, |every| Nanos(at.0.next_multiple_of(every.0)))
+        self.work = work;
     }
 
     #[cold]

@@ -4,17 +4,19 @@ use super::arrivals::ArrivalClock;
 use super::draws::{Expiries, Shapes};
 use super::popularity::Names;
 use crate::random::Stream;
-use crate::units::{Db, FamilyId, KeyId, Nanos};
+use crate::units::{FamilyId, KeyId, Nanos};
 use crate::workload::schema::{Clients, Family, Rate};
 use crate::workload::{BATCH, Expiry, Op, Request, ShapeId};
 
+/// Requests that a flow draws at once.
+const AHEAD: usize = 64;
+
 pub(super) struct Flow {
     family: FamilyId,
-    db: Db,
-    op: Op,
     first_id: KeyId,
     clock: ArrivalClock,
-    next_at: Nanos,
+    drawn: Box<[Request; AHEAD]>,
+    sent: usize,
     /// `None` in a family with no population.
     names: Option<Names>,
     name_stream: Stream,
@@ -42,21 +44,31 @@ impl Flow {
             let stream = |consumer| Stream::new(seed, &["keys", &family.name, label, consumer]);
             let stores = !matches!(op, Op::Get | Op::Delete);
             let sets_deadline = stores || op == Op::Get && family.renew_on_read;
-            let mut clock = ArrivalClock::new(rate, clients, stream("arrivals"), end);
-            Self {
-                family: id,
+            let shapes = if stores { shapes.clone() } else { Shapes::One(ShapeId::default()) };
+            let expiries = if sets_deadline { Expiries::new(&family.ttl) } else { Expiries::Same(Expiry::Keep) };
+            let constant = Request {
+                at: Nanos::ZERO,
+                id: KeyId::default(),
                 db: family.db,
                 op,
+                shape: if let Shapes::One(shape) = shapes { shape } else { ShapeId::default() },
+                expiry: if let Expiries::Same(expiry) = expiries { expiry } else { Expiry::Keep },
+            };
+            let mut flow = Self {
+                family: id,
                 first_id: KeyId::of_name(family.name.as_bytes()),
-                next_at: clock.next(),
-                clock,
+                clock: ArrivalClock::new(rate, clients, stream("arrivals"), end),
+                drawn: Box::new([constant; AHEAD]),
+                sent: 0,
                 names: family.population.map(|population| Names::new(population, family.zipf_exponent)),
                 name_stream: stream("names"),
-                shapes: if stores { shapes.clone() } else { Shapes::One(ShapeId::default()) },
+                shapes,
                 shape_stream: stream("sizes"),
-                expiries: if sets_deadline { Expiries::new(&family.ttl) } else { Expiries::Same(Expiry::Keep) },
+                expiries,
                 expiry_stream: stream("ttls"),
-            }
+            };
+            flow.draw_ahead();
+            flow
         };
         let kinds = [
             ("writes", Op::Set, &family.writes),
@@ -72,28 +84,44 @@ impl Flow {
     }
 
     pub(super) fn next_at(&self) -> Nanos {
-        self.next_at
+        self.drawn[self.sent].at
     }
 
     /// Adds its requests from before `until`, as far as the batch has room.
     #[inline]
     pub(super) fn send_until(&mut self, until: Nanos, names_used: &mut u64, batch: &mut Vec<Request>) {
-        while self.next_at < until && batch.len() < BATCH {
-            let at = self.next_at;
-            let name = match (&self.names, self.op) {
-                (Some(names), _) => names.draw(&mut self.name_stream),
-                (None, Op::Set | Op::Update) => std::mem::replace(names_used, *names_used + 1),
-                (None, _) => self.name_stream.below(*names_used),
-            };
-            batch.push(Request {
-                at,
-                id: self.first_id.nth(name),
-                db: self.db,
-                op: self.op,
-                shape: self.shapes.draw(&mut self.shape_stream),
-                expiry: self.expiries.draw(at, &mut self.expiry_stream),
-            });
-            self.next_at = self.clock.next();
+        let start = batch.len();
+        while self.drawn[self.sent].at < until && batch.len() < BATCH {
+            batch.push(self.drawn[self.sent]);
+            self.sent += 1;
+            if self.sent == AHEAD {
+                self.draw_ahead();
+            }
+        }
+        if self.names.is_none() {
+            for request in &mut batch[start..] {
+                request.id = self.first_id.nth(match request.op {
+                    Op::Set | Op::Update => std::mem::replace(names_used, *names_used + 1),
+                    _ => self.name_stream.below(*names_used),
+                });
+            }
+        }
+    }
+
+    /// One field at a time, so that each loop is tight and its draws overlap.
+    #[inline(never)]
+    fn draw_ahead(&mut self) {
+        self.sent = 0;
+        self.clock.fill(self.drawn.iter_mut().map(|request| &mut request.at));
+        if let Some(names) = &self.names {
+            self.drawn.iter_mut().for_each(|request| request.id = self.first_id.nth(names.draw(&mut self.name_stream)));
+        }
+        if let Shapes::Drawn(_) = self.shapes {
+            self.drawn.iter_mut().for_each(|request| request.shape = self.shapes.draw(&mut self.shape_stream));
+        }
+        if !matches!(self.expiries, Expiries::Same(_)) {
+            let draw = |request: &mut Request| request.expiry = self.expiries.draw(request.at, &mut self.expiry_stream);
+            self.drawn.iter_mut().for_each(draw);
         }
     }
 }
