@@ -208,10 +208,13 @@ impl State {
     /// Readies the keyspaces' ledgers for the samples to come: all of them, if the end is known.
     pub(super) fn plan_samples(&mut self) {
         let recorder = &mut self.recorder;
+        // An end that comes to be known late may lie very many intervals ahead.
+        let most = if recorder.keeps_interval { MOST_SAMPLES + 1 } else { THIN_AT };
+        let room = most.saturating_sub(recorder.samples.len()).max(1);
         recorder.planned = match recorder.end {
             Nanos::NEVER if recorder.keeps_interval => (3 * recorder.samples.len()).clamp(THIN_AT, MOST_SAMPLES / 2),
-            Nanos::NEVER => THIN_AT.saturating_sub(recorder.samples.len()).max(1),
-            end => (end.saturating_sub(recorder.next_sample).0 / recorder.every.0) as usize + 1,
+            Nanos::NEVER => room,
+            end => ((end.saturating_sub(recorder.next_sample).0 / recorder.every.0) as usize + 1).min(room),
         };
         let keyspaces =
             [&mut self.keyspace].into_iter().chain(self.replica.as_mut().map(|replica| &mut replica.keyspace));

@@ -80,6 +80,7 @@ fn a_snapshot_alone_answers_by_prefix_and_forecasts_its_storm() {
         [number(&first, "keys"), number(&first, "stale_bytes"), number(&last, "keys")],
         [33_500.0, 408_000.0, 500.0]
     );
+    assert!(scratch.records("out/timeseries.csv").len() <= 1001);
     scratch.run("run --snapshot dump.rdb --snapshot-time 1970-01-01T00:16:30Z --strategy lazy --out out");
     assert_eq!(number(&ends(&scratch).0, "stale_keys"), 0.0);
 }
