@@ -116,7 +116,8 @@ impl<'a> Fit<'a> {
             return Ok(Some(("server", pairs)));
         }
         if let Some(survey) = self.base.survey()? {
-            let (all, stale) = (survey.total().all(), survey.total().stale);
+            let total = survey.total();
+            let (alive, stale) = (total.live + total.endless, total.stale);
             let at_start = |given: u64, fitted: u64, name, unit| Pair {
                 name,
                 unit,
@@ -124,11 +125,16 @@ impl<'a> Fit<'a> {
                 fitted: Some(fitted as f64),
                 noise: if unit == Unit::Bytes { 1e4 } else { 10.0 },
             };
-            let (start, memory) = (fitted.samples[0], all.bytes + survey.tables);
+            let (start, memory) = (fitted.samples[0], alive.bytes + survey.tables);
             let pairs = vec![
-                at_start(all.keys, start.keys, "keys at the start", Unit::Count),
-                at_start(memory.0, start.used_memory, "memory at the start", Unit::Bytes),
-                pair("stale bytes", Metric::StaleBytesMean, Some(stale.bytes.0 as f64), memory.0 as f64 / 50.0),
+                at_start(alive.keys, start.keys, "live keys at the start", Unit::Count),
+                at_start(memory.0, start.used_memory, "their memory", Unit::Bytes),
+                pair(
+                    "stale bytes (the fit's is a mean)",
+                    Metric::StaleBytesMean,
+                    Some(stale.bytes.0 as f64),
+                    memory.0 as f64 / 50.0,
+                ),
             ];
             return Ok(Some(("dump", pairs)));
         }
