@@ -26,7 +26,7 @@ pub(crate) use folder::{OutputFolder, Staging, abandon_writes, check_writable, w
 pub(crate) use format::{command_line, exact, human, prose};
 pub(crate) use gate::{Case, Gate};
 pub(crate) use plots::{Series, cycle_log, run_charts};
-pub(crate) use row::Row;
+pub(crate) use row::{Row, workload_notes};
 pub(crate) use sheet::{Sheet, formatted_sample};
 pub(crate) use sweep::explain_sweep;
 pub(crate) use table::Table;

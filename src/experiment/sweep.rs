@@ -78,6 +78,7 @@ fn assemble(plan: &Plan, folder: &OutputFolder) -> Result<Findings> {
         sheet.finish()
     })?;
     let mut findings = Findings::about(plan.title.clone(), keys, rows);
+    findings.notes = [plan.notes.clone(), findings.notes].concat();
     if plan.shard == Shard::WHOLE {
         report::explain_sweep(&mut findings);
     } else {

@@ -52,6 +52,8 @@ pub(crate) struct Line {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stroke {
     Solid,
+    /// Shows on both sides of a line that is drawn over it.
+    Wide,
     Dashed,
     /// Points, not joined.
     Dots,

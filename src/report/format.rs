@@ -44,8 +44,8 @@ fn three_figures(value: f64) -> String {
 fn count(value: f64) -> String {
     match value.round() as u64 {
         ..1000 => three_figures(value),
-        whole @ ..1_000_000 => format!("{},{:03}", whole / 1000, whole % 1000),
-        ..1_000_000_000 => three_figures(value / 1e6) + "M",
+        whole @ 1000..1_000_000 => format!("{},{:03}", whole / 1000, whole % 1000),
+        1_000_000..1_000_000_000 => three_figures(value / 1e6) + "M",
         _ => three_figures(value / 1e9) + "G",
     }
 }

@@ -85,7 +85,7 @@ pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
         let time = Axis::new("simulated time", Scale::Linear(Unit::Seconds));
         Chart {
             subtitle: subtitle.to_owned(),
-            lines: series.iter().map(|series| series.over_time(value)).collect(),
+            lines: unhidden(series.iter().map(|series| series.over_time(value)).collect()),
             marks: longest.map(|run| run.marks.clone()).unwrap_or_default(),
             ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
         }
@@ -97,6 +97,19 @@ pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
             sample.time_limit_hits
         }),
     ]
+}
+
+/// Widens each line that a later one would mostly cover, as `combined` often does `active`.
+fn unhidden(mut lines: Vec<Line>) -> Vec<Line> {
+    let near = 0.01 * lines.iter().flat_map(|line| &line.points).map(|&(_, y)| y).fold(0.0, f64::max);
+    for index in 0..lines.len() {
+        let points = &lines[index].points;
+        let covered = |over: &Line| points.iter().zip(&over.points).filter(|(a, b)| (a.1 - b.1).abs() <= near).count();
+        if lines[index + 1..].iter().any(|over| covered(over) * 10 >= points.len() * 9) {
+            lines[index].stroke = Stroke::Wide;
+        }
+    }
+    lines
 }
 
 fn cycle_latency(series: &[Series]) -> Chart {

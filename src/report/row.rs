@@ -27,7 +27,7 @@ pub(crate) struct Row {
 impl Row {
     pub(crate) fn of(workload: &Workload, run: &Measurements) -> Self {
         let measured = &run.samples[run.samples.partition_point(|sample| sample.at < workload.warm_up)..];
-        let costs = workload.costs_source.iter().map(|source| format!("the costs of steps come from {source}"));
+
         Self {
             varied: Vec::new(),
             model: run.model.clone(),
@@ -37,7 +37,7 @@ impl Row {
             families: run.families.clone(),
             stale_share_at_limit: stale_share_at_limit(measured, Nanos::from_secs(1) / workload.servers[0].settings.hz),
             unsettled: Unsettled::find(workload, &run.summary, measured),
-            notes: workload.notes.iter().chain(&run.notes).cloned().chain(costs).collect(),
+            notes: [workload_notes(workload), run.notes.clone()].concat(),
         }
     }
 
@@ -46,4 +46,10 @@ impl Row {
         let run = [self.model.clone(), self.strategy.clone(), self.seed.to_string()];
         self.varied.iter().cloned().chain(run).collect()
     }
+}
+
+/// What the reader should know of any run of this workload.
+pub(crate) fn workload_notes(workload: &Workload) -> Vec<String> {
+    let costs = workload.costs_source.iter().map(|source| format!("the costs of steps come from {source}"));
+    workload.notes.iter().cloned().chain(costs).collect()
 }

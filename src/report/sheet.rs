@@ -79,7 +79,7 @@ fn run_columns(varied: &[String]) -> impl Iterator<Item = &str> {
     varied.iter().map(String::as_str).chain(RUN_COLUMNS)
 }
 
-fn columns<'a>(metrics: &'a [Metric]) -> impl Iterator<Item = (&'a str, Unit)> {
+fn columns(metrics: &[Metric]) -> impl Iterator<Item = (&str, Unit)> {
     metrics.iter().map(|metric| (metric.name(), metric.unit()))
 }
 

@@ -39,7 +39,7 @@ fn a_baseline_is_read_as_windows_saves_it_and_refused_where_it_is_wrong() {
     for (text, phrases) in [
         (with_line("stale_key_mean = 1"), ["base.toml:3", "did you mean `stale_keys_mean`?"]),
         (with_line("stale_keys_mean = nan"), ["base.toml:3", "cannot be NaN"]),
-        (with_line("stale_keys_mean = 1,5"), ["base.toml:3", "not a baseline"]),
+        (with_line("stale_keys_mean = 1,5"), ["base.toml:3", "at `stale_keys_mean = 1,5`"]),
         (with_line(""), ["base.toml", "no figures"]),
         ("format = 2\nnew = 1".to_owned(), ["base.toml", "later release"]),
     ] {

@@ -114,3 +114,12 @@ fn a_trace_that_changes_in_place_is_run_again_and_a_pipe_is_refused() {
     }
     scratch.refuses(&format!("{sweep} -"), &["a pipe can be read only once"]);
 }
+
+#[test]
+fn reused_runs_get_the_notes_of_the_sweep_that_reuses_them() {
+    let scratch = Scratch::with_small_workload();
+    let sweep = "sweep small.toml --vary server.hz=10 --strategy combined --model";
+    assert_says(&scratch.run(&format!("{sweep} redis-7.0")).stdout, &["the nearest is redis-6.2"]);
+    let again = scratch.run(&format!("{sweep} redis-6.2"));
+    assert!(again.stderr.contains("already done") && !again.stdout.contains("nearest"));
+}

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::error::{Problem, Result};
+use crate::error::{Problem, Result, excerpt};
 use crate::metrics::{Figures, Metric, Worse};
 use crate::report::{Group, write_whole};
 use crate::text_file;
@@ -43,12 +43,12 @@ impl Baseline {
             return Err(Problem::new("there is no such baseline", "write it with --update").at(path.display()));
         }
         let text = text_file::read(path)?;
-        let place = |offset: usize| {
-            format!("{}:{}", path.display(), 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count())
-        };
+        let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let place = |offset: usize| format!("{}:{}", path.display(), line_at(offset) + 1);
         let damaged = |error: toml::de::Error| {
-            let what = format!("this is not a baseline: {}", error.message());
-            Problem::new(what, REWRITE).at(place(error.span().map_or(0, |span| span.start)))
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = excerpt(text.lines().nth(line_at(offset)).unwrap_or_default());
+            Problem::new(format!("this is not a baseline: {}, at `{line}`", error.message()), REWRITE).at(place(offset))
         };
         let Versioned { format } = toml::from_str(&text).map_err(damaged)?;
         if format > FORMAT {

@@ -16,7 +16,7 @@ use crate::experiment::executor::refuse_pipe;
 use crate::experiment::grid::{Dimension, combination, combinations};
 use crate::experiment::{Executor, Run};
 use crate::expiry::StrategyKind;
-use crate::report::{Staging, command_line};
+use crate::report::{Staging, command_line, workload_notes};
 use crate::units::parse_count;
 use crate::workload::Workload;
 
@@ -79,6 +79,7 @@ pub(super) struct Plan {
     release: String,
     pub shard: Shard,
     pub title: String,
+    pub notes: Vec<String>,
     /// Resolved, with the first of each varied value.
     pub workload: String,
     pub dimensions: Vec<Dimension>,
@@ -111,8 +112,16 @@ impl Plan {
         let mut titled = base.clone();
         titled.duration = base.duration.filter(|_| !dimensions.iter().any(|dimension| dimension.is("duration")));
         let (title, workload) = (describe(&titled), base.resolved_toml());
-        let mut plan =
-            Self { format: FORMAT, release: RELEASE.into(), shard, title, workload, dimensions, digests: Vec::new() };
+        let mut plan = Self {
+            format: FORMAT,
+            release: RELEASE.into(),
+            shard,
+            title,
+            notes: workload_notes(base),
+            workload,
+            dimensions,
+            digests: Vec::new(),
+        };
         let mut files = FileDigests::default();
         for point in 0..points {
             let workload = plan.workload_at(base, point)?;

@@ -45,7 +45,9 @@ impl Store {
 
     pub(super) fn save(&self, digest: Digest, workload: &Workload, run: &Measurements) -> Result<()> {
         let series = run.samples.iter().map(formatted_sample).collect();
-        self.insert(&Record { format: FORMAT, digest, row: Row::of(workload, run), series })
+        // The workload's own notes, such as on a model's name, are no part of the digest, so they go in the plan.
+        let row = Row { notes: run.notes.clone(), ..Row::of(workload, run) };
+        self.insert(&Record { format: FORMAT, digest, row, series })
     }
 
     pub(super) fn insert(&self, record: &Record) -> Result<()> {

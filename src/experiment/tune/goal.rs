@@ -99,7 +99,7 @@ impl Goal {
             pool.iter().map(|&index| group(index)).min_by(|&a, &b| value(measure, a).total_cmp(&value(measure, b)))
         };
         let p99 = Metric::RequestP99.into();
-        if self.spares_clients {
+        if self.spares_clients && self.is_met(group(AS_IS)) {
             pool.retain(|&index| !is_clearly_lower(&self.objective, group(AS_IS), group(index)));
             let quickest = lowest(&pool, &p99)?;
             pool.retain(|&index| !self.hurts_clients(quickest, group(index)));

@@ -28,13 +28,14 @@ impl<B: DrawingBackend> Canvas<B> {
     pub(super) fn stroke(&self, points: &[Point], colour: RGBColor, stroke: Stroke) -> Drawn<B> {
         match stroke {
             Stroke::Solid | Stroke::JoinedDots => self.path(points, colour, LINE_WIDTH)?,
+            Stroke::Wide => self.path(points, colour, 2.5 * LINE_WIDTH)?,
             Stroke::Dashed => self.dashes(points, colour, LINE_WIDTH)?,
             Stroke::Dots => {}
         }
         let radius = match stroke {
             Stroke::Dots => 5,
             Stroke::JoinedDots => 4,
-            Stroke::Solid | Stroke::Dashed => return Ok(()),
+            Stroke::Solid | Stroke::Wide | Stroke::Dashed => return Ok(()),
         };
         points.iter().try_for_each(|&at| self.area.draw(&Circle::new(self.pixel(at), radius * ZOOM, colour.filled())))
     }
