@@ -20,7 +20,7 @@ pub(crate) use database::{Database, Entry, Target};
 pub(crate) use ledger::Stock;
 pub(crate) use position::Position;
 pub(crate) use prices::Price;
-pub(crate) use sampling::{Among, Visit};
+pub(crate) use sampling::{Among, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
 use crate::metrics::Books;

@@ -1,5 +1,6 @@
 //! The ways in which the server walks its tables: the cycle's cursors, random picks, SCAN and eviction's samples.
 
+use super::hardware::prefetch;
 use super::slots::{Slot, Slots};
 use super::table::Table;
 use super::{Database, Position};
@@ -21,6 +22,33 @@ pub(crate) struct Visit {
 pub(crate) enum Among {
     AllKeys,
     WithDeadline,
+}
+
+/// Random slots, drawn ahead so that each is on its way from memory before it is needed.
+pub(crate) struct Picks {
+    pub stream: Stream,
+    ahead: [u64; 16],
+    next: usize,
+}
+
+impl Picks {
+    const LUCK_BITS: u32 = 16;
+
+    pub(crate) fn new(mut stream: Stream) -> Self {
+        Self { ahead: std::array::from_fn(|_| stream.u64()), stream, next: 0 }
+    }
+
+    /// An index into `slots` and `more` after them, and a further random number of [`Self::LUCK_BITS`].
+    #[inline]
+    fn draw(&mut self, slots: &[Slot], more: usize) -> (usize, u64) {
+        let index = |word: u64| ((u128::from(word) * (slots.len() + more) as u128) >> 64) as usize;
+        let later = self.stream.u64();
+        prefetch(slots, index(later).wrapping_sub(1));
+        prefetch(slots, index(later) + 3);
+        self.next = (self.next + 1) % self.ahead.len();
+        let word = std::mem::replace(&mut self.ahead[self.next], later);
+        (index(word), word % (1 << Self::LUCK_BITS))
+    }
 }
 
 impl Database {
@@ -94,25 +122,25 @@ impl Database {
         [&self.with_deadline, &self.without].into_iter().take(if among == Among::AllKeys { 2 } else { 1 })
     }
 
-    /// A key from a random bucket that is not empty, with the empty ones that the server would expect to draw first.
+    /// A key from a random bucket that is not empty, and its deadline: the latest there is, if it has none.
     ///
     /// A uniform key, kept with a chance of one in its chain's length, has the same law, and needs no walk over empty buckets.
     #[inline]
-    pub(crate) fn random_key(&self, among: Among, stream: &mut Stream) -> Option<(Position, u64)> {
+    pub(crate) fn random_key(&self, among: Among, picks: &mut Picks) -> Option<(Position, Deadline)> {
         let table = self.table_of(among);
         let others = if among == Among::AllKeys { self.without.all() } else { &[] };
         let slots = self.with_deadline.all();
         while table.keys() > 0 {
-            let index = stream.below((slots.len() + others.len()) as u64) as usize;
+            let (index, luck) = picks.draw(slots, others.len());
             let slot = slots.get(index).unwrap_or_else(|| &others[index - slots.len()]);
             if slot.is_empty() {
                 continue;
             }
             let bits = bits_holding(table, slot.position);
             let (first, last) = (slot.position.bucket_start(bits), slot.position.bucket_end(bits));
-            let chain: usize = self.arrays_of(among).map(|slots| slots.between(first, last).count()).sum();
-            if chain == 1 || stream.below(chain as u64) == 0 {
-                return Some((slot.position, table.buckets() / table.keys()));
+            let chain: usize = self.arrays_of(among).map(|slots| slots.count_between(first, last)).sum();
+            if (luck * chain as u64) >> Picks::LUCK_BITS == 0 {
+                return Some((slot.position, slot.deadline()));
             }
         }
         None

@@ -125,6 +125,20 @@ impl Slots {
         within.map(|(&slot, _)| slot).filter(|slot| !slot.is_empty())
     }
 
+    /// How many keys lie in a short range, counted a window at a time with no branch.
+    #[inline]
+    pub(super) fn count_between(&self, first: Position, last: Position) -> usize {
+        let (mut index, last_home, mut count) = (self.home(first), self.home(last), 0);
+        loop {
+            let window = &self.slots[index..index + WINDOW];
+            count += window.iter().filter(|slot| (first <= slot.position) & (slot.position <= last)).count();
+            index += WINDOW;
+            if (window[WINDOW - 1].position > last) & (index > last_home) {
+                return count;
+            }
+        }
+    }
+
     #[inline]
     pub(super) fn overwrite(&mut self, index: usize, slot: Slot) {
         self.slots[index] = slot;
@@ -301,6 +315,7 @@ mod tests {
             for _ in 0..50 {
                 let first = from + stream.below(width);
                 let last = first.saturating_add(stream.below(width)).min(Position::LAST.0);
+                assert_eq!(slots.count_between(Position(first), Position(last)), map.range(first..=last).count());
                 assert!(
                     slots
                         .between(Position(first), Position(last))

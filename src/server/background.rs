@@ -71,10 +71,10 @@ impl Host for State {
             let resizing = self.keyspace.resizing;
             let database = self.keyspace.database_mut(db);
             database.expires.look_up(&resizing, &mut self.clock);
-            let Some((position, empties)) = database.random_key(Among::WithDeadline, &mut self.picks) else { break };
-            if self.keyspace.peek(Target { db, position }).is_some_and(|entry| entry.deadline < Some(before)) {
-                self.found.push(position);
-            }
+            let Some((position, deadline)) = database.random_key(Among::WithDeadline, &mut self.picks) else { break };
+            // The server draws buckets until one is not empty.
+            let empties = database.expires.buckets() / database.expires.keys();
+            self.found.extend((deadline < before).then_some(position));
             sampled.keys += 1;
             sampled.expired += self.expire_found(db, Visit { keys: 1, steps: 1 + empties, wrapped: false }, false);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as MapEntry;
 
 use super::state::State;
-use crate::keyspace::{Among, Cause, Entry, Keyspace, Target};
+use crate::keyspace::{Among, Cause, Entry, Keyspace, Picks, Target};
 use crate::model::{Policy, Ranking};
 use crate::random::Stream;
 use crate::units::{Bytes, Db, Deadline, Nanos};
@@ -16,7 +16,7 @@ pub(super) struct Evictor {
     /// The best candidates so far, with their scores, the best last. It outlives each eviction.
     pool: Vec<(i64, Target)>,
     next_db: usize,
-    stream: Stream,
+    picks: Picks,
     /// It ran out of time, and goes on in the loop's next turn.
     pub unfinished: bool,
     /// How many keys have each deadline: for the report alone, to say whether any key is stale at a given moment.
@@ -25,8 +25,8 @@ pub(super) struct Evictor {
 
 impl Evictor {
     pub(super) fn new(keyspace: &Keyspace, seed: u64) -> Self {
-        let stream = Stream::new(seed, &["primary", "eviction"]);
-        let mut evictor = Self { pool: Vec::new(), next_db: 0, stream, unfinished: false, deadlines: BTreeMap::new() };
+        let picks = Picks::new(Stream::new(seed, &["primary", "eviction"]));
+        let mut evictor = Self { pool: Vec::new(), next_db: 0, picks, unfinished: false, deadlines: BTreeMap::new() };
         evictor.restart(keyspace);
         evictor
     }
@@ -114,7 +114,7 @@ impl State {
             if ranking == Ranking::Random {
                 evictor.next_db = (evictor.next_db + 1) % self.keyspace.in_use().len();
                 let db = self.keyspace.in_use()[evictor.next_db];
-                let Some((position, _)) = self.keyspace.database(db).random_key(among, &mut evictor.stream) else {
+                let Some((position, _)) = self.keyspace.database(db).random_key(among, &mut evictor.picks) else {
                     continue;
                 };
                 self.charge_samples(db, 1);
@@ -135,7 +135,7 @@ impl State {
         self.keyspace.database(db).some_keys(
             among,
             self.settings.eviction_samples,
-            &mut evictor.stream,
+            &mut evictor.picks.stream,
             &mut self.found,
         );
         self.charge_samples(db, self.found.len() as u64);

@@ -6,7 +6,7 @@ use super::recorder::Recorder;
 use super::replica::{Change, Replica};
 use super::usage::UseTracker;
 use crate::expiry::{IndexCost, Strategy};
-use crate::keyspace::{Cause, Entry, Keyspace, Position};
+use crate::keyspace::{Cause, Entry, Keyspace, Picks, Position};
 use crate::model::{Clock, Cost, CycleLimits, Model, Settings};
 use crate::random::Stream;
 use crate::units::{Bytes, Key, Nanos};
@@ -28,7 +28,7 @@ pub(super) struct State {
     /// The loop slept long before the turn under way.
     pub just_woke: bool,
     pub stale_estimate: f64,
-    pub picks: Stream,
+    pub picks: Picks,
     pub frees: BackgroundFrees,
     pub replica: Option<Box<Replica>>,
     pub evictor: Option<Box<Evictor>>,
@@ -59,7 +59,7 @@ impl State {
             paused: false,
             just_woke: false,
             stale_estimate: 0.0,
-            picks: Stream::new(seed, &["primary", "picks"]),
+            picks: Picks::new(Stream::new(seed, &["primary", "picks"])),
             frees: BackgroundFrees::default(),
             replica: workload
                 .replication
