@@ -1,6 +1,6 @@
 //! The shape of one of the server's hash tables: its size, when it resizes, and how far a rehash has got.
 
-use super::table_bytes::array_bytes;
+use super::table_bytes::{SpareEntries, array_bytes};
 use crate::model::{Clock, Cost, Resize, TableLayout, TableRules};
 use crate::units::{Bytes, Nanos};
 
@@ -25,6 +25,7 @@ pub(crate) struct Table {
     /// The keys that fill that array.
     capacity: u64,
     rehash: Option<Rehash>,
+    spare_entries: SpareEntries,
     /// A scan step is under way, which suspends rehashing.
     pub scanning: bool,
 }
@@ -95,7 +96,9 @@ impl Table {
         let (old_bytes, old_keys) = self.rehash.map_or((Bytes(0), 0.0), |rehash| {
             (array_bytes(layout, rehash.old_buckets, rehash.keys_left, rehash.buckets_left), rehash.keys_left)
         });
-        old_bytes + array_bytes(layout, self.buckets, (self.keys as f64 - old_keys).max(0.0), self.buckets as f64)
+        old_bytes
+            + self.spare_entries.bytes()
+            + array_bytes(layout, self.buckets, (self.keys as f64 - old_keys).max(0.0), self.buckets as f64)
     }
 
     #[inline]
@@ -122,6 +125,7 @@ impl Table {
             self.step(resizing, clock);
         }
         self.keys -= 1;
+        self.spare_entries.removals += 1;
         if self.may_be_sparse() && matches!(resizing.rules.resize, Resize::Eager | Resize::SevenSlots) {
             self.shrink(resizing);
         }
@@ -130,6 +134,9 @@ impl Table {
     /// Cron's check.
     #[inline]
     pub(super) fn check_size(&mut self, resizing: &Resizing) {
+        if resizing.rules.layout == TableLayout::SparseEntries && self.spare_entries.removals > 0 {
+            self.spare_entries.catch_up(self.keys, self.buckets);
+        }
         if self.may_be_sparse() {
             self.shrink(resizing);
         } else if self.keys >= self.capacity.max(1) && resizing.rules.resize == Resize::Eager && !self.is_rehashing() {
@@ -180,6 +187,7 @@ impl Table {
     fn resize(&mut self, wanted: u64, rules: TableRules) {
         let old_buckets = self.buckets;
         self.allocate(wanted, rules);
+        self.spare_entries = SpareEntries::default();
         if self.keys > 0 && self.buckets != old_buckets {
             let (buckets_left, keys_left) = (old_buckets as f64, self.keys as f64);
             self.rehash = Some(Rehash { old_buckets, buckets_left, keys_left, stride: (0.0, 0.0), stride_uses: 0 });

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use crate::model::TableLayout;
 use crate::units::Bytes;
 
+const ENTRY_BYTES: u64 = 16;
 const POINTS_PER_KEY: f64 = 16.0;
 const MOST_FILL: usize = 64;
 
@@ -27,7 +28,7 @@ pub(super) fn array_bytes(layout: TableLayout, buckets: u64, keys: f64, spread: 
     let fill = keys / spread.max(1.0);
     Bytes(match layout {
         TableLayout::Entries => 8 * buckets,
-        TableLayout::SparseEntries => 8 * buckets + 16 * (keys + spread * libm::expm1(-fill)) as u64,
+        TableLayout::SparseEntries => 8 * buckets + ENTRY_BYTES * (keys + spread * libm::expm1(-fill)) as u64,
         TableLayout::CacheLines => 64 * (buckets + (spread * children_per_bucket(fill)) as u64),
     })
 }
@@ -36,4 +37,27 @@ fn children_per_bucket(fill: f64) -> f64 {
     let point = fill * POINTS_PER_KEY;
     let below = (point as usize).min(CHILDREN.len() - 2);
     CHILDREN[below] + (CHILDREN[below + 1] - CHILDREN[below]) * (point - below as f64)
+}
+
+/// Entries of a [`TableLayout::SparseEntries`] table that a fresh one would not have.
+///
+/// Only a key that found its bucket empty goes without an entry. When it is removed, the rest of the chain keep theirs.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct SpareEntries {
+    expected: f64,
+    /// Since `expected` was brought up to date, which is too costly to do for each.
+    pub removals: u64,
+}
+
+impl SpareEntries {
+    pub(super) fn catch_up(&mut self, keys: u64, buckets: u64) {
+        let (keys, buckets, removals) = (keys as f64, buckets as f64, std::mem::take(&mut self.removals) as f64);
+        let empty_share = libm::exp(-keys / buckets);
+        let after_full_turnover = buckets * (1.0 - empty_share) - keys * empty_share;
+        self.expected += (after_full_turnover - self.expected) * removals / (keys + removals);
+    }
+
+    pub(super) fn bytes(self) -> Bytes {
+        Bytes(ENTRY_BYTES * self.expected as u64)
+    }
 }
