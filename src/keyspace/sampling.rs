@@ -146,8 +146,9 @@ impl Database {
         None
     }
 
-    /// Up to `keys` from adjacent buckets at a random start, as eviction samples them.
-    pub(crate) fn some_keys(&self, among: Among, keys: u64, stream: &mut Stream, found: &mut Vec<Position>) {
+    /// Whole adjacent buckets from a random start until there are `keys`, as eviction samples them.
+    /// Returns where the last bucket's keys begin.
+    pub(crate) fn some_keys(&self, among: Among, keys: u64, stream: &mut Stream, found: &mut Vec<Position>) -> usize {
         let table = self.table_of(among);
         let wanted = keys.min(table.keys());
         let (mut cursor, mut empties) = (stream.u64(), 0);
@@ -157,16 +158,13 @@ impl Database {
             self.arrays_of(among)
                 .for_each(|slots| for_each_in_bucket(slots, table, cursor, |slot| found.push(slot.position)));
             if found.len() as u64 >= wanted {
-                break;
+                return before;
             }
             empties = if found.len() == before { empties + 1 } else { 0 };
             (cursor, empties) =
                 if empties > wanted.max(4) { (stream.u64(), 0) } else { (cursor.wrapping_add(1), empties) };
         }
-        // A chain is in order of position here, and in no order on the server.
-        while found.len() as u64 > wanted {
-            found.swap_remove(stream.below(found.len() as u64) as usize);
-        }
+        found.len()
     }
 
     /// One SCAN over the main table: whole buckets, until `count` keys or ten times as many steps. Returns the next cursor.

@@ -51,6 +51,8 @@ pub(crate) struct TableRules {
     pub moves_own_bucket: bool,
     /// Every lookup touches the expires table, not only that of a key that exists.
     pub lookup_starts_in_expires: bool,
+    /// Eviction's sample stops in mid-chain, so it meets new keys, which are at the heads, more often than old ones.
+    pub samples_chain_heads: bool,
     pub cron_rehash: CronRehash,
 }
 

@@ -1,5 +1,6 @@
 //! `maxmemory`: before each command, evict sampled keys until memory fits. It neither runs the cycle nor asks what is stale.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as MapEntry;
 
@@ -131,19 +132,33 @@ impl State {
         }
     }
 
+    fn sample_candidates(&mut self, evictor: &mut Evictor, db: Db, among: Among) {
+        let (wanted, mut found) = (self.settings.eviction_samples, std::mem::take(&mut self.found));
+        let last_chain = self.keyspace.database(db).some_keys(among, wanted, &mut evictor.picks.stream, &mut found);
+        if self.usage.as_ref().is_some_and(|usage| usage.ranking == Ranking::Ttl) {
+            found[last_chain..].sort_by_cached_key(|&position| {
+                let entry = self.keyspace.peek(Target { db, position }).expect("it was just sampled");
+                Reverse(self.keyspace.database_mut(db).usage(entry).copied())
+            });
+            found.truncate(wanted as usize);
+        }
+        // From 7.2 the server drops the surplus at random. Before, that stands in where ages are not kept.
+        while found.len() as u64 > wanted {
+            found.swap_remove(evictor.picks.stream.below(found.len() as u64) as usize);
+        }
+        self.found = found;
+    }
+
     fn fill_pool(&mut self, evictor: &mut Evictor, db: Db, among: Among) {
-        self.keyspace.database(db).some_keys(
-            among,
-            self.settings.eviction_samples,
-            &mut evictor.picks.stream,
-            &mut self.found,
-        );
+        self.sample_candidates(evictor, db, among);
         self.charge_samples(db, self.found.len() as u64);
         while let Some(position) = self.found.pop() {
             let target = Target { db, position };
             let entry = self.keyspace.peek(target).expect("it was just sampled");
             let score = match (&self.usage, self.keyspace.database_mut(db).usage(entry)) {
-                (Some(usage), Some(word)) => usage.idleness(*word, self.clock.now, &self.settings),
+                (Some(usage), Some(word)) if usage.ranking != Ranking::Ttl => {
+                    usage.idleness(*word, self.clock.now, &self.settings)
+                }
                 _ => -entry.deadline.unwrap_or(Deadline::LATEST).millis(),
             };
             evictor.offer(score, target);

@@ -7,7 +7,7 @@ use super::replica::{Change, Replica};
 use super::usage::UseTracker;
 use crate::expiry::{IndexCost, Strategy};
 use crate::keyspace::{Cause, Entry, Keyspace, Picks, Position};
-use crate::model::{Clock, Cost, CycleLimits, Model, Settings};
+use crate::model::{Clock, Cost, CycleLimits, Model, Ranking, Settings};
 use crate::random::Stream;
 use crate::units::{Bytes, Key, Nanos};
 use crate::workload::{ServerSetup, Workload};
@@ -86,7 +86,8 @@ impl State {
         } else if self.evictor.is_none() {
             self.evictor = Some(Box::new(Evictor::new(&self.keyspace, self.seed)));
         }
-        let ranking = self.settings.policy.ranking().filter(|_| self.settings.policy.tracks_use());
+        let needs_ages = |ranking| ranking == Ranking::Ttl && self.model.table.samples_chain_heads;
+        let ranking = self.settings.policy.ranking().filter(|&it| self.settings.policy.tracks_use() || needs_ages(it));
         if self.usage.as_ref().map(|usage| usage.ranking) != ranking {
             self.usage = ranking.map(|ranking| Box::new(UseTracker::new(ranking, self.seed)));
             self.restart_usage();

@@ -11,6 +11,7 @@ const INITIAL_COUNT: u32 = 5;
 const MOST_COUNT: u32 = 255;
 
 /// Under LRU the word is the second of the last use. Under LFU it is the minute of the last use, above a logarithmic counter.
+/// Under `volatile-ttl` it is the millisecond in which the key was made, which gives its place in its chain.
 pub(super) struct UseTracker {
     pub ranking: Ranking,
     stream: Stream,
@@ -22,12 +23,18 @@ impl UseTracker {
     }
 
     pub(super) fn initial(&self, now: Nanos) -> u32 {
-        if self.ranking == Ranking::Lfu { minute(now) << 8 | INITIAL_COUNT } else { second(now) }
+        match self.ranking {
+            Ranking::Lfu => minute(now) << 8 | INITIAL_COUNT,
+            Ranking::Ttl => now.whole_millis().0 as u32,
+            Ranking::Lru | Ranking::Random => second(now),
+        }
     }
 
     fn after_use(&mut self, word: u32, now: Nanos, settings: &Settings) -> u32 {
-        if self.ranking != Ranking::Lfu {
-            return second(now);
+        match self.ranking {
+            Ranking::Lfu => {}
+            Ranking::Ttl => return word,
+            Ranking::Lru | Ranking::Random => return second(now),
         }
         let count = decayed_count(word, now, settings);
         let odds = u64::from(count.saturating_sub(INITIAL_COUNT)) * settings.lfu_log_factor + 1;
