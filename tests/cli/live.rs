@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::support::Scratch;
 
-const SMALL: &str = "duration = \"1s\"\n[[keys]]\nttl = \"1s\"\nwrite-rate = 10\n";
+const SMALL: &str = "duration = \"1s\"\n[[keys]]\nname = \"few\"\nttl = \"1s\"\nwrite-rate = 10\n";
 
 /// A folder with `small.toml`, and a `./server` that gives this version and then cannot start.
 fn with_server(version: &str) -> Scratch {
@@ -42,10 +42,10 @@ fn what_a_real_server_cannot_play_is_refused() {
         ("--strategy active", "no real server runs `active`"),
         ("--set cycle.keys-per-loop=40", "[cycle]"),
         ("--set duration=1d", "limit of 2h"),
-        ("--set duration=1h --set keys.keys-1.read-rate=1e6", "500000000 requests"),
-        ("--set keys.keys-1.preload=1e9", "50000000 names"),
-        ("--set keys.keys-1.value-size=400mb", "limit of 256 MiB"),
-        ("--set keys.keys-1.value-size=200mb --set keys.keys-1.preload=100000", "of memory"),
+        ("--set duration=1h --set keys.few.read-rate=1e6", "500000000 requests"),
+        ("--set keys.few.preload=1e9", "50000000 names"),
+        ("--set keys.few.value-size=400mb", "limit of 256 MiB"),
+        ("--set keys.few.value-size=200mb --set keys.few.preload=100000", "of memory"),
     ] {
         scratch.refuses(&format!("validate small.toml --server ./server {flags}"), &[phrase]);
     }

@@ -399,3 +399,9 @@ fn a_full_server_refuses_writes_or_evicts_without_an_expired_event() {
         events => evicted k at 10ms",
     );
 }
+
+#[test]
+fn only_valkey_checks_getexs_time_before_its_key() {
+    play(&FROM_6_2[..4], &[], "GETEX absent EX 0 => nil");
+    play(&["valkey-9.1"], &[], "GETEX absent EX 0 => ERR invalid expire time in 'getex' command");
+}

@@ -48,6 +48,8 @@ fn stale_keys_and_memory_are_within_3_percent_of_real_servers() {
         ("read-heavy", "redis-6.2.6.lazy"),
         ("read-heavy", "redis-8.8.0"),
         ("three-databases", "redis-6.2.6"),
+        ("evict-ttl", "redis-6.2.6"),
+        ("evict-ttl", "redis-8.8.0"),
     ] {
         println!("{folder} on {build}");
         let recording = Recording::replay(folder, build, 3);
