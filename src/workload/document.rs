@@ -136,12 +136,15 @@ impl Node {
             blocks.value = Item::List(Vec::new());
         }
         let Item::List(blocks) = &mut blocks.value else { unreachable!("it was just made a list") };
-        let names: Vec<&str> =
-            blocks.iter().map(|block| block.get("name").and_then(Self::as_scalar).unwrap_or_default()).collect();
+        // A block with no name goes by its place, as an unnamed family does in results.
+        let name = |(block, place): (&Self, usize)| {
+            block.get("name").and_then(Self::as_scalar).map_or_else(|| format!("{list}-{place}"), str::to_owned)
+        };
+        let names: Vec<String> = blocks.iter().zip(1..).map(name).collect();
         let rests = names
             .iter()
             .enumerate()
-            .filter_map(|(index, name)| Some((index, path.strip_prefix(name)?.strip_prefix('.')?)));
+            .filter_map(|(index, name)| Some((index, path.strip_prefix(name.as_str())?.strip_prefix('.')?)));
         if let Some((index, rest)) = rests.min_by_key(|(_, rest)| rest.len()) {
             return Ok((&mut blocks[index], rest));
         }

@@ -100,3 +100,12 @@ fn names_stay_text_in_html_svg_and_spreadsheets() {
     }
     assert_eq!(scratch.records("run/families.csv")[1]["family"], "'=1+1");
 }
+
+#[test]
+fn an_unnamed_family_is_set_by_the_name_that_results_give_it() {
+    let scratch = Scratch::new();
+    scratch.write("plain.toml", "duration = '2s'\n[[keys]]\npreload = 10");
+    scratch.run("run plain.toml --strategy lazy --set keys.keys-1.ttl=1s --out out");
+    let family = &scratch.records("out/families.csv")[0];
+    assert_eq!((&*family["family"], number(family, "stale_keys_end")), ("keys-1", 10.0));
+}
