@@ -76,7 +76,7 @@ fn storm_table(storms: &[Storm], run: &Measurements) -> Table {
         header: header.map(String::from).into(),
         rows: storms.iter().enumerate().map(row).collect(),
         text_columns: 1,
-        footnote: "A cost runs until cycles stop hitting their time limit. A dash is past the end: raise --duration."
+        footnote: "A cost runs until cycles stop hitting their time limit. A dash means past the end of the run."
             .to_owned(),
     }
 }

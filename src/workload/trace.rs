@@ -35,7 +35,7 @@ pub(super) struct Trace {
 }
 
 enum Reader {
-    Table(Table),
+    Table(Box<Table>),
     Monitor(Box<Monitor>),
 }
 
@@ -85,11 +85,11 @@ impl Trace {
                 && let Some(columns) = Columns::of_twitter_row(line)
             {
                 lines.put_back();
-                break Reader::Table(Table::new(columns, input.trace_rate));
+                break Reader::Table(Table::new(columns, input.trace_rate).into());
             }
             if input.trace_format != Some(TraceFormat::Monitor) {
                 match Columns::of_header(line, input.trace_format) {
-                    Ok(Some(columns)) => break Reader::Table(Table::new(columns, input.trace_rate)),
+                    Ok(Some(columns)) => break Reader::Table(Table::new(columns, input.trace_rate).into()),
                     Ok(None) => {}
                     Err(problem) => return Err(problem.at(lines.place())),
                 }

@@ -33,7 +33,8 @@ fn pop_cell<'a>(rest: &mut &'a [u8], separator: u8) -> Option<(&'a [u8], u64)> {
     };
     let differences = word ^ (u64::from(separator) * EVERY_BYTE);
     let separators = !(((differences & !HIGH_BITS) + !HIGH_BITS) | differences) & HIGH_BITS;
-    let len = separators.leading_zeros() as usize / 8;
+    // Counting leading zeros would compile to an instruction that is slow on AMD processors.
+    let len = separators.swap_bytes().trailing_zeros() as usize / 8;
     let (before, cell) = rest.split_at_checked(rest.len().wrapping_sub(len)).filter(|_| (1..8).contains(&len))?;
     *rest = before.split_last()?.1;
     Some((cell, word))
