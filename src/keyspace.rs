@@ -15,6 +15,7 @@ mod slots;
 mod stale;
 mod table;
 mod table_bytes;
+mod upkeep;
 
 pub(crate) use database::{Database, Entry, Target};
 pub(crate) use ledger::Stock;
@@ -24,7 +25,7 @@ pub(crate) use sampling::{Among, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
 use crate::metrics::Books;
-use crate::model::{Clock, CronRehash, Model};
+use crate::model::{Clock, Model};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos};
 use crate::workload::{Catalog, KeyCounts, ShapeId};
 use ledger::Ledger;
@@ -324,41 +325,6 @@ impl Keyspace {
     pub(crate) fn stale_totals(&self, end: Nanos) -> Vec<StaleTotals> {
         let stale = self.deadlines().filter(|(.., deadline)| deadline.has_passed(end));
         self.stale_times.totals(stale.map(|(_, shape, deadline)| (self.price(shape), deadline)), end)
-    }
-
-    /// Cron's work on the tables: the resize check, then rehashing within its budget.
-    #[inline]
-    pub(crate) fn maintain(&mut self, active_rehashing: bool, hz: u64, clock: &mut Clock) {
-        if self.resizing.forked {
-            return;
-        }
-        let mut rehashing = false;
-        for &db in &self.in_use {
-            for table in self.databases[db.index()].tables() {
-                table.check_size(&self.resizing);
-                rehashing |= table.is_rehashing();
-            }
-        }
-        if rehashing && active_rehashing {
-            self.rehash_from_cron(hz, clock);
-        }
-    }
-
-    fn rehash_from_cron(&mut self, hz: u64, clock: &mut Clock) {
-        let rule = self.resizing.rules.cron_rehash;
-        let until = match rule {
-            CronRehash::OneTable => Nanos::from(clock.now.whole_millis()) + Nanos::from_millis(2),
-            CronRehash::Shared(budget) => clock.now + budget,
-            CronRehash::SharedPercent(percent) => clock.now + Nanos::from_millis(10 * percent) / hz,
-        };
-        for &db in &self.in_use {
-            for table in self.databases[db.index()].tables().into_iter().filter(|table| table.is_rehashing()) {
-                table.rehash_until(until, clock);
-                if rule == CronRehash::OneTable || clock.now >= until {
-                    return;
-                }
-            }
-        }
     }
 
     /// Exchanges keys, tables and hash seeds; each side keeps its accounts. Both hold the same keys, and must plan samples anew.

@@ -1,4 +1,11 @@
 //! A deterministic simulator of Redis and Valkey key expiry.
+//!
+//! - A [`Workload`] describes a server and its traffic.
+//! - A [`Simulation`] plays it under one strategy, and gives [`Measurements`].
+//! - A [`Session`] sends a simulated server one command at a time.
+//! - [`expiry`] has the built-in strategies, and the trait for your own.
+//!
+//! The same workload, strategy, seed and release always give the same results.
 
 mod cli;
 mod error;

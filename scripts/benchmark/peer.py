@@ -7,12 +7,11 @@ import json
 import math
 import sys
 import time
-from typing import Any
 
 import libcachesim  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 
-def open_trace(path: str) -> Any:
+def open_trace(path: str) -> libcachesim.TraceReader:
     if not path.endswith(".csv"):
         return libcachesim.TraceReader(path, libcachesim.TraceType.ORACLE_GENERAL_TRACE)
     # Sizes are ignored, so that the cache holds a number of keys here too.

@@ -61,12 +61,36 @@ class Bench:
 
     def real_server(self) -> None:
         socket = self.folder / "redis.sock"
-        server = [self.redis / "redis-server", "--port", "0", "--unixsocket", socket, "--save", "", "--dir", self.folder]
+        server = [
+            self.redis / "redis-server",
+            "--port",
+            "0",
+            "--unixsocket",
+            socket,
+            "--save",
+            "",
+            "--dir",
+            self.folder,
+        ]
         with subprocess.Popen(one_run.pinned([*map(str, server)]), stdout=subprocess.DEVNULL) as process:
             try:
                 time.sleep(1)
                 client = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), self.redis / "redis-benchmark"]
-                load = ["-s", socket, "-t", "set,get", "-r", "1000000", "-n", "2000000", "-d", "100", "-P", "64", "--csv"]
+                load = [
+                    "-s",
+                    socket,
+                    "-t",
+                    "set,get",
+                    "-r",
+                    "1000000",
+                    "-n",
+                    "2000000",
+                    "-d",
+                    "100",
+                    "-P",
+                    "64",
+                    "--csv",
+                ]
                 rows = subprocess.run([*map(str, client + load)], check=True, capture_output=True, text=True).stdout
             finally:
                 process.kill()
@@ -94,8 +118,12 @@ class Bench:
         line = f"ten times the duration: {longer:.1f}x the time (target 11), {larger:.2f}x the memory"
         self.report(line, longer <= 11 and larger <= 1.1)
         growing = self.ttlsim("churn", "duration=400s", strategy="lazy")
-        self.report(f"a growing table: {growing.bytes_per_key:.1f} bytes a key (target 48)", growing.bytes_per_key <= 48)
-        idle = self.ttlsim("churn", "duration=1d", "keys.churn.write-rate=0", "keys.churn.preload=1000000", "keys.churn.ttl=7d")
+        self.report(
+            f"a growing table: {growing.bytes_per_key:.1f} bytes a key (target 48)", growing.bytes_per_key <= 48
+        )
+        idle = self.ttlsim(
+            "churn", "duration=1d", "keys.churn.write-rate=0", "keys.churn.preload=1000000", "keys.churn.ttl=7d"
+        )
         self.report(f"an idle day with a million keys: {idle.seconds:.2f} s", idle.seconds <= 5)
         vast = self.ttlsim("large", "duration=10s", "keys.large.preload=2e8", "keys.large.population=2e8")
         print(f"200M keys: {vast.peak_bytes / 2**30:.1f} GiB")

@@ -1,28 +1,31 @@
 """Writes the traces that the peer reads, and the Twitter-format CSV that both read."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy  # type: ignore[import-not-found, unused-ignore]
+import numpy
+from numpy.typing import NDArray
 
-NAMES = 1_000_000
+Names = NDArray[numpy.int64]
+
+POPULATION = 1_000_000
 
 
-def zipf(count: int) -> Any:
+def zipf(count: int) -> Names:
     """Names with the popularity of the `hot` workload."""
-    weights = numpy.cumsum(1 / numpy.arange(1, NAMES + 1))
-    return numpy.searchsorted(weights, numpy.random.default_rng(1).random(count) * weights[-1])
+    weights = numpy.cumsum(1 / numpy.arange(1, POPULATION + 1))
+    names: Names = numpy.searchsorted(weights, numpy.random.default_rng(1).random(count) * weights[-1])
+    return names
 
 
-def uniform(count: int, names: int) -> Any:
+def uniform(count: int, names: int) -> Names:
     return numpy.random.default_rng(1).integers(names, size=count)
 
 
-def distinct(count: int) -> Any:
+def distinct(count: int) -> Names:
     return numpy.arange(count)
 
 
-def write_binary(path: Path, names: Any) -> Path:
+def write_binary(path: Path, names: Names) -> Path:
     """The `oracleGeneral` format. Every object has size 1, so a cache's size is its number of keys."""
     records = numpy.zeros(len(names), dtype=[("time", "<u4"), ("id", "<u8"), ("size", "<u4"), ("next", "<i8")])
     records["time"], records["id"], records["size"], records["next"] = distinct(len(names)) // 50_000, names + 1, 1, -1

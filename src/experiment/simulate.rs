@@ -3,6 +3,7 @@
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::metrics::Measurements;
+use crate::model::Pick;
 use crate::server::Server;
 use crate::units::{Bytes, Nanos};
 use crate::workload::{BATCH, ServerSetup, Source, Workload};
@@ -131,7 +132,10 @@ pub(crate) fn host_bytes(run: Run) -> Bytes {
 
     let Run { workload, setup, strategy, .. } = run;
     let instance = strategy.make();
-    let mut keys = workload.peak_keys(strategy.name != "lazy") + workload.input_keys_estimate();
+    // Under heavy churn, random sampling leaves over half of the keys stale, and a cursor up to a third.
+    let stored_per_live = if setup.model.cycle.pick == Pick::Random { 2.5 } else { 1.5 };
+    let mut keys = workload.peak_keys((strategy.name != StrategyKind::LAZY).then_some(stored_per_live))
+        + workload.input_keys_estimate();
     let mut per_key = PER_KEY + if instance.index().is_some() { PER_KEY_IN_INDEX } else { 0.0 };
     if let Some(limit) = setup.settings.maxmemory {
         keys = keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + workload.input_keys_estimate());

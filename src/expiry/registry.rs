@@ -44,6 +44,8 @@ pub struct StrategyKind {
 impl StrategyKind {
     /// The strategy that a real server runs.
     pub(crate) const REAL: &str = "combined";
+    /// The one that leaves untouched keys for good.
+    pub(crate) const LAZY: &str = "lazy";
 
     /// A strategy of your own. `make` is called for each run, and again after a failover.
     pub fn new<S: Strategy + 'static>(name: &str, make: impl Fn() -> S + Send + Sync + 'static) -> Self {

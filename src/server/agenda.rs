@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use super::event_loop::Server;
+use super::Server;
 use crate::metrics::Mark;
 use crate::units::Nanos;
 use crate::workload::{Action, Event, Expiry, Op, Request, Workload};

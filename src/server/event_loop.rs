@@ -1,15 +1,13 @@
 //! The event loop. One turn: wait for a request or a timer, run the commands that are ready, run due timers,
 //! offer a fast cycle, write the replies.
 
-use super::agenda::{Agenda, Pause};
 use super::state::State;
-use super::turns::Turns;
-use crate::expiry::{StrategyKind, Turn};
-use crate::keyspace::{Keyspace, Target};
-use crate::metrics::{FamilyFigures, Measurements, Metric, QuickHistogram};
-use crate::model::{Cost, CycleLimits};
-use crate::units::{Db, Nanos};
-use crate::workload::{Catalog, KeyCounts, Op, Request, ServerSetup, StoredKey, Workload};
+use super::{MILLISECOND, Server};
+use crate::expiry::Turn;
+use crate::keyspace::Target;
+use crate::model::Cost;
+use crate::units::Nanos;
+use crate::workload::{Catalog, Op, Request};
 
 /// So that cron still runs on a server that has fallen behind.
 const MOST_PER_TURN: usize = 1024;
@@ -19,105 +17,8 @@ const MOST_HELD: usize = 20_000_000;
 /// Requests ahead whose keys are already on their way from memory.
 const PREFETCH_AHEAD: usize = 16;
 const LONG_SLEEP: Nanos = Nanos::from_millis(10);
-const MILLISECOND: Nanos = Nanos::from_millis(1);
-
-pub(crate) struct Server {
-    pub(super) state: State,
-    pub(super) turns: Turns,
-    pub(super) agenda: Agenda,
-    pub(super) pause: Option<Pause>,
-    /// No pause, eviction or index: a request needs no more than its command.
-    plain: bool,
-    cron_at: Nanos,
-    /// The soonest that anything but a request needs the loop.
-    timer_at: Nanos,
-    /// Requests sent by then belong to the turn under way.
-    ready_until: Nanos,
-    /// When each request of this turn was sent.
-    unanswered: Vec<Nanos>,
-    latencies: QuickHistogram,
-    /// How long the first request of the latest turn had waited.
-    behind: Nanos,
-    overloaded: bool,
-    targets: Vec<Target>,
-    first_limits: CycleLimits,
-    seed: u64,
-}
 
 impl Server {
-    pub(crate) fn new(workload: &Workload, setup: &ServerSetup, strategy: &StrategyKind, seed: u64) -> Self {
-        let turns = Turns::new(strategy, seed);
-        let state = State::new(workload, setup, turns.strategy(), seed);
-        Self {
-            first_limits: state.limits,
-            state,
-            turns,
-            agenda: Agenda::new(workload),
-            pause: None,
-            plain: false,
-            cron_at: MILLISECOND,
-            timer_at: Nanos::ZERO,
-            ready_until: Nanos::ZERO,
-            unanswered: Vec::new(),
-            latencies: QuickHistogram::default(),
-            behind: Nanos::ZERO,
-            overloaded: false,
-            targets: Vec::new(),
-            seed,
-        }
-    }
-
-    fn for_each_keyspace(&mut self, mut change: impl FnMut(&mut Keyspace)) {
-        change(&mut self.state.keyspace);
-        if let Some(replica) = &mut self.state.replica {
-            change(&mut replica.keyspace);
-        }
-    }
-
-    pub(super) fn learn(&mut self, catalog: &Catalog) {
-        let clock = self.state.clock.clone();
-        self.for_each_keyspace(|keyspace| keyspace.learn(catalog, &clock));
-    }
-
-    pub(crate) fn reserve(&mut self, expected: &[(Db, KeyCounts)]) {
-        let mut by_database = std::collections::BTreeMap::<Db, KeyCounts>::new();
-        expected.iter().for_each(|&(db, keys)| *by_database.entry(db).or_default() += keys);
-        self.for_each_keyspace(|keyspace| by_database.iter().for_each(|(&db, &keys)| keyspace.reserve(db, keys)));
-    }
-
-    /// Stores keys of time zero. [`Self::start`] follows the last batch.
-    pub(crate) fn preload(&mut self, batch: &[StoredKey], catalog: &Catalog) {
-        self.learn(catalog);
-        self.for_each_keyspace(|keyspace| {
-            batch
-                .iter()
-                .map(|stored| keyspace.target(stored.key))
-                .for_each(|target| keyspace.database(target.db).prefetch(target.position));
-            batch
-                .iter()
-                .for_each(|stored| keyspace.preload(keyspace.target(stored.key), stored.shape, stored.deadline));
-            keyspace.journal.iter_mut().for_each(Vec::clear);
-        });
-    }
-
-    pub(crate) fn start(&mut self) {
-        self.for_each_keyspace(|keyspace| {
-            keyspace.in_use().to_vec().into_iter().for_each(|db| keyspace.settle_tables(db))
-        });
-        self.start_from_keyspace();
-    }
-
-    /// Rebuilds all that follows the keys, after a preload or a failover has put them there at once.
-    pub(super) fn start_from_keyspace(&mut self) {
-        self.state.plan_samples();
-        self.state.restart_usage();
-        if let Some(evictor) = &mut self.state.evictor {
-            evictor.restart(&self.state.keyspace);
-        }
-        self.turns.restart(&mut self.state);
-        self.refresh();
-    }
-
     /// Follows a change of settings, or the start or end of a pause.
     pub(super) fn refresh(&mut self) {
         self.plain = self.pause.is_none() && self.state.evictor.is_none() && self.state.index.is_none();
@@ -247,7 +148,7 @@ impl Server {
     }
 
     #[inline(never)]
-    fn turn_eventfully_until(&mut self, arrival: Nanos) {
+    pub(super) fn turn_eventfully_until(&mut self, arrival: Nanos) {
         self.state.just_woke = false;
         loop {
             self.end_turn();
@@ -325,7 +226,7 @@ impl Server {
     }
 
     #[inline(always)]
-    fn answer(&mut self) {
+    pub(super) fn answer(&mut self) {
         let (now, warm_up) = (self.state.clock.now, self.state.recorder.warm_up);
         for &sent in self.unanswered.iter().filter(|&&sent| sent >= warm_up) {
             self.latencies.record(now - sent);
@@ -338,48 +239,5 @@ impl Server {
         self.overloaded = true;
         let recorder = &mut self.state.recorder;
         recorder.end_at(recorder.end.min(self.state.clock.now.whole_millis().into()));
-    }
-
-    /// Runs on to `end`, unless the workload has a duration of its own, and gives the results.
-    pub(crate) fn finish(mut self, end: Nanos, catalog: &Catalog) -> Measurements {
-        self.learn(catalog);
-        if self.state.recorder.end == Nanos::NEVER {
-            self.state.recorder.end_at(end);
-        }
-        let end = self.state.recorder.end;
-        // Still far behind at the last request: it would have reached the limit in a longer run.
-        let overloaded = self.overloaded
-            || self.behind > (end / 20).clamp(Nanos::from_millis(100), Nanos::from_secs(1))
-                && self.state.clock.now > end;
-        if !self.overloaded {
-            self.turn_eventfully_until(end);
-        }
-        // Requests that a pause still holds count with their wait so far.
-        let held = self.pause.take().into_iter().flat_map(|pause| pause.held);
-        self.unanswered.extend(held.filter(|&(_, is_own)| is_own).map(|(request, _)| request.at));
-        self.answer();
-        self.state.clock.now = self.state.clock.now.max(end + Nanos(1));
-        self.catch_up();
-        self.label(overloaded, catalog)
-    }
-
-    fn label(mut self, overloaded: bool, catalog: &Catalog) -> Measurements {
-        let mut results = *self.state.recorder.closed.take().expect("the end has passed");
-        assert!(results.books.balance(), "the books do not balance: {:?}", results.books);
-        results.model = self.state.model.name.to_owned();
-        results.strategy = self.turns.kind.name;
-        results.seed = self.seed;
-        results.marks = self.agenda.marks;
-        results.slow_cycles.limit = self.first_limits.slow_budget;
-        results.fast_cycles.limit = self.first_limits.fast_budget;
-        results.families.resize_with(catalog.families().len(), FamilyFigures::default);
-        results.families.iter_mut().zip(catalog.families()).for_each(|(family, name)| family.name.clone_from(name));
-        let (summary, latencies) = (&mut results.summary, self.latencies.finish());
-        summary.set_count(Metric::Requests, latencies.len());
-        summary.set(Metric::RequestP50, latencies.quantile(0.5).map(Nanos::as_micros_f64));
-        summary.set(Metric::RequestP99, latencies.quantile(0.99).map(Nanos::as_micros_f64));
-        summary.set(Metric::RequestMax, latencies.max().map(Nanos::as_micros_f64));
-        summary.set_flag(Metric::Overloaded, overloaded);
-        results
     }
 }

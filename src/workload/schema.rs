@@ -159,9 +159,9 @@ impl Workload {
         self.families.iter().map(Family::preloaded_keys).sum()
     }
 
-    /// About the most keys that the families have stored at once, with or without expiry in the background.
-    pub(crate) fn peak_keys(&self, reclaimed: bool) -> f64 {
-        self.families.iter().map(|family| family.peak_keys(self.duration.unwrap_or_default(), reclaimed)).sum()
+    /// About the most keys that the families have stored at once. `stored_per_live` is `None` if nothing removes stale keys.
+    pub(crate) fn peak_keys(&self, stored_per_live: Option<f64>) -> f64 {
+        self.families.iter().map(|family| family.peak_keys(self.duration.unwrap_or_default(), stored_per_live)).sum()
     }
 }
 

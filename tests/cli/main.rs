@@ -7,6 +7,7 @@ mod inputs;
 mod live;
 mod manners;
 mod run;
+mod script;
 mod support;
 mod sweep;
 mod tune;

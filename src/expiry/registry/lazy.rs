@@ -4,7 +4,7 @@
 use crate::expiry::{Context, Outcome, Strategy, StrategyKind, Turn};
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new("lazy", || Lazy).described("A stale key is deleted when a command touches it, and never otherwise")
+    StrategyKind::new(StrategyKind::LAZY, || Lazy).described("A stale key is deleted when a command touches it, and never otherwise")
 }
 
 struct Lazy;

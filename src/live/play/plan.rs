@@ -40,7 +40,7 @@ impl<'a> Plan<'a> {
             sample_every: Nanos::ZERO,
         };
         plan.check_features()?;
-        let estimate = workload.peak_keys(false) + workload.input_keys_estimate();
+        let estimate = workload.peak_keys(None) + workload.input_keys_estimate();
         plan.check_size(workload.duration.unwrap_or_default(), workload.expected_requests() as u64, estimate as usize)?;
         plan.read_through()?;
         plan.sample_every = workload.sample_every.unwrap_or((plan.end / 500).rounded_up());

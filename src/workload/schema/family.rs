@@ -147,14 +147,12 @@ impl Family {
         }
     }
 
-    pub(super) fn peak_keys(&self, duration: Nanos, reclaimed: bool) -> f64 {
-        /// Redis 5 lets the most pile up: a stale key for every three live ones.
-        const STORED_PER_LIVE: f64 = 1.35;
+    pub(super) fn peak_keys(&self, duration: Nanos, stored_per_live: Option<f64>) -> f64 {
         let peak_rate: f64 = self.creating_rates().map(Rate::peak).sum();
         let written: f64 = self.creating_rates().map(|rate| rate.total(duration)).sum();
         let preloaded = self.preloaded_keys();
-        let kept =
-            if reclaimed { written.min(peak_rate * self.ttl.mean_within(duration) * STORED_PER_LIVE) } else { written };
+        let live = peak_rate * self.ttl.mean_within(duration);
+        let kept = stored_per_live.map_or(written, |factor| written.min(live * factor));
         preloaded
             + crate::workload::generate::distinct_names(self, kept)
                 .min(self.population.map_or(f64::INFINITY, |names| names as f64 - preloaded))

@@ -1,0 +1,41 @@
+//! Cron's work on the tables: the resize check, then rehashing within its budget.
+
+use super::Keyspace;
+use crate::model::{Clock, CronRehash};
+use crate::units::Nanos;
+
+impl Keyspace {
+    #[inline]
+    pub(crate) fn maintain(&mut self, active_rehashing: bool, hz: u64, clock: &mut Clock) {
+        if self.resizing.forked {
+            return;
+        }
+        let mut rehashing = false;
+        for &db in &self.in_use {
+            for table in self.databases[db.index()].tables() {
+                table.check_size(&self.resizing);
+                rehashing |= table.is_rehashing();
+            }
+        }
+        if rehashing && active_rehashing {
+            self.rehash_from_cron(hz, clock);
+        }
+    }
+
+    fn rehash_from_cron(&mut self, hz: u64, clock: &mut Clock) {
+        let rule = self.resizing.rules.cron_rehash;
+        let until = match rule {
+            CronRehash::OneTable => Nanos::from(clock.now.whole_millis()) + Nanos::from_millis(2),
+            CronRehash::Shared(budget) => clock.now + budget,
+            CronRehash::SharedPercent(percent) => clock.now + Nanos::from_millis(10 * percent) / hz,
+        };
+        for &db in &self.in_use {
+            for table in self.databases[db.index()].tables().into_iter().filter(|table| table.is_rehashing()) {
+                table.rehash_until(until, clock);
+                if rule == CronRehash::OneTable || clock.now >= until {
+                    return;
+                }
+            }
+        }
+    }
+}
