@@ -94,7 +94,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
 impl Arguments {
     fn strategy(&self) -> Result<StrategyKind> {
         let strategy = StrategyKind::named(&self.strategy)?;
-        if ["lazy", StrategyKind::REAL].contains(&strategy.name.as_str()) {
+        if [StrategyKind::LAZY, StrategyKind::REAL].contains(&strategy.name.as_str()) {
             return Ok(strategy);
         }
         let what = format!("no real server runs `{}`", excerpt(&self.strategy));

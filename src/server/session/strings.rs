@@ -10,11 +10,13 @@ use crate::model::Value;
 use crate::units::FamilyId;
 use crate::workload::{Condition, Expiry, Shape, ShapeId};
 
+type Time<'a> = (TimeUnit, &'a [u8]);
+
 /// The options that SET and GETEX share.
 #[derive(Default)]
 struct Options<'a> {
     /// The option that says what becomes of the deadline, with its time if it takes one.
-    expiry: Option<(String, Option<(TimeUnit, &'a [u8])>)>,
+    expiry: Option<(String, Option<Time<'a>>)>,
     /// XX is true and NX is false.
     only_if_present: Option<bool>,
     returns_old: bool,
