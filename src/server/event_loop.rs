@@ -213,7 +213,12 @@ impl Server {
             replica.tick(state.clock.now.min(state.recorder.due), state.settings.active_rehashing, state.hz);
         }
         state.keyspace.maintain(state.settings.active_rehashing, state.hz, &mut state.clock);
-        self.cron_at = state.clock.now + MILLISECOND * (1000 / state.hz);
+        self.cron_at = self.state.clock.now + self.tick();
+    }
+
+    /// From the end of one cron to the start of the next.
+    pub(super) fn tick(&self) -> Nanos {
+        MILLISECOND * (1000 / self.state.hz)
     }
 
     fn is_evicting(&self) -> bool {

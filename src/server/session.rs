@@ -101,8 +101,22 @@ impl Session {
 
     /// Lets time pass, with cron running. The clock stops at eight years.
     pub fn sleep(&mut self, time: Nanos) {
-        self.server.turn_until((self.now() + time.min(Nanos::LONGEST)).min(Nanos::LONGEST));
+        const STRETCH: Nanos = Nanos::from_secs(3600);
+        let until = (self.now() + time.min(Nanos::LONGEST)).min(Nanos::LONGEST);
+        while self.now() + STRETCH < until {
+            self.server.turn_until(self.now() + STRETCH);
+            self.skip_idle_ticks(until);
+        }
+        self.server.turn_until(until);
         self.end_turn();
+    }
+
+    /// After an hour's sleep the tables have settled. Until a key is due, a tick then only moves a cursor, and a session measures none.
+    fn skip_idle_ticks(&mut self, until: Nanos) {
+        let server = &mut self.server;
+        let due = server.state.keyspace.deadlines().map(|(.., deadline)| deadline.stale_from()).min();
+        let (idle, tick) = (due.map_or(until, |due| due.min(until)).saturating_sub(server.cron_at), server.tick());
+        server.cron_at += tick * (idle.0 / tick.0).saturating_sub(1);
     }
 
     /// The time since the session began.

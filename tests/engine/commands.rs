@@ -405,3 +405,12 @@ fn only_valkey_checks_getexs_time_before_its_key() {
     play(&FROM_6_2[..4], &[], "GETEX absent EX 0 => nil");
     play(&["valkey-9.1"], &[], "GETEX absent EX 0 => ERR invalid expire time in 'getex' command");
 }
+
+#[test]
+fn a_key_expires_on_time_after_a_sleep_of_years() {
+    play(
+        &["redis-7.2"],
+        &[],
+        "SET k v EX 63072000\nsleep 365d\nTTL k => 31536000\nsleep 3y\nevents => expired k at 63072000001ms",
+    );
+}
