@@ -13,11 +13,12 @@ mod receiver;
 mod replica;
 mod sender;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
 pub(crate) use plan::Plan;
 
-use super::connection::Connection;
+use super::connection::{Connection, fault};
 use super::server::RealServer;
 use crate::error::Result;
 use crate::metrics::Measurements;
@@ -68,11 +69,23 @@ impl Plan<'_> {
         let (sent, awaited) = mpsc::channel();
         let (missed, fills) = mpsc::channel();
         let receiver = Receiver::new(self, clock, ledger, empty, incoming, missed);
+        let replica_failed = AtomicBool::new(false);
         std::thread::scope(|scope| {
             let receiving = scope.spawn(|| receiver.run(awaited));
             let (keep_polling, stop_polling) = mpsc::channel::<()>();
-            let polling = replica.map(|replica| scope.spawn(move || replica.poll_keys(self, clock, &stop_polling)));
-            let send_lag = Sender::new(self, clock, source, outgoing, sent, fills).run(empty, progress);
+            let poll = |replica: &Replica, stop| {
+                replica.poll_keys(self, clock, &stop).inspect_err(|_| replica_failed.store(true, Ordering::Relaxed))
+            };
+            let polling = replica.map(|replica| scope.spawn(move || poll(replica, stop_polling)));
+            let mut at_sample = |at| {
+                progress(at);
+                if replica_failed.load(Ordering::Relaxed) {
+                    Err(fault("the replica fell away".to_owned()))
+                } else {
+                    Ok(())
+                }
+            };
+            let send_lag = Sender::new(self, clock, source, outgoing, sent, fills).run(empty, &mut at_sample);
             let received = receiving.join().expect("the receiver does not panic");
             // The receiver's error comes first: it is why the sender stopped.
             let (mut received, send_lag) = (received?, send_lag?);

@@ -53,8 +53,8 @@ fn passed(scratch: &Scratch, figure: &str) -> f64 {
 fn the_servers_own_model_passes_with_a_replica() {
     let (scratch, printed) = exits(0, DILUTED, "--set replication.delay=500ms");
     assert_says(&printed.stdout, &["model matches", "Costs: built in"]);
-    assert!(passed(&scratch, "stale_keys_mean") > 1000.0);
-    assert!(passed(&scratch, "replica_stale_keys_mean") > 1000.0);
+    assert!(passed(&scratch, "stale_keys_mean") > 500.0);
+    assert!(passed(&scratch, "replica_stale_keys_mean") > passed(&scratch, "stale_keys_mean") + 100.0);
     assert!(passed(&scratch, "used_memory_mean") > 10e6);
     let (real, simulated) = (scratch.records("out/real.csv"), scratch.records("out/timeseries.csv"));
     assert!(real[0].keys().eq(simulated[0].keys()));

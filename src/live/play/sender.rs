@@ -17,6 +17,9 @@ use crate::workload::{Request, Source};
 /// Past this, playing on would only waste the user's time.
 const HOPELESS_LAG: Nanos = Nanos::from_secs(5);
 
+/// Is told the time of each sample, and may end the run.
+type AtSample<'a> = &'a mut dyn FnMut(Nanos) -> Result<()>;
+
 enum Step {
     Request(Request),
     Sample(Nanos),
@@ -50,7 +53,7 @@ impl<'a> Sender<'a> {
     }
 
     /// Returns how late each step was sent. `empty` is the server's memory with no keys.
-    pub(super) fn run(mut self, empty: Bytes, progress: &mut dyn FnMut(Nanos)) -> Result<TimeHistogram> {
+    pub(super) fn run(mut self, empty: Bytes, at_sample: AtSample) -> Result<TimeHistogram> {
         self.wait_until(Nanos::ZERO)?;
         self.queue_setting(cmd("DEBUG").arg("SET-ACTIVE-EXPIRE").arg(u8::from(self.plan.runs_cycles)));
         if let Some(limit) = self.plan.setup().settings.maxmemory {
@@ -62,12 +65,12 @@ impl<'a> Sender<'a> {
             self.source.next_requests(&mut batch)?;
             for request in batch.iter().take_while(|request| request.at < self.plan.end) {
                 while let Some((at, step)) = observations.next_if(|&(at, _)| at <= request.at) {
-                    self.take(at, step, progress)?;
+                    self.take(at, step, at_sample)?;
                 }
-                self.take(request.at, Step::Request(*request), progress)?;
+                self.take(request.at, Step::Request(*request), at_sample)?;
             }
             if batch.last().is_none_or(|last| last.at >= self.plan.end) {
-                observations.try_for_each(|(at, step)| self.take(at, step, progress))?;
+                observations.try_for_each(|(at, step)| self.take(at, step, at_sample))?;
             }
         }
         self.flush()?;
@@ -84,7 +87,7 @@ impl<'a> Sender<'a> {
         steps
     }
 
-    fn take(&mut self, at: Nanos, step: Step, progress: &mut dyn FnMut(Nanos)) -> Result<()> {
+    fn take(&mut self, at: Nanos, step: Step, at_sample: AtSample) -> Result<()> {
         self.wait_until(at)?;
         let lag = self.clock.now().saturating_sub(at);
         if lag > HOPELESS_LAG {
@@ -100,7 +103,7 @@ impl<'a> Sender<'a> {
                 self.outgoing.queue(&cmd("INFO"));
                 self.outgoing.take_count();
                 self.unsent.push(Awaited::Sample(at));
-                progress(at);
+                at_sample(at)?;
             }
         }
         if self.outgoing.is_full() { self.flush() } else { Ok(()) }
