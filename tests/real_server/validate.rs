@@ -155,3 +155,14 @@ fn calibration_writes_costs_that_a_run_takes_and_names() {
     scratch.write("churn.toml", CHURN);
     assert_says(&scratch.run("run churn.toml --costs costs.toml").stdout, &[file["costs"]["source"].as_str().unwrap()]);
 }
+
+/// Just past the sizes at which Valkey's and Redis's tables grow, a rehash left unfinished would hold a second array.
+#[test]
+fn the_first_keys_are_rehashed_before_time_zero() {
+    for keys in [115_000, 132_000] {
+        let (scratch, _) = exits(0, &format!("duration = '1s'\n[[keys]]\nttl = '1h'\npreload = {keys}"), "");
+        let [real, simulated] =
+            ["out/real.csv", "out/timeseries.csv"].map(|file| number(&scratch.records(file)[0], "used_memory"));
+        assert!((real / simulated - 1.0).abs() < 0.01, "{keys} keys: real {real}, simulated {simulated}");
+    }
+}

@@ -35,12 +35,17 @@ pub(super) fn store(plan: &Plan, source: &mut Box<dyn Source>, server: &RealServ
 
         *source = plan.source()?;
         let mut ledger = Ledger::new(plan.names.databases());
-        let clock = Clock::starting_in((start.elapsed() + SETTLING) * (1 << tried));
+        let clock = Clock::starting_in((start.elapsed() * 5 / 4 + SETTLING) * (1 << tried));
         pass(plan, source.as_mut(), &mut connection, clock, |commands, key, _| {
             // A deadline that has passed would delete the key, so an overdue one goes stale at time zero.
             let deadline = key.deadline.map(|deadline| deadline.max(Deadline::from_millis(-1)));
+            let serial = plan.names.get(key.key).serial;
+            // From version 8 a deadline lies in its key, and only adding or removing one moves the expires table's rehash.
+            if plan.build.is_at_least(8, 0) && serial.is_multiple_of(3) {
+                commands.retime(Due::To(None), Condition::Always);
+            }
             commands.retime(Due::To(deadline), Condition::Always);
-            ledger.set(plan.names.get(key.key).serial, deadline);
+            ledger.set(serial, deadline);
         })?;
         if plan.workload.replication.is_some() {
             connection.call(&["WAIT", "1", "0"])?;
