@@ -131,13 +131,12 @@ fn headline(lead: Group, groups: &[Group], name_model: bool) -> String {
             stale(group) < stale(&lead) && !group.has(Metric::StaleReads) && group.has(Metric::CycleCpuShare)
         })
         .min_by(|a, b| stale(a).total_cmp(&stale(b)));
-    for (group, only) in [(most, ""), (least, "only ")] {
-        clauses.extend(
-            group.map(|group| {
-                format!("`{}` leaves {only}{}", group.first().strategy, group.show(Metric::StaleBytesMean))
-            }),
-        );
-    }
+    let leaves = |group: &Group| format!("`{}` leaves {}", group.first().strategy, group.show(Metric::StaleBytesMean));
+    clauses.extend(most.map(leaves));
+    clauses.extend(least.map(|group| {
+        let (its, leads) = (group.show(Metric::BusyShare), lead.show(Metric::BusyShare));
+        format!("{}, at {its} server CPU against {leads}", leaves(group))
+    }));
     for group in [lead].iter().chain(&rivals).filter(|group| group.has(Metric::StaleReads)) {
         clauses.push(format!("`{}` serves {} expired values", group.first().strategy, group.show(Metric::StaleReads)));
     }
