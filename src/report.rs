@@ -1,5 +1,6 @@
 //! Tables, CSV, plots and HTML. It defines the types that experiments fill, and never simulates.
 
+mod caveats;
 mod chart;
 mod comparison;
 mod diagnosis;
@@ -17,9 +18,10 @@ mod sweep;
 mod table;
 mod validation;
 
+pub(crate) use caveats::{Unsettled, warnings};
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::{compare, families, label, side_by_side};
-pub(crate) use diagnosis::{NEGLIGIBLE_SHARE, Unsettled, diagnose, largest_holder, warnings};
+pub(crate) use diagnosis::{NEGLIGIBLE_SHARE, diagnose, largest_holder};
 pub(crate) use estimate::{Group, model_error};
 pub(crate) use findings::Findings;
 pub(crate) use folder::{OutputFolder, Staging, abandon_writes, check_writable, write_whole};

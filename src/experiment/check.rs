@@ -177,6 +177,14 @@ fn against_baseline(group: Group, baseline: &Baseline, tolerance: f64, warnings:
             continue;
         };
         let now = group.means(family);
+        let [then, lasts] = [before, &now].map(|figures| {
+            figures.get(Metric::SimulatedSeconds).map(|seconds| figure(Metric::SimulatedSeconds, seconds))
+        });
+        if let Some((then, lasts)) = then.zip(lasts).filter(|(then, lasts)| then != lasts) {
+            warnings.push(format!(
+                "{run}: it lasts {lasts} s, but the baseline's run lasted {then} s, so their figures may not compare"
+            ));
+        }
         for &metric in Metric::ALL {
             let measure = Measure { family: family.map(String::from), metric }.to_string();
             cases.extend(judge(metric, before, &now, tolerance).map(|(expected, found, passed)| Case {

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Unsettled;
-use super::diagnosis::stale_share_at_limit;
-use crate::metrics::{FamilyFigures, Figures, Measurements};
+use super::caveats::blind_spots;
+use super::diagnosis::{stale_share_at_limit, stale_share_where};
+use crate::metrics::{FamilyFigures, Figures, Measurements, Sample};
 use crate::units::Nanos;
-use crate::workload::Workload;
+use crate::workload::{Action, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Row {
@@ -20,6 +21,9 @@ pub(crate) struct Row {
     pub families: Vec<FamilyFigures>,
     /// The share of stale memory, over time, that was held while cycles were running out of time.
     pub stale_share_at_limit: f64,
+    /// The same while clients were paused.
+    pub stale_share_in_pause: f64,
+    pub ends_in_pause: bool,
     pub unsettled: Option<Unsettled>,
     pub notes: Vec<String>,
 }
@@ -27,7 +31,12 @@ pub(crate) struct Row {
 impl Row {
     pub(crate) fn of(workload: &Workload, run: &Measurements) -> Self {
         let measured = &run.samples[run.samples.partition_point(|sample| sample.at < workload.warm_up)..];
-
+        let is_pause = |name: &str| {
+            workload.events.iter().any(|event| event.name == name && matches!(event.action, Action::Pause { .. }))
+        };
+        let pauses: Vec<_> = run.marks.iter().filter(|mark| is_pause(&mark.label)).collect();
+        let is_paused =
+            |sample: &Sample| pauses.iter().any(|pause| (pause.at..=pause.at + pause.lasts).contains(&sample.at));
         Self {
             varied: Vec::new(),
             model: run.model.clone(),
@@ -36,8 +45,10 @@ impl Row {
             summary: run.summary.clone(),
             families: run.families.clone(),
             stale_share_at_limit: stale_share_at_limit(measured, Nanos::from_secs(1) / workload.servers[0].settings.hz),
+            stale_share_in_pause: stale_share_where(measured, |pair| is_paused(&pair[1])),
+            ends_in_pause: run.samples.last().is_some_and(is_paused),
             unsettled: Unsettled::find(workload, &run.summary, measured),
-            notes: [workload_notes(workload), run.notes.clone()].concat(),
+            notes: [workload_notes(workload), run.notes.clone(), blind_spots(workload, run, measured)].concat(),
         }
     }
 

@@ -97,7 +97,10 @@ impl Baseline {
                     None => writeln!(text, "\n[runs.{}]", quoted(run)),
                     Some(family) => writeln!(text, "\n[families.{}.{}]", quoted(run), quoted(family)),
                 };
-                for &metric in Metric::ALL.iter().filter(|metric| metric.worse() != Worse::Neither) {
+                // The length is kept to notice a run that cannot be compared.
+                let is_kept =
+                    |metric: &&Metric| metric.worse() != Worse::Neither || **metric == Metric::SimulatedSeconds;
+                for &metric in Metric::ALL.iter().filter(is_kept) {
                     if let Some(value) = figures.get(metric) {
                         let _ = writeln!(text, "{} = {}", metric.name(), super::figure(metric, value));
                     }

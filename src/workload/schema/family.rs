@@ -210,7 +210,7 @@ fn read_shapes(fields: &Fields) -> Result<Vec<(f64, u32, Value)>> {
         return Err(fields.fault(
             "type",
             "collections, and only they, have `elements`",
-            "give both `type = \"hash\"` and `elements`, or neither",
+            "add `elements` to a collection, or remove it from a string",
         ));
     }
     let keys = sizes::read(fields, "key-size", 24, 8)?;
