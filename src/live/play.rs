@@ -40,7 +40,9 @@ impl Plan<'_> {
     pub(crate) fn play(&self, progress: &mut dyn FnMut(Nanos)) -> Result<Recording> {
         let mut primary = RealServer::start(self.build, &self.config())?;
         let mut replica = match self.workload.replication {
-            Some(replication) => Some(Replica::start(self, &primary, replication.delay)?),
+            Some(replication) => {
+                Some(Replica::start(self, &primary, replication.delay).map_err(|error| primary.explain(error))?)
+            }
             None => None,
         };
         self.play_on(&primary, replica.as_ref(), progress).map_err(|error| {

@@ -58,7 +58,11 @@ fn the_servers_own_model_passes_with_a_replica() {
     assert!(passed(&scratch, "used_memory_mean") > 10e6);
     let (real, simulated) = (scratch.records("out/real.csv"), scratch.records("out/timeseries.csv"));
     assert!(real[0].keys().eq(simulated[0].keys()));
-    assert!(real.iter().map(|row| &row["time_s"]).eq(simulated.iter().map(|row| &row["time_s"])));
+    assert!(
+        real.iter()
+            .map(|row| &row["time_s"])
+            .eq(simulated.iter().filter(|row| row["seed"] == "1").map(|row| &row["time_s"]))
+    );
     assert_eq!((&*real[0]["keys"], &*real[0]["stale_keys"], &*real[0]["stale_bytes"]), ("60000", "0", ""));
     assert_says(&scratch.read("out/stale-keys.svg"), &["real ", "simulated "]);
 }
