@@ -414,3 +414,9 @@ fn a_key_expires_on_time_after_a_sleep_of_years() {
         "SET k v EX 63072000\nsleep 365d\nTTL k => 31536000\nsleep 3y\nevents => expired k at 63072000001ms",
     );
 }
+
+#[test]
+fn redis_6_2_misses_an_overflow_that_keeps_its_sign() {
+    play(&["redis-6.2"], &[], "SET k v\nEXPIRE k -9223372036854775808 => 1\nEXISTS k => 0");
+    play(FROM_7_0, &[], "SET k v\nEXPIRE k -9223372036854775808 => ERR invalid expire time...");
+}

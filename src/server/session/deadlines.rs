@@ -89,8 +89,15 @@ impl Session {
         let base = if unit.is_absolute { 0 } else { self.unix_millis() };
         let unix_millis = match time.checked_mul(unit.millis).and_then(|millis| millis.checked_add(base)) {
             Some(millis) => millis,
-            None if self.rules().has_6_2_commands => return Err(self.invalid_time(command)),
-            None => time.wrapping_mul(unit.millis).wrapping_add(base),
+            None => {
+                let (rules, wrapped) = (self.rules(), time.wrapping_mul(unit.millis).wrapping_add(base));
+                // The EXPIRE family of 6.2 notices an overflow only by a change of sign.
+                let flipped = if time < 0 { wrapped.wrapping_sub(base) > 0 } else { wrapped < 0 };
+                if rules.has_7_0_commands || rules.has_6_2_commands && (flipped || !command.contains("expire")) {
+                    return Err(self.invalid_time(command));
+                }
+                wrapped
+            }
         };
         let expiry = match u64::try_from(unix_millis.saturating_sub(base)) {
             Ok(ttl) if !unit.is_absolute => Expiry::After(Millis(ttl)),
