@@ -67,6 +67,10 @@ impl RealServer {
         self.process.wait(Duration::from_millis(300), |_| false).map_or(error, |status| self.death(status))
     }
 
+    pub(super) fn has_ended(&mut self) -> bool {
+        self.process.wait(Duration::ZERO, |_| true).is_some()
+    }
+
     fn death(&self, status: ExitStatus) -> Error {
         self.failure(&format!("died ({status})"))
     }

@@ -48,7 +48,7 @@ pub(super) fn store(plan: &Plan, source: &mut Box<dyn Source>, server: &RealServ
             ledger.set(serial, deadline);
         })?;
         if plan.workload.replication.is_some() {
-            connection.call(&["WAIT", "1", "0"])?;
+            super::replica::catch_up(&mut connection)?;
         }
         connection.call(&["CONFIG", "RESETSTAT"])?;
         let stored = connection.info()?.keyspace_total("keys");

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::Plan;
 use super::clock::Clock;
 use crate::error::Result;
-use crate::live::connection::fault;
+use crate::live::connection::{Connection, fault, parsed};
 use crate::live::server::{RealServer, listen};
 use crate::units::Nanos;
 
@@ -35,7 +35,7 @@ impl Replica {
         let (primary_port, shared_delay) = (primary.port, Arc::clone(&relay_delay));
         // A relay that fails shows as a replica that is out of step.
         thread::spawn(move || relay(listener, primary_port, &shared_delay));
-        wait_for_sync(primary).map_err(|error| server.explain(error))?;
+        wait_for_sync(primary, &mut server).map_err(|error| server.explain(error))?;
         Ok(Self { server, delay, relay_delay })
     }
 
@@ -54,17 +54,27 @@ impl Replica {
     }
 }
 
-fn wait_for_sync(primary: &RealServer) -> Result<()> {
+fn wait_for_sync(primary: &RealServer, replica: &mut RealServer) -> Result<()> {
     let (mut connection, start) = (primary.connect()?, Instant::now());
     while !connection.info()?.optional::<String>("slave0").is_some_and(|line| line.contains("state=online")) {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > PATIENCE || replica.has_ended() {
             return Err(fault(format!("the replica was not in step after {PATIENCE:?}")));
         }
         thread::sleep(Duration::from_millis(20));
     }
     // The stream starts only after the replica's first acknowledgement.
     connection.call(&["PUBLISH", "ttlsim", "hello"])?;
-    connection.call(&["WAIT", "1", "0"]).map(drop)
+    catch_up(&mut connection)
+}
+
+/// Waits until the replica has all that was sent on this connection to its primary.
+pub(super) fn catch_up(connection: &mut Connection) -> Result<()> {
+    while parsed::<u64>(connection.call(&["WAIT", "1", "200"])?)? == 0 {
+        if connection.info()?.get::<u64>("connected_slaves")? == 0 {
+            return Err(fault("the primary lost its replica".to_owned()));
+        }
+    }
+    Ok(())
 }
 
 /// Serves one connection, until either server closes it.
