@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use super::Plan;
 use super::clock::Clock;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::live::connection::{Connection, fault, parsed};
 use crate::live::server::{RealServer, listen};
 use crate::units::Nanos;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Replica {
     pub server: RealServer,
@@ -58,7 +58,7 @@ fn wait_for_sync(primary: &RealServer, replica: &mut RealServer) -> Result<()> {
     let (mut connection, start) = (primary.connect()?, Instant::now());
     while !connection.info()?.optional::<String>("slave0").is_some_and(|line| line.contains("state=online")) {
         if start.elapsed() > PATIENCE || replica.has_ended() {
-            return Err(fault(format!("the replica was not in step after {PATIENCE:?}")));
+            return Err(out_of_step());
         }
         thread::sleep(Duration::from_millis(20));
     }
@@ -69,12 +69,20 @@ fn wait_for_sync(primary: &RealServer, replica: &mut RealServer) -> Result<()> {
 
 /// Waits until the replica has all that was sent on this connection to its primary.
 pub(super) fn catch_up(connection: &mut Connection) -> Result<()> {
+    let start = Instant::now();
     while parsed::<u64>(connection.call(&["WAIT", "1", "200"])?)? == 0 {
+        if start.elapsed() > PATIENCE {
+            return Err(out_of_step());
+        }
         if connection.info()?.get::<u64>("connected_slaves")? == 0 {
             return Err(fault("the primary lost its replica".to_owned()));
         }
     }
     Ok(())
+}
+
+fn out_of_step() -> Error {
+    fault(format!("the replica was not in step after {PATIENCE:?}"))
 }
 
 /// Serves one connection, until either server closes it.
@@ -86,7 +94,11 @@ fn relay(listener: TcpListener, primary_port: u16, delay: &OnceLock<Duration>) -
     let (hold, held) = mpsc::channel::<(Instant, Vec<u8>)>();
     let (replica, primary) = (&replica, &primary);
     thread::scope(|scope| {
-        scope.spawn(move || io::copy(&mut { replica }, &mut { primary }));
+        scope.spawn(move || {
+            let copied = io::copy(&mut { replica }, &mut { primary });
+            // Otherwise the primary would go on waiting for a replica that is gone.
+            primary.shutdown(Shutdown::Both).and(copied)
+        });
         scope.spawn(move || {
             for (due, bytes) in held {
                 thread::sleep(due.saturating_duration_since(Instant::now()));
