@@ -21,6 +21,9 @@ static WIDTHS: LazyLock<[f64; LAYERS + 1]> = LazyLock::new(|| {
     widths
 });
 
+/// The density at each width.
+static HEIGHTS: LazyLock<[f64; LAYERS + 1]> = LazyLock::new(|| WIDTHS.map(|width| libm::exp(-width)));
+
 /// Draws with mean 1.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Exponential(&'static [f64; LAYERS + 1]);
@@ -45,7 +48,7 @@ impl Exponential {
         if layer == 0 {
             return TAIL_START + self.draw(stream);
         }
-        let (bottom, top) = (libm::exp(-self.0[layer]), libm::exp(-self.0[layer + 1]));
+        let (bottom, top) = (HEIGHTS[layer], HEIGHTS[layer + 1]);
         if bottom + stream.unit() * (top - bottom) < libm::exp(-value) { value } else { self.draw(stream) }
     }
 }

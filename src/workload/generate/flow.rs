@@ -92,8 +92,9 @@ impl Flow {
     pub(super) fn send_until(&mut self, until: Nanos, names_used: &mut u64, batch: &mut Vec<Request>) {
         let start = batch.len();
         while self.drawn[self.sent].at < until && batch.len() < BATCH {
-            batch.push(self.drawn[self.sent]);
-            self.sent += 1;
+            let (unsent, before) = (&self.drawn[self.sent..], batch.len());
+            batch.extend(unsent.iter().take(BATCH - before).take_while(|request| request.at < until));
+            self.sent += batch.len() - before;
             if self.sent == AHEAD {
                 self.draw_ahead();
             }
