@@ -1,5 +1,7 @@
 //! One database. A key is stored once, in one of two arrays; the main table is their union.
 
+use std::hint::select_unpredictable;
+
 use super::Position;
 use super::slots::{Slot, Slots};
 use super::table::Table;
@@ -65,6 +67,21 @@ impl Database {
             deadline: None,
             index,
         })
+    }
+
+    /// Whether the key is there, or `None` if looking it up has effects: it is stale, or a table is rehashing.
+    /// Hits and misses take the same branches, since the processor cannot guess which comes next.
+    #[inline(always)]
+    pub(crate) fn glance(&self, position: Position, now: Nanos) -> Option<bool> {
+        if self.main.is_rehashing() || self.expires.is_rehashing() {
+            return None;
+        }
+        let slot = self.with_deadline.nearest(position);
+        let found = slot.position == position;
+        if select_unpredictable(found, slot.deadline(), Deadline::LATEST).has_passed(now) {
+            return None;
+        }
+        Some(found | (self.without.len() > 0 && self.without.nearest(position).position == position))
     }
 
     #[inline]

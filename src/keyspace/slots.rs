@@ -114,6 +114,12 @@ impl Slots {
         Some((index, self.slots[index])).filter(|(_, slot)| slot.position == position)
     }
 
+    /// The slot where `position` is, or would go.
+    #[inline(always)]
+    pub(super) fn nearest(&self, position: Position) -> Slot {
+        self.slots[self.seek(position)]
+    }
+
     /// The keys from `first` to `last`, in order.
     #[inline]
     pub(super) fn between(&self, first: Position, last: Position) -> impl Iterator<Item = Slot> {

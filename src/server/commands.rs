@@ -44,12 +44,17 @@ impl State {
     pub(super) fn get(&mut self, target: Target) -> Option<Entry> {
         let now = self.clock.now;
         let entry = self.access(target);
-        let stale = entry.is_some_and(|entry| entry.is_stale(now));
-        let tally = &mut self.recorder.tally;
-        tally.reads += 1;
-        tally.found += u64::from(entry.is_some());
-        tally.stale_reads += u64::from(stale);
+        self.recorder.tally.count_read(entry.is_some(), entry.is_some_and(|entry| entry.is_stale(now)));
         entry
+    }
+
+    /// GET, where nothing depends on what it finds.
+    #[inline(always)]
+    pub(super) fn read(&mut self, target: Target) {
+        match self.keyspace.database(target.db).glance(target.position, self.clock.now) {
+            Some(found) if self.usage.is_none() => self.recorder.tally.count_read(found, false),
+            _ => _ = self.get(target),
+        }
     }
 
     /// SET, on what [`Self::access`] just found at `target`.

@@ -41,6 +41,15 @@ pub(super) struct Tally {
     pub writes_refused_while_stale: u64,
 }
 
+impl Tally {
+    #[inline]
+    pub(super) fn count_read(&mut self, found: bool, stale: bool) {
+        self.reads += 1;
+        self.found += u64::from(found);
+        self.stale_reads += u64::from(stale);
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Recorder {
     pub tally: Tally,

@@ -12,11 +12,7 @@ impl State {
     pub(super) fn execute(&mut self, request: &Request, target: Target, has_room: bool) -> bool {
         let Request { op, shape, expiry, .. } = *request;
         match op {
-            Op::Get => {
-                if let Some(entry) = self.get(target).filter(|_| expiry != Expiry::Keep) {
-                    self.set_expiry(entry, expiry, Condition::Always);
-                }
-            }
+            Op::Get if expiry == Expiry::Keep => self.read(target),
             Op::Set if has_room => {
                 let old = self.access(target);
                 self.set(target, old, shape, expiry);
@@ -29,7 +25,8 @@ impl State {
     fn execute_other(&mut self, request: &Request, target: Target, has_room: bool) -> bool {
         let Request { op, shape, expiry, db, .. } = *request;
         match op {
-            Op::Get | Op::GetOrFill | Op::RenewOrFill => match self.get(target) {
+            Op::Get => _ = self.get(target).map(|entry| self.set_expiry(entry, expiry, Condition::Always)),
+            Op::GetOrFill | Op::RenewOrFill => match self.get(target) {
                 Some(entry) if op == Op::RenewOrFill => _ = self.set_expiry(entry, expiry, Condition::Always),
                 Some(_) => {}
                 None if self.paused => return true,
