@@ -42,7 +42,7 @@ class Bench:
         def compare(work: str, ours: Timing, theirs: Timing, target: int) -> None:
             rates = ours.millions_per_second, theirs.millions_per_second
             line = f"{work:6} ttlsim {rates[0]:5.1f}M/s  libCacheSim {rates[1]:5.1f}M/s"
-            self.report(f"{line}  {rates[0] / rates[1]:4.1f}x (target {target}x)", rates[0] >= target * rates[1])
+            self.report(f"{line}  {rates[0] / rates[1]:4.2f}x (target {target}x)", rates[0] >= target * rates[1])
 
         trace = self.folder / "requests.bin"
         for work, names in [("hot", traces.zipf), ("churn", traces.distinct)]:
@@ -113,7 +113,7 @@ class Bench:
 
     def scaling(self) -> None:
         short = self.ttlsim("hot", "keys.hot.preload=steady", repeats=self.repeats)
-        long = self.ttlsim("hot", "keys.hot.preload=steady", "duration=6000s")
+        long = self.ttlsim("hot", "keys.hot.preload=steady", "duration=6000s", repeats=self.repeats)
         longer, larger = long.seconds / short.seconds, long.peak_bytes / short.peak_bytes
         line = f"ten times the duration: {longer:.1f}x the time (target 11), {larger:.2f}x the memory"
         self.report(line, longer <= 11 and larger <= 1.1)

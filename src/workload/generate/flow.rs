@@ -92,9 +92,10 @@ impl Flow {
     pub(super) fn send_until(&mut self, until: Nanos, names_used: &mut u64, batch: &mut Vec<Request>) {
         let start = batch.len();
         while self.drawn[self.sent].at < until && batch.len() < BATCH {
-            let (unsent, before) = (&self.drawn[self.sent..], batch.len());
-            batch.extend(unsent.iter().take(BATCH - before).take_while(|request| request.at < until));
-            self.sent += batch.len() - before;
+            let unsent = &self.drawn[self.sent..];
+            let due = unsent.iter().take(BATCH - batch.len()).take_while(|request| request.at < until).count();
+            batch.extend_from_slice(&unsent[..due]);
+            self.sent += due;
             if self.sent == AHEAD {
                 self.draw_ahead();
             }
