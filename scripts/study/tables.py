@@ -32,7 +32,9 @@ class Estimate:
             return scaled(micros, [(1e6, " s"), (1e3, " ms"), (1, " µs")])
         if self.measure.endswith(("_share", "_rate")):
             return f"{self.mean:.2%}"
-        return f"{self.mean:.1f}%" if "_perc" in self.measure else f"{self.mean:,.0f}"
+        if "_perc" in self.measure:
+            return f"{self.mean:.1f}%"
+        return f"{self.mean:.1f}" if 0 < self.mean < 1 else f"{self.mean:,.0f}"
 
 
 def scaled(value: float, units: Sequence[tuple[float, str]]) -> str:
