@@ -36,6 +36,12 @@ fn it_halves_client_p99_in_a_mass_expiry() {
 }
 
 #[test]
+fn a_figure_that_does_not_move_is_given_once() {
+    let printed = Scratch::with_small_workload().run("tune small.toml --require stale_reads<=0");
+    assert_says(&printed.stdout, &["it takes stale memory from", ", and leaves stale reads at 0."]);
+}
+
+#[test]
 fn it_says_when_nothing_meets_the_terms_and_when_to_change_nothing() {
     let scratch = Scratch::with_small_workload();
     let unmet = scratch.exits(1, "tune small.toml --require request_p99_us<=1");

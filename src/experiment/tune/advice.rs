@@ -70,7 +70,7 @@ impl Advice<'_> {
             .map_or("undefined".to_owned(), |value| human(measure.metric.unit(), value))
     }
 
-    /// Such as `stale memory from 9 MiB to 2 MiB, client p99 from ...`: the goal's measures and the trade-off.
+    /// Such as `takes stale memory from 9 MiB to 2 MiB, and leaves client p99 at 1 ms`: the goal's measures and the trade-off.
     fn effect(&self, index: usize) -> String {
         let mut measures: Vec<Measure> = Vec::new();
         for measure in self.tuning.wishes.goal.measures().cloned().chain(TRADE_OFF.map(Measure::from)) {
@@ -78,16 +78,21 @@ impl Advice<'_> {
                 measures.push(measure);
             }
         }
-        let effect = |measure: &Measure| {
-            format!("{} from {} to {}", words(measure), self.figure(measure, AS_IS), self.figure(measure, index))
-        };
-        measures.iter().map(effect).collect::<Vec<_>>().join(", ")
+        let (mut moved, mut still) = (Vec::new(), Vec::new());
+        for measure in &measures {
+            match (self.figure(measure, AS_IS), self.figure(measure, index)) {
+                (before, after) if before == after => still.push(format!("{} at {before}", words(measure))),
+                (before, after) => moved.push(format!("{} from {before} to {after}", words(measure))),
+            }
+        }
+        let clauses = [("takes", moved), ("leaves", still)].into_iter().filter(|(_, list)| !list.is_empty());
+        clauses.map(|(verb, list)| format!("{verb} {}", list.join(", "))).collect::<Vec<_>>().join(", and ")
     }
 
     fn verdict(&self) -> Vec<String> {
         let goal = &self.tuning.wishes.goal;
         let mut verdict = vec![match self.outcome {
-            Outcome::Change(index) => format!("Use `{}`: it takes {}.", self.name(index), self.effect(index)),
+            Outcome::Change(index) => format!("Use `{}`: it {}.", self.name(index), self.effect(index)),
             Outcome::Keep => format!(
                 "Change nothing: of what was tried{}, nothing lowers {} by enough to matter and to trust.",
                 if goal.requirements.is_empty() { "" } else { " that meets the terms" },
@@ -109,7 +114,7 @@ impl Advice<'_> {
         }];
         verdict.extend(report::diagnose(self.trials[AS_IS].latest()).map(|why| format!("As it is, {why}")));
         verdict.extend(self.remedy.map(|index| {
-            format!("With no setting changed, a client's `{}` takes {}.", self.name(index), self.effect(index))
+            format!("With no setting changed, a client's `{}` {}.", self.name(index), self.effect(index))
         }));
         verdict
     }
