@@ -51,9 +51,12 @@ impl State {
     /// GET, where nothing depends on what it finds.
     #[inline(always)]
     pub(super) fn read(&mut self, target: Target) {
-        match self.keyspace.database(target.db).glance(target.position, self.clock.now) {
-            Some(found) if self.usage.is_none() => self.recorder.tally.count_read(found, false),
-            _ => _ = self.get(target),
+        if self.usage.is_none()
+            && let Some(found) = self.keyspace.database(target.db).glance(target.position, self.clock.now)
+        {
+            self.recorder.tally.count_read(found, false);
+        } else {
+            self.get(target);
         }
     }
 
