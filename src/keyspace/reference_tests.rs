@@ -67,8 +67,14 @@ impl Pair {
     }
 
     fn find(&mut self, key: Key) -> Option<Entry> {
-        let entry = self.fast.find(self.fast.target(key), &mut self.clock);
-        assert_eq!(entry.map(|entry| (entry.shape, entry.deadline)), self.naive.get(&key).copied());
+        let (target, expected, now) = (self.fast.target(key), self.naive.get(&key).copied(), self.clock.now);
+        let database = self.fast.database(key.db);
+        let stale = expected.and_then(|(_, deadline)| deadline).is_some_and(|deadline| deadline.has_passed(now));
+        let has_effects = stale || database.main.is_rehashing() || database.expires.is_rehashing();
+        assert_eq!(database.glance(target.position, now), (!has_effects).then_some(expected.is_some()));
+
+        let entry = self.fast.find(target, &mut self.clock);
+        assert_eq!(entry.map(|entry| (entry.shape, entry.deadline)), expected);
         entry
     }
 
