@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// A result whose error is ttlsim's own.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -76,6 +77,13 @@ impl Problem {
     pub(crate) fn at(self, place: impl fmt::Display) -> Error {
         Error::Input { place: place.to_string(), problem: self }
     }
+}
+
+/// A value and the file and line, or the flag, that gave it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Placed<T> {
+    pub value: T,
+    pub place: Arc<str>,
 }
 
 fn nearest<'a>(given: &str, names: &[&'a str]) -> Option<&'a str> {

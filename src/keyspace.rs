@@ -26,8 +26,8 @@ pub(crate) use stale::StaleTotals;
 
 use crate::metrics::Books;
 use crate::model::{Clock, Model};
+use crate::request::{Catalog, KeyCounts, ShapeId};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos};
-use crate::workload::{Catalog, KeyCounts, ShapeId};
 use ledger::Ledger;
 use position::Hasher;
 use stale::StaleTimes;

@@ -1,10 +1,12 @@
 //! Time, size and id newtypes, and how people write them.
 
+mod date;
 mod ids;
 mod scalar;
 mod size;
 mod time;
 
+pub(crate) use date::parse_date;
 pub use ids::{Db, Key};
 pub(crate) use ids::{FamilyId, KeyId};
 pub(crate) use scalar::{parse_choice, parse_count, parse_number, parse_switch};

@@ -9,8 +9,9 @@ use super::options::assignments;
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
 use crate::experiment::{Executor, Fit};
+use crate::import::Observed;
 use crate::report::{command_line, write_whole};
-use crate::workload::{Observed, Override, Workload};
+use crate::workload::{Override, Workload};
 
 const EXAMPLES: &str = "\
 Examples:

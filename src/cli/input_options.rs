@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::error::Result;
-use crate::workload::{Override, RedisConf, Workload, server_of};
+use crate::import::{RedisConf, server_of};
+use crate::workload::{Override, Workload};
 
 #[derive(Args)]
 #[command(next_help_heading = "Your own files")]

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::{Run, host_bytes, simulate_together};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
+use crate::import::is_pipe;
 use crate::metrics::Measurements;
 use crate::units::{Bytes, Nanos};
-use crate::workload::{Workload, is_pipe};
+use crate::workload::Workload;
 
 /// Progress counts this many steps for each run.
 const STEPS: u64 = 1000;

@@ -3,10 +3,12 @@
 use super::{Executor, Run};
 use crate::error::Result;
 use crate::expiry::StrategyKind;
+use crate::fit::Draft;
+use crate::import::{Observed, is_pipe};
 use crate::metrics::{Measurements, Metric, Unit};
 use crate::report::{Findings, Table, human};
 use crate::units::Nanos;
-use crate::workload::{Draft, Observed, Workload, is_pipe};
+use crate::workload::Workload;
 
 const TOLERANCE: f64 = 0.15;
 /// A comparison that would take minutes is left to the user.

@@ -4,9 +4,10 @@ use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::metrics::Measurements;
 use crate::model::Pick;
+use crate::request::{BATCH, Source};
 use crate::server::Server;
 use crate::units::{Bytes, Nanos};
-use crate::workload::{BATCH, ServerSetup, Source, Workload};
+use crate::workload::{ServerSetup, Workload};
 
 /// Batches between two reports of progress.
 const PROGRESS_EVERY: u64 = 256;

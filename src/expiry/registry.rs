@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Strategy;
-use crate::error::{Problem, Result};
-use crate::workload::Placed;
+use crate::error::{Placed, Problem, Result};
 
 macro_rules! built_in {
     ($($file:ident,)*) => {

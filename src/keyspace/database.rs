@@ -6,8 +6,8 @@ use super::Position;
 use super::slots::{Slot, Slots};
 use super::table::Table;
 use crate::model::TableRules;
+use crate::request::{KeyCounts, ShapeId};
 use crate::units::{Db, Deadline, Nanos};
-use crate::workload::{KeyCounts, ShapeId};
 
 /// A key, as this keyspace's hash places it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! What a shape costs under one model, worked out once.
 
 use crate::model::{Cost, Costs, Model};
+use crate::request::Shape;
 use crate::units::{Bytes, Deadline, FamilyId, Nanos};
-use crate::workload::Shape;
 
 /// A value that takes more effort than this to free may go to the background thread.
 const LAZYFREE_THRESHOLD: u64 = 64;

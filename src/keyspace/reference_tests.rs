@@ -7,8 +7,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::model::{MODELS, Value};
+use crate::request::Shape;
 use crate::units::{KeyId, Millis};
-use crate::workload::Shape;
 
 const SAMPLE_EVERY: Nanos = Nanos::from_millis(7);
 

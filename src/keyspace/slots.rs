@@ -6,8 +6,8 @@ use std::mem::take;
 
 use super::Position;
 use super::hardware::{prefetch, with_huge_pages};
+use crate::request::ShapeId;
 use crate::units::Deadline;
-use crate::workload::ShapeId;
 
 /// Slots that a probe compares at once, with no branch. As many empty ones always end the array.
 const WINDOW: usize = 4;

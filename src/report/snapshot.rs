@@ -1,9 +1,9 @@
 //! What a dump says before anything is simulated: is expiry the problem, and which storms are to come?
 
 use super::{Findings, Table, human};
+use crate::import::{Holdings, Storm, Survey};
 use crate::metrics::{Measurements, Unit};
 use crate::units::{Bytes, Nanos};
-use crate::workload::{Holdings, Storm, Survey};
 
 const MOST_PREFIXES: usize = 12;
 /// Below this share of memory, no setting has much to win.

@@ -5,8 +5,9 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use super::Server;
 use crate::metrics::Mark;
+use crate::request::{Expiry, Op, Request};
 use crate::units::Nanos;
-use crate::workload::{Action, Event, Expiry, Op, Request, Workload};
+use crate::workload::{Action, Event, Workload};
 
 /// More would only black out a plot.
 const MOST_MARKS: usize = 200;

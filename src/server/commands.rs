@@ -4,8 +4,8 @@ use super::replica::Change;
 use super::state::State;
 use crate::keyspace::{Cause, Entry, Target};
 use crate::model::{Cost, PastDeadline};
+use crate::request::{Condition, Expiry, ShapeId};
 use crate::units::{Db, Deadline, Key, Millis};
-use crate::workload::{Condition, Expiry, ShapeId};
 
 impl State {
     /// Finds a key with the lazy check, as every command does first.

@@ -6,8 +6,8 @@ use super::{MILLISECOND, Server};
 use crate::expiry::Turn;
 use crate::keyspace::Target;
 use crate::model::Cost;
+use crate::request::{Catalog, Op, Request};
 use crate::units::Nanos;
-use crate::workload::{Catalog, Op, Request};
 
 /// So that cron still runs on a server that has fallen behind.
 const MOST_PER_TURN: usize = 1024;

@@ -2,8 +2,8 @@
 
 use super::Server;
 use crate::metrics::{FamilyFigures, Measurements, Metric};
+use crate::request::Catalog;
 use crate::units::Nanos;
-use crate::workload::Catalog;
 
 impl Server {
     /// Runs on to `end`, unless the workload has a duration of its own, and gives the results.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Server;
 use crate::keyspace::Keyspace;
+use crate::request::{Catalog, KeyCounts, StoredKey};
 use crate::units::Db;
-use crate::workload::{Catalog, KeyCounts, StoredKey};
 
 impl Server {
     fn for_each_keyspace(&mut self, mut change: impl FnMut(&mut Keyspace)) {

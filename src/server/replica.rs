@@ -6,8 +6,9 @@ use std::collections::VecDeque;
 
 use crate::keyspace::{Cause, Entry, Keyspace};
 use crate::model::{Clock, Costs};
+use crate::request::{Expiry, ShapeId};
 use crate::units::{Key, Nanos};
-use crate::workload::{Expiry, Replication, ShapeId};
+use crate::workload::Replication;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Change {

@@ -3,7 +3,7 @@
 use super::state::State;
 use crate::keyspace::{Cause, Target};
 use crate::model::Cost;
-use crate::workload::{Condition, Expiry, Op, Request};
+use crate::request::{Condition, Expiry, Op, Request};
 
 impl State {
     /// Runs a request whose first command has been charged. Under maxmemory, `has_room` says whether it may store.

@@ -18,8 +18,9 @@ use crate::error::Result;
 use crate::expiry::StrategyKind;
 use crate::keyspace::{Cause, Entry, Target};
 use crate::model::{CommandRules, Costs};
+use crate::request::Catalog;
 use crate::units::{Db, Key, KeyId, Nanos};
-use crate::workload::{Catalog, Replication, ServerSetup, Workload};
+use crate::workload::{Replication, ServerSetup, Workload};
 use transactions::Transaction;
 use values::Values;
 

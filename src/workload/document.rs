@@ -8,17 +8,10 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::error::{Error, Problem, Result, excerpt};
+use crate::error::{Error, Placed, Problem, Result, excerpt};
 
 /// The lists whose blocks a path picks by name.
 const NAMED_LISTS: [&str; 2] = ["keys", "events"];
-
-/// A value and the file and line, or the flag, that gave it.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Placed<T> {
-    pub value: T,
-    pub place: Arc<str>,
-}
 
 pub(super) type Node = Placed<Item>;
 

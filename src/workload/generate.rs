@@ -12,8 +12,9 @@ use std::collections::{BinaryHeap, VecDeque};
 pub(super) use popularity::distinct_names;
 pub(super) use preload::steady_keys;
 
-use super::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey, Workload};
+use super::Workload;
 use crate::error::Result;
+use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
 use crate::units::{Db, Nanos};
 use draws::Shapes;
 use flow::Flow;

@@ -16,16 +16,16 @@ pub(crate) use rate::Rate;
 pub(crate) use server::{Replication, ServerSetup};
 pub(crate) use ttl::{Lifetime, Ttl};
 
-use super::MOST_FAMILIES;
-use super::document::{Node, Placed};
-use crate::error::{Problem, Result, excerpt};
+use super::document::Node;
+use crate::error::{Placed, Problem, Result, excerpt};
+use crate::request::MOST_FAMILIES;
 use crate::units::Nanos;
 use fields::Fields;
 
 /// The version of the format that this release writes, and the newest that it reads.
-pub(super) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 1;
 
-pub(super) const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
+pub(crate) const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
 const DEFAULT_STRATEGIES: [&str; 3] = ["lazy", "active", "combined"];
 const MOST_SAMPLES: u64 = 1_000_000;
 const MOST_SEEDS: u64 = 10_000;

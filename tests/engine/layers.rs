@@ -3,16 +3,19 @@
 use std::path::{Path, PathBuf};
 
 /// From the top. Parts on one level do not use each other.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 16] = [
     &["main"],
     &["lib"],
     &["cli"],
     &["experiment", "live"],
     &["report"],
-    &["server"],
+    &["analysis"],
+    &["fit"],
+    &["import", "server"],
+    &["workload"],
     &["expiry"],
     &["keyspace"],
-    &["workload"],
+    &["request"],
     &["metrics", "model"],
     &["random", "text_file", "units"],
     &["error"],

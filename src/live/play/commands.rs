@@ -10,8 +10,8 @@ use super::clock::Clock;
 use super::names::Name;
 use crate::live::connection::Outgoing;
 use crate::model::{Collection, CollectionKind, Value};
+use crate::request::{Catalog, Condition, Expiry, Op, Request};
 use crate::units::Deadline;
-use crate::workload::{Catalog, Condition, Expiry, Op, Request};
 
 const ELEMENTS_PER_COMMAND: usize = 4096;
 

@@ -6,8 +6,9 @@ use super::names::Names;
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::live::Build;
 use crate::model::{Policy, Settings, Value};
+use crate::request::{Expiry, Op, Request, Shape, Source};
 use crate::units::{Bytes, Key, Nanos, parse_count, parse_switch};
-use crate::workload::{Expiry, Op, Request, ServerSetup, Shape, Source, Workload};
+use crate::workload::{ServerSetup, Workload};
 
 const LONGEST: Nanos = Nanos::from_secs(2 * 3600);
 const MOST_REQUESTS: u64 = 500_000_000;

@@ -15,8 +15,8 @@ use super::ledger::Ledger;
 use crate::error::Result;
 use crate::live::connection::{Connection, fault};
 use crate::live::server::RealServer;
+use crate::request::{Catalog, Condition, Source, StoredKey};
 use crate::units::{Deadline, Nanos};
-use crate::workload::{Catalog, Condition, Source, StoredKey};
 
 const TRIES: u32 = 4;
 const SETTLING: Duration = Duration::from_millis(100);

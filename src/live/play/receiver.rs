@@ -12,8 +12,8 @@ use super::{Plan, Recording};
 use crate::error::Result;
 use crate::live::connection::{Incoming, Info, accepted, parsed};
 use crate::metrics::{Measurements, Metric, Sample, TimeHistogram};
+use crate::request::{Op, Request};
 use crate::units::{Bytes, Deadline, Nanos};
-use crate::workload::{Op, Request};
 
 /// What comes next on the connection.
 pub(super) enum Awaited {

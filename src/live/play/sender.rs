@@ -11,8 +11,8 @@ use super::receiver::{Awaited, Sent};
 use crate::error::{Problem, Result};
 use crate::live::connection::{Outgoing, fault};
 use crate::metrics::TimeHistogram;
+use crate::request::{Request, Source};
 use crate::units::{Bytes, Nanos};
-use crate::workload::{Request, Source};
 
 /// Past this, playing on would only waste the user's time.
 const HOPELESS_LAG: Nanos = Nanos::from_secs(5);

@@ -4,8 +4,8 @@ use super::dispatch::Call;
 use super::reply::{Answer, Reply, integer, lowercase};
 use super::{Session, UNIX_START_MILLIS};
 use crate::keyspace::Entry;
+use crate::request::{Condition, Expiry};
 use crate::units::{Deadline, Millis};
-use crate::workload::{Condition, Expiry};
 
 #[derive(Clone, Copy)]
 pub(super) struct TimeUnit {

@@ -7,8 +7,8 @@ use super::reply::{Answer, Reply, integer, lowercase};
 use super::values::Stored;
 use crate::keyspace::Entry;
 use crate::model::Value;
+use crate::request::{Condition, Expiry, Shape, ShapeId};
 use crate::units::FamilyId;
-use crate::workload::{Condition, Expiry, Shape, ShapeId};
 
 type Time<'a> = (TimeUnit, &'a [u8]);
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::error::Problem;
 use crate::random::{Exponential, Stream, WeightedRanges};
+use crate::request::{Catalog, Expiry, Shape, ShapeId};
 use crate::units::{Deadline, FamilyId, Millis, Nanos};
 use crate::workload::schema::{Family, Lifetime, Ttl};
-use crate::workload::{Catalog, Expiry, Shape, ShapeId};
 
 #[derive(Clone)]
 pub(super) enum Shapes {

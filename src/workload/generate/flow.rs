@@ -4,9 +4,9 @@ use super::arrivals::ArrivalClock;
 use super::draws::{Expiries, Shapes};
 use super::popularity::Names;
 use crate::random::Stream;
+use crate::request::{BATCH, Expiry, Op, Request, ShapeId};
 use crate::units::{FamilyId, KeyId, Nanos};
 use crate::workload::schema::{Clients, Family, Rate};
-use crate::workload::{BATCH, Expiry, Op, Request, ShapeId};
 
 /// Requests that a flow draws at once.
 const AHEAD: usize = 64;

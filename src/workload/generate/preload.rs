@@ -8,9 +8,9 @@ use std::ops::Range;
 use super::draws::{Expiries, Jittered, Shapes, parts_of, pick_by_weight};
 use super::popularity::segments;
 use crate::random::{Stream, WeightedRanges};
+use crate::request::{Expiry, KeyCounts, StoredKey};
 use crate::units::{Db, Key, KeyId, Millis, Nanos};
 use crate::workload::schema::{Family, Lifetime, Preload};
-use crate::workload::{Expiry, KeyCounts, StoredKey};
 
 /// Names that see the same traffic.
 struct Cohort {

@@ -140,7 +140,7 @@ impl Family {
         self.creating_rates().any(|rate| rate.peak() > 0.0)
     }
 
-    pub(super) fn preloaded_keys(&self) -> f64 {
+    pub(crate) fn preloaded_keys(&self) -> f64 {
         match self.preload {
             Preload::Fresh(keys) | Preload::Aged(keys) => keys as f64,
             Preload::Steady => crate::workload::generate::steady_keys(self),

@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use crate::error::{Error, Problem, Result, excerpt};
+use crate::error::{Error, Placed, Problem, Result, excerpt};
 use crate::units::{Nanos, parse_choice, parse_count, parse_number, parse_switch};
-use crate::workload::document::{Item, Node, Placed};
+use crate::workload::document::{Item, Node};
 
 /// A table whose keys are all known.
 #[derive(Clone, Copy)]

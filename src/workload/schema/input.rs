@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::fields::Fields;
 use crate::error::{Problem, Result, excerpt};
-use crate::workload::moment::parse_date;
+use crate::units::parse_date;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Input {

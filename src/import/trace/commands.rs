@@ -7,10 +7,10 @@ use super::Output;
 use super::monitor::Words;
 use super::shadow::{Held, Shadow};
 use crate::error::Problem;
+use crate::import::prefixes::Prefixes;
 use crate::model::Value;
+use crate::request::{Condition, Expiry, Op, Request, ShapeId};
 use crate::units::{Db, Key, KeyId, Millis, Nanos};
-use crate::workload::prefixes::Prefixes;
-use crate::workload::{Condition, Expiry, Op, Request, ShapeId};
 
 /// MONITOR shows a command even if the server then refused its arguments, which changes nothing.
 type Sent = Result<Option<()>, Problem>;

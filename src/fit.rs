@@ -12,9 +12,8 @@ mod trace;
 
 use std::fmt::{Display, Write};
 
-use super::Workload;
-use super::schema::FORMAT;
 use crate::units::{Db, Nanos};
+use crate::workload::{FORMAT, Workload};
 
 /// More would make the file hard to read, and say little more.
 const MOST_FAMILIES: usize = 24;

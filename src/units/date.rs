@@ -3,7 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 /// The time since 1970 of a date with its year first, such as `2025-03-01 14:30:00.25`. UTC, unless it has an offset.
-pub(super) fn parse_date(text: &str) -> Option<Duration> {
+pub(crate) fn parse_date(text: &str) -> Option<Duration> {
     let text = text.trim().to_uppercase().replace('/', "-");
     let text = text.trim_end_matches("UTC").trim_end().trim_end_matches('Z');
     let (date, time) = text.split_once(['T', ' ']).unwrap_or((text, "00:00:00"));

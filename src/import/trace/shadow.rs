@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use crate::model::{Collection, CollectionKind, Encoding, Value};
+use crate::request::{Expiry, Op, Request, StoredKey};
 use crate::units::{Db, Deadline, Key, Nanos};
-use crate::workload::{Expiry, Op, Request, StoredKey};
 
 #[derive(Default)]
 pub(super) struct Shadow {

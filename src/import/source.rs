@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use super::prefixes::Prefixes;
-use super::schema::{DEFAULT_DURATION, Family, Preload};
 use super::snapshot::{self, Census, SnapshotKeys};
 use super::trace::Trace;
-use super::{BATCH, Catalog, Generator, KeyCounts, Request, Source, StoredKey, Workload};
 use crate::error::{Problem, Result, excerpt};
+use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
 use crate::units::{Db, Nanos};
+use crate::workload::{DEFAULT_DURATION, Family, Generator, Preload, Workload};
 
 /// How far a snapshot alone is followed, unless a duration is given.
 const LONGEST_FORECAST: Nanos = Nanos::from_secs(86_400);
@@ -36,7 +36,7 @@ impl Workload {
             + self.input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
     }
 
-    pub(super) fn databases(&self) -> u16 {
+    pub(crate) fn databases(&self) -> u16 {
         self.servers[0].settings.databases
     }
 

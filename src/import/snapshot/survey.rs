@@ -8,10 +8,11 @@ use derive_more::{Add, AddAssign, Sum};
 
 use super::{About, Census, SnapshotKeys};
 use crate::error::Result;
+use crate::import::prefixes::Prefixes;
 use crate::model::{Footprint, Model};
+use crate::request::{Catalog, StoredKey};
 use crate::units::{Bytes, Nanos};
-use crate::workload::prefixes::Prefixes;
-use crate::workload::{Catalog, StoredKey, Workload};
+use crate::workload::Workload;
 
 const STORM_HORIZON_SECS: u64 = 31 * 86_400;
 const MOST_STORMS: usize = 5;
@@ -57,7 +58,7 @@ pub(crate) struct Survey {
 
 impl Workload {
     /// Hands each key of the snapshot to `each`, with its own name as its id and its prefix as its family.
-    pub(in crate::workload) fn scan_snapshot(
+    pub(crate) fn scan_snapshot(
         &self,
         path: &Path,
         mut each: impl FnMut(&StoredKey, &Catalog),

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 use crate::error::Problem;
 use crate::model::Value;
+use crate::request::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 use crate::units::FamilyId;
 
 const MOST_PREFIXES: usize = 128;

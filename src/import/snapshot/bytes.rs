@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use crc::{CRC_64_REDIS, Crc, Digest, Table};
 
 use crate::error::Problem;
-use crate::workload::input_file;
+use crate::import::input_file;
 
 const CHUNK: usize = 1 << 16;
 /// Far above the server's default limit of 512 MiB, which can be raised.

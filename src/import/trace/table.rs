@@ -4,11 +4,10 @@ use super::columns::{Columns, SECOND, TWITTER_WIDTH, plain_name};
 use super::fields::{Cells, number};
 use super::{Output, twitter};
 use crate::error::{Problem, excerpt};
+use crate::import::prefixes::Prefixes;
 use crate::model::Value;
-use crate::units::{Db, KeyId, Millis, Nanos};
-use crate::workload::moment::parse_date;
-use crate::workload::prefixes::Prefixes;
-use crate::workload::{Condition, Expiry, Op, Request, ShapeId};
+use crate::request::{Condition, Expiry, Op, Request, ShapeId};
+use crate::units::{Db, KeyId, Millis, Nanos, parse_date};
 
 const DEFAULT_SIZE: u64 = 100;
 const DEFAULT_RATE: f64 = 10_000.0;

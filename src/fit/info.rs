@@ -1,9 +1,9 @@
 //! Fits families to INFO, which gives levels and rates but no distribution.
 
 use super::{Block, Draft, mix, quoted, rough, rough_time};
+use crate::import::{Database, Observed};
 use crate::model::{Model, Pick, Value};
 use crate::workload::Workload;
-use crate::workload::info::{Database, Observed};
 
 const KEY_SIZE: u32 = 24;
 /// Where one TTL cannot explain both `avg_ttl` and the expiry rate, this share of the keys is taken to be short-lived.

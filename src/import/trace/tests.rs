@@ -1,10 +1,11 @@
 use std::io::{Cursor, Write};
 
 use super::*;
+use crate::import::mutation::{fixture, survives};
 use crate::model::Value;
+use crate::request::{Catalog, Condition, Expiry, Op};
 use crate::units::{Deadline, KeyId, Millis};
-use crate::workload::mutation::{fixture, survives};
-use crate::workload::{Catalog, Condition, Expiry, Op, Workload};
+use crate::workload::Workload;
 
 #[derive(Debug)]
 struct Replay {

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 
 use super::lifetimes::bin_of;
 use super::timeline::Timeline;
+use crate::request::{Catalog, Expiry, Op, Request, ShapeId};
 use crate::units::{Db, Deadline, FamilyId, Key, Millis, Nanos};
-use crate::workload::{Catalog, Expiry, Op, Request, ShapeId};
 
 const MOST_KEYS: usize = 1 << 20;
 /// A request this soon after another on the same key is the second half of one act: SET after a miss, EXPIRE after a write.

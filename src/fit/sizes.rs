@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Block, mix};
 use crate::model::{Collection, CollectionKind, Model, Value};
-use crate::workload::{Catalog, Shape, ShapeId};
+use crate::request::{Catalog, Shape, ShapeId};
 
 const MOST_EXACT: usize = 6;
 const LONGEST_STRING: u32 = 512 << 20;

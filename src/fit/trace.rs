@@ -7,8 +7,9 @@ use super::history::{Acts, Histories};
 use super::lifetimes::{Lifetimes, bin_of};
 use super::{Block, Draft, MOST_FAMILIES};
 use crate::error::{Problem, Result};
+use crate::request::Catalog;
 use crate::units::{Db, FamilyId, Nanos};
-use crate::workload::{Catalog, Workload};
+use crate::workload::Workload;
 
 /// A database, a prefix, and the last bin of a cluster of TTLs or `None` for keys that have none.
 type Class = (Db, FamilyId, Option<u32>);

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::import::mutation::{fixture, survives};
 use crate::model::CollectionKind::{Hash, List, Set, SortedSet, Stream};
-use crate::workload::mutation::{fixture, survives};
 
 const SERVERS: [&str; 5] = ["redis-6.2.6", "redis-7.2.11", "redis-7.4.7", "redis-8.8.0", "valkey-9.1.0"];
 

@@ -3,8 +3,8 @@
 use std::io::{ErrorKind, Read};
 
 use crate::error::{Error, Problem, Result};
+use crate::import::input_file;
 use crate::text_file;
-use crate::workload::input_file;
 
 const CHUNK: usize = 1 << 17;
 /// A MONITOR line holds a whole value, at up to four characters a byte.

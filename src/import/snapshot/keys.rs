@@ -5,14 +5,14 @@ use std::path::Path;
 
 use super::{About, Rdb};
 use crate::error::Result;
+use crate::import::prefixes::Prefixes;
+use crate::import::source::checked_db;
+use crate::request::{BATCH, KeyCounts, StoredKey};
 use crate::units::{Db, Deadline, FamilyId, Key, KeyId};
-use crate::workload::prefixes::Prefixes;
-use crate::workload::schema::{Family, Input, Preload};
-use crate::workload::source::checked_db;
-use crate::workload::{BATCH, KeyCounts, StoredKey};
+use crate::workload::{Family, Input, Preload};
 
 /// What a first pass over a dump finds.
-pub(in crate::workload) struct Census {
+pub(crate) struct Census {
     pub about: About,
     /// The run's time zero, in Unix milliseconds.
     pub zero: i64,
@@ -26,7 +26,7 @@ pub(in crate::workload) struct Census {
 
 /// Which keys become a family's first names, so that its traffic reaches them.
 #[derive(Clone)]
-pub(in crate::workload) struct Claim {
+pub(crate) struct Claim {
     db: Db,
     first_id: KeyId,
     prefix: Vec<u8>,
@@ -37,7 +37,7 @@ pub(in crate::workload) struct Claim {
 }
 
 impl Claim {
-    pub(in crate::workload) fn keys(&self) -> u64 {
+    pub(in crate::import) fn keys(&self) -> u64 {
         self.matched + self.dealt
     }
 }
@@ -49,7 +49,7 @@ fn claimant(claims: &[Claim], db: Db, name: &[u8]) -> Option<usize> {
 }
 
 impl Census {
-    pub(in crate::workload) fn take(path: &Path, input: &Input, databases: u16, families: &[Family]) -> Result<Self> {
+    pub(in crate::import) fn take(path: &Path, input: &Input, databases: u16, families: &[Family]) -> Result<Self> {
         let claim = |family: &Family| Claim {
             db: family.db,
             first_id: KeyId::of_name(family.name.as_bytes()),
@@ -91,7 +91,7 @@ fn deal_unclaimed(claims: &mut [Claim], families: &[Family], db: Db, keys: u64) 
     let mut left = keys - claims.iter().filter(|claim| claim.db == db).map(|claim| claim.matched).sum::<u64>();
     let weight = |family: &Family| match (family.population, family.preload) {
         (Some(names), _) | (None, Preload::Fresh(names) | Preload::Aged(names)) => names.max(1),
-        (None, Preload::Steady) => crate::workload::generate::steady_keys(family).clamp(1.0, 1e12) as u64,
+        (None, Preload::Steady) => family.preloaded_keys().clamp(1.0, 1e12) as u64,
     };
     let is_open =
         |(claim, family): &(&mut Claim, &Family)| claim.db == db && claim.matched == 0 && family.prefix.is_none();
@@ -104,7 +104,7 @@ fn deal_unclaimed(claims: &mut [Claim], families: &[Family], db: Db, keys: u64) 
     }
 }
 
-pub(in crate::workload) struct SnapshotKeys {
+pub(in crate::import) struct SnapshotKeys {
     rdb: Rdb<'static>,
     zero: i64,
     databases: u16,
@@ -113,16 +113,12 @@ pub(in crate::workload) struct SnapshotKeys {
 }
 
 impl SnapshotKeys {
-    pub(in crate::workload) fn open(path: &Path, census: &Census, databases: u16) -> Result<Self> {
+    pub(in crate::import) fn open(path: &Path, census: &Census, databases: u16) -> Result<Self> {
         Ok(Self { rdb: Rdb::open(path)?, zero: census.zero, databases, claims: census.claims.clone() })
     }
 
     /// Replaces `batch` with the next keys. An empty batch ends them.
-    pub(in crate::workload) fn next_stored(
-        &mut self,
-        prefixes: &mut Prefixes,
-        batch: &mut Vec<StoredKey>,
-    ) -> Result<()> {
+    pub(in crate::import) fn next_stored(&mut self, prefixes: &mut Prefixes, batch: &mut Vec<StoredKey>) -> Result<()> {
         batch.clear();
         while batch.len() < BATCH
             && let Some(entry) = self.rdb.next()?

@@ -7,8 +7,8 @@ use super::commands::Command;
 use super::fields::{digits, scaled};
 use super::shadow::Shadow;
 use crate::error::{Problem, excerpt};
-use crate::workload::prefixes::Prefixes;
-use crate::workload::{Catalog, StoredKey};
+use crate::import::prefixes::Prefixes;
+use crate::request::{Catalog, StoredKey};
 
 #[derive(Default)]
 pub(super) struct Monitor {

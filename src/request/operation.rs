@@ -1,13 +1,7 @@
-//! What every source of traffic yields: generators, traces and snapshots alike.
+//! One client request, and what it does to its key.
 
-use derive_more::{Add, AddAssign, Sum};
-
-use super::{Catalog, ShapeId};
-use crate::error::Result;
+use super::ShapeId;
 use crate::units::{Db, Deadline, Key, KeyId, Millis, Nanos};
-
-/// Large enough to hide the cost of a call, small enough to stay in the first-level cache.
-pub(crate) const BATCH: usize = 256;
 
 /// One client request. It carries every draw that it might need, so one stream can feed many runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,43 +102,4 @@ impl Expiry {
             Self::At(deadline) => Some(deadline),
         }
     }
-}
-
-/// A key that is there at time zero.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct StoredKey {
-    pub key: Key,
-    pub shape: ShapeId,
-    pub deadline: Option<Deadline>,
-}
-
-/// A stream of traffic: first the keys of time zero, then the requests.
-pub(crate) trait Source {
-    /// Replaces `batch` with the next keys of time zero. An empty batch ends them.
-    fn next_stored(&mut self, batch: &mut Vec<StoredKey>) -> Result<()>;
-
-    /// Replaces `batch` with the next requests, about [`BATCH`] of them. An empty batch ends them.
-    fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()>;
-
-    /// The families and shapes that the batches so far refer to. It only grows.
-    fn catalog(&self) -> &Catalog;
-
-    /// About how many keys with and without a deadline each database starts with, so that tables are sized once.
-    fn expected_keys(&self) -> Vec<(Db, KeyCounts)> {
-        Vec::new()
-    }
-
-    /// Once the requests have ended: when the input ends, for a run that has no duration of its own.
-    fn end(&self) -> Nanos;
-
-    /// Once the requests have ended: what the user should know of this input.
-    fn notes(&self) -> Vec<String> {
-        Vec::new()
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Add, AddAssign, Sum)]
-pub(crate) struct KeyCounts {
-    pub with_deadline: u64,
-    pub without: u64,
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Override;
 use crate::error::{Problem, Result, excerpt};
 use crate::model::{Model, Settings};
 use crate::text_file;
+use crate::workload::Override;
 
 const MOST_FILES: usize = 1000;
 const MOST_NESTING: usize = 16;
@@ -176,7 +176,7 @@ mod tests {
 
     #[test]
     fn no_damage_makes_it_panic() {
-        crate::workload::mutation::survives("conf/redis.conf", |bytes| {
+        crate::import::mutation::survives("conf/redis.conf", |bytes| {
             let _ = RedisConf::default().read_text(&String::from_utf8_lossy(bytes), Path::new("none/redis.conf"), 0);
         });
     }

@@ -1,8 +1,8 @@
 //! Turns a trace's times into the run's: from zero, never backwards, and with whole seconds spread out.
 
 use crate::error::Problem;
+use crate::request::{BATCH, Request};
 use crate::units::{Deadline, Nanos};
-use crate::workload::{BATCH, Request};
 
 const SECOND: u64 = 1_000_000_000;
 const MILLISECOND: u64 = 1_000_000;

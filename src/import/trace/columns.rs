@@ -2,7 +2,7 @@
 
 use super::fields::{Cells, number};
 use crate::error::{Problem, excerpt};
-use crate::workload::schema::TraceFormat;
+use crate::workload::TraceFormat;
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 pub(super) const SECOND: u64 = 1_000_000_000;

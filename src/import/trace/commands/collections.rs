@@ -1,9 +1,9 @@
 //! Commands that add or remove elements. Removing the last one removes the key.
 
 use super::{Command, Sent};
+use crate::import::trace::shadow::Members;
 use crate::model::CollectionKind::{self, Hash, List, Set, SortedSet, Stream};
-use crate::workload::trace::shadow::Members;
-use crate::workload::{Expiry, Op};
+use crate::request::{Expiry, Op};
 
 impl Command<'_> {
     pub(super) fn change_collection(&mut self) -> Sent {

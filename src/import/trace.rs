@@ -15,10 +15,11 @@ use std::io::Read;
 use std::path::Path;
 
 use super::prefixes::Prefixes;
-use super::schema::{Input, TraceFormat};
-use super::{BATCH, Request, StoredKey, input_file};
 use crate::error::{Problem, Result, excerpt};
+use crate::import::input_file;
+use crate::request::{BATCH, Request, StoredKey};
 use crate::units::{Db, Nanos};
+use crate::workload::{Input, TraceFormat};
 use columns::Columns;
 use lines::Lines;
 use monitor::Monitor;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::Override;
 use crate::error::{Problem, Result, excerpt};
 use crate::text_file;
 use crate::units::{Bytes, Db};
+use crate::workload::Override;
 
 /// The parts of `used_memory` that are not keys.
 const OVERHEADS: [&str; 6] = [
@@ -231,7 +231,7 @@ mod tests {
     #[test]
     fn no_damage_makes_it_or_its_fit_panic() {
         let base = crate::workload::Workload::from_toml("").unwrap();
-        crate::workload::mutation::survives("info/churn.txt", |bytes| {
+        crate::import::mutation::survives("info/churn.txt", |bytes| {
             let _ = observe(&String::from_utf8_lossy(bytes)).map(|observed| base.fit_info(&observed));
         });
     }

@@ -1,0 +1,16 @@
+//! Readers of what operators have: dumps, logs, traces, INFO and configs.
+
+mod info;
+mod input_file;
+#[cfg(test)]
+mod mutation;
+mod prefixes;
+mod redis_conf;
+mod snapshot;
+mod source;
+mod trace;
+
+pub(crate) use info::{Database, Observed};
+pub(crate) use input_file::is_pipe;
+pub(crate) use redis_conf::RedisConf;
+pub(crate) use snapshot::{Holdings, Storm, Survey, server_of};

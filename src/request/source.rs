@@ -1,0 +1,49 @@
+//! A stream of keys and requests, as generators, traces and snapshots all yield it.
+
+use derive_more::{Add, AddAssign, Sum};
+
+use super::{Catalog, Request, ShapeId};
+use crate::error::Result;
+use crate::units::{Db, Deadline, Key, Nanos};
+
+/// Large enough to hide the cost of a call, small enough to stay in the first-level cache.
+pub(crate) const BATCH: usize = 256;
+
+/// A key that is there at time zero.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct StoredKey {
+    pub key: Key,
+    pub shape: ShapeId,
+    pub deadline: Option<Deadline>,
+}
+
+/// A stream of traffic: first the keys of time zero, then the requests.
+pub(crate) trait Source {
+    /// Replaces `batch` with the next keys of time zero. An empty batch ends them.
+    fn next_stored(&mut self, batch: &mut Vec<StoredKey>) -> Result<()>;
+
+    /// Replaces `batch` with the next requests, about [`BATCH`] of them. An empty batch ends them.
+    fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()>;
+
+    /// The families and shapes that the batches so far refer to. It only grows.
+    fn catalog(&self) -> &Catalog;
+
+    /// About how many keys with and without a deadline each database starts with, so that tables are sized once.
+    fn expected_keys(&self) -> Vec<(Db, KeyCounts)> {
+        Vec::new()
+    }
+
+    /// Once the requests have ended: when the input ends, for a run that has no duration of its own.
+    fn end(&self) -> Nanos;
+
+    /// Once the requests have ended: what the user should know of this input.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Add, AddAssign, Sum)]
+pub(crate) struct KeyCounts {
+    pub with_deadline: u64,
+    pub without: u64,
+}
