@@ -112,6 +112,19 @@ catalog! {
     WritesRefusedWhileStale "writes_refused_while_stale" Count Higher "Writes refused while stale keys held memory";
     Overloaded "overloaded" Flag Higher "The server could not keep up with its arrivals";
     SimulatedSeconds "simulated_s" Seconds Neither "Time simulated: less than the duration if overload ended the run";
+    Scale "scale" Count Neither "How many times smaller than the server the simulated one was: 1 is an exact run";
+    RequestP99Worst "request_p99_worst_us" Micros Higher "The highest 99th percentile time to a reply in any window of `clients.latency-window`";
+    StaleShare "stale_share" Share Higher "Share of memory that stale keys hold";
+    MaxmemoryNeeded "maxmemory_needed" Bytes Higher "The least `maxmemory` at which no live key is evicted and no write refused";
+    StaleFieldsMean "stale_fields_mean" MeanCount Higher "Hash fields stored past their own deadline, averaged over time";
+    RssMean "rss_mean" Bytes Higher "Resident memory over an empty server's, averaged over the samples";
+    RssPeak "rss_peak" Bytes Higher "The largest sample of resident memory";
+    TimeAtLimit "time_at_limit_s" Seconds Higher "How long the cycle was behind: from each cycle that ran out of time to the next that did not";
+    EvictedLive "evicted_live" Count Higher "Evicted keys that were still alive";
+    EvictedTtlLeft "evicted_ttl_left_s" Seconds Higher "The mean TTL that evicted live keys had left";
+    FreeMax "free_max_us" Micros Higher "The longest that freeing one value held up the main thread";
+    NoTtlKeysGrowth "no_ttl_keys_growth" Count Higher "Keys with no TTL at the end, less those after the warm-up";
+    NoTtlBytesGrowth "no_ttl_bytes_growth" Bytes Higher "The same for their memory";
 }
 
 impl Metric {
@@ -128,6 +141,12 @@ impl Metric {
         Self::EventLagP50,
         Self::EventLagP99,
         Self::EvictedKeys,
+        Self::EvictedLive,
+        Self::EvictedTtlLeft,
+        Self::FreeMax,
+        Self::NoTtlKeysGrowth,
+        Self::NoTtlBytesGrowth,
+        Self::StaleFieldsMean,
     ];
 
     pub(crate) fn named(name: &str) -> Result<Self, Problem> {

@@ -8,6 +8,7 @@ use crate::units::Nanos;
 macro_rules! series {
     ($($field:ident: $type:ty, $unit:ident, $meaning:literal;)*) => {
         #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
         pub(crate) struct Sample {
             pub at: Nanos,
             $(#[doc = $meaning] pub $field: $type,)*
@@ -44,6 +45,13 @@ series! {
     lazyfree_bytes: u64, Bytes, "Memory waiting for the background thread";
     replica_stale_keys: Option<u64>, Count, "Stale keys on a replica";
     replica_stale_bytes: Option<u64>, Bytes, "Stale bytes on a replica";
+    request_p99_us: Option<f64>, Micros, "The highest 99th percentile time to a reply in the windows since the last sample";
+    fields: Option<u64>, Count, "Hash fields with a deadline of their own, stale ones included";
+    stale_fields: Option<u64>, Count, "Hash fields stored past their own deadline";
+    rss: Option<u64>, Bytes, "Resident memory over an empty server's";
+    no_ttl_bytes: u64, Bytes, "The own allocations of keys with no TTL";
+    table_bytes: u64, Bytes, "Memory of the hash tables";
+    rehash_bytes: u64, Bytes, "The part of that in old arrays that a rehash has yet to give back";
 }
 
 trait Cell {
