@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// From the top. Parts on one level do not use each other.
-const LAYERS: [&[&str]; 16] = [
+const LAYERS: &[&[&str]] = &[
     &["main"],
     &["lib"],
     &["cli"],
