@@ -43,7 +43,7 @@ struct Block {
 impl Draft {
     /// For the server that `base` describes.
     fn new(base: &Workload, origin: String, duration: Nanos) -> Self {
-        let mut server = vec![("model".to_owned(), base.servers[0].model.name.to_owned())];
+        let mut server = vec![("model".to_owned(), base.server().model.name.to_owned())];
         server.extend(base.given_settings.iter().cloned());
         Self {
             origin,

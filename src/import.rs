@@ -1,5 +1,6 @@
 //! Readers of what operators have: dumps, logs, traces, INFO and configs.
 
+mod database;
 mod info;
 mod input_file;
 #[cfg(test)]
@@ -14,3 +15,4 @@ pub(crate) use info::{Database, Observed};
 pub(crate) use input_file::is_pipe;
 pub(crate) use redis_conf::RedisConf;
 pub(crate) use snapshot::{Holdings, Storm, Survey, server_of};
+pub(crate) use source::{estimate_input_keys, source_of};

@@ -2,6 +2,7 @@
 
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
+use crate::import::{estimate_input_keys, source_of};
 use crate::metrics::Measurements;
 use crate::model::Pick;
 use crate::request::{BATCH, Source};
@@ -63,7 +64,7 @@ struct Pass {
 impl Pass {
     fn load(runs: &[Run]) -> Result<Self> {
         let Run { workload, seed, .. } = runs[0];
-        let mut source = workload.source(seed)?;
+        let mut source = source_of(workload, seed)?;
         let mut servers: Vec<Server> =
             runs.iter().map(|run| Server::new(run.workload, run.setup, run.strategy, run.seed)).collect();
         let expected = source.expected_keys();
@@ -136,10 +137,11 @@ pub(crate) fn host_bytes(run: Run) -> Bytes {
     // Under heavy churn, random sampling leaves over half of the keys stale, and a cursor up to a third.
     let stored_per_live = if setup.model.cycle.pick == Pick::Random { 2.5 } else { 1.5 };
     let mut keys = workload.peak_keys((strategy.name != StrategyKind::LAZY).then_some(stored_per_live))
-        + workload.input_keys_estimate();
+        + estimate_input_keys(&workload.input);
     let mut per_key = PER_KEY + if instance.index().is_some() { PER_KEY_IN_INDEX } else { 0.0 };
     if let Some(limit) = setup.settings.maxmemory {
-        keys = keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + workload.input_keys_estimate());
+        keys =
+            keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + estimate_input_keys(&workload.input));
         per_key += PER_KEY_FOR_EVICTION;
     }
     let duration = workload.duration.unwrap_or_default();

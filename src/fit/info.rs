@@ -12,7 +12,7 @@ const SHORT_SHARE: f64 = 0.1;
 impl Workload {
     /// Fits what a server with its model and settings showed.
     pub(crate) fn fit_info(&self, observed: &Observed) -> Draft {
-        let model = self.servers[0].model;
+        let model = self.server().model;
         let mut draft = Draft::new(self, format!("INFO over {:.0} s", observed.seconds), crate::units::Nanos::ZERO);
         draft.assume(
             "INFO shows no distribution: all keys are strings of about one size, written steadily under new names.",

@@ -54,7 +54,7 @@ impl Workload {
         let (mut write_rate, mut steady_keys, mut last_batch) = (0.0, 0.0, Nanos::ZERO);
         for ((kind, db, _), group) in merge_small(groups) {
             let block =
-                |stem, comment| group.sizes.describe(Block::new(stem, comment, db), &catalog, self.servers[0].model);
+                |stem, comment| group.sizes.describe(Block::new(stem, comment, db), &catalog, self.server().model);
             let (keys, live) = (group.sizes.keys(), group.remaining.keys());
             draft.blocks.push(match kind {
                 Kind::Endless => block("no-ttl", "Keys with no deadline.").with("preload", keys),

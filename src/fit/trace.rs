@@ -7,6 +7,7 @@ use super::history::{Acts, Histories};
 use super::lifetimes::{Lifetimes, bin_of};
 use super::{Block, Draft, MOST_FAMILIES};
 use crate::error::{Problem, Result};
+use crate::import::source_of;
 use crate::request::Catalog;
 use crate::units::{Db, FamilyId, Nanos};
 use crate::workload::Workload;
@@ -20,7 +21,7 @@ const MERGED: (FamilyId, u32) = (FamilyId(u16::MAX), u32::MAX);
 impl Workload {
     /// Fits its trace.
     pub(crate) fn fit_trace(&self) -> Result<Draft> {
-        let mut source = self.source(self.seeds[0])?;
+        let mut source = source_of(self, self.seeds[0])?;
         let (mut histories, mut batch) = (Histories::default(), Vec::new());
         loop {
             source.next_requests(&mut batch)?;
@@ -41,7 +42,7 @@ impl Workload {
         }
         let mut sent = 0.0;
         for ((db, ..), group) in groups(&histories, catalog, end) {
-            let model = self.servers[0].model;
+            let model = self.server().model;
             sent += group.describe(&mut draft, &|stem, comment| {
                 group.sizes.describe(Block::new(stem, comment, db), catalog, model)
             });

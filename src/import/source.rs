@@ -6,53 +6,37 @@ use std::path::Path;
 use super::prefixes::Prefixes;
 use super::snapshot::{self, Census, SnapshotKeys};
 use super::trace::Trace;
-use crate::error::{Problem, Result, excerpt};
+use crate::error::{Result, excerpt};
 use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
 use crate::units::{Db, Nanos};
-use crate::workload::{DEFAULT_DURATION, Family, Generator, Preload, Workload};
+use crate::workload::{DEFAULT_DURATION, Family, Generator, Input, Preload, Workload};
 
 /// How far a snapshot alone is followed, unless a duration is given.
 const LONGEST_FORECAST: Nanos = Nanos::from_secs(86_400);
 
-impl Workload {
-    /// The keys of time zero and the requests, from the families and from any trace or snapshot.
-    pub(crate) fn source(&self, seed: u64) -> Result<Box<dyn Source>> {
-        if self.input.is_given() {
-            return Ok(Box::new(Joined::new(self, seed)?));
-        }
-        Ok(Box::new(Generator::new(self, seed, self.duration.unwrap_or_default())?))
+/// The keys of time zero and the requests, from the families and from any trace or snapshot.
+pub(crate) fn source_of(workload: &Workload, seed: u64) -> Result<Box<dyn Source>> {
+    if workload.input.is_given() {
+        return Ok(Box::new(Joined::new(workload, seed)?));
     }
-
-    /// About the most keys that the trace and the snapshot store at once.
-    pub(crate) fn input_keys_estimate(&self) -> f64 {
-        /// A trace's keys show only as it is read. Rows take about 50 bytes, or 12 packed, and few store a new key.
-        const TRACE_BYTES_A_KEY: u64 = 100;
-        const MOST_TRACE_KEYS: u64 = 30_000_000;
-        let of_trace = |path: &Path| match path.metadata() {
-            Ok(file) if file.is_file() => (file.len() / TRACE_BYTES_A_KEY).min(MOST_TRACE_KEYS),
-            _ => 0,
-        };
-        self.input.trace.as_deref().map_or(0, of_trace) as f64
-            + self.input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
-    }
-
-    pub(crate) fn databases(&self) -> u16 {
-        self.servers[0].settings.databases
-    }
-
-    /// Whether any family sends a request.
-    pub(crate) fn has_generated_traffic(&self) -> bool {
-        self.families.iter().flat_map(Family::rates).any(|rate| rate.peak() > 0.0)
-    }
+    Ok(Box::new(Generator::new(workload, seed, workload.duration.unwrap_or_default())?))
 }
 
-pub(super) fn checked_db(number: u64, databases: u16) -> Result<Db, Problem> {
-    u16::try_from(number).ok().filter(|&db| db < databases).map(Db).ok_or_else(|| {
-        Problem::new(
-            format!("database {number} is past the server's {databases}"),
-            format!("add --set server.databases={}, or give the server's --redis-conf", number.saturating_add(1)),
-        )
-    })
+/// About the most keys that the trace and the snapshot store at once.
+pub(crate) fn estimate_input_keys(input: &Input) -> f64 {
+    /// A trace's keys show only as it is read. Rows take about 50 bytes, or 12 packed, and few store a new key.
+    const TRACE_BYTES_A_KEY: u64 = 100;
+    const MOST_TRACE_KEYS: u64 = 30_000_000;
+    let of_trace = |path: &Path| match path.metadata() {
+        Ok(file) if file.is_file() => (file.len() / TRACE_BYTES_A_KEY).min(MOST_TRACE_KEYS),
+        _ => 0,
+    };
+    input.trace.as_deref().map_or(0, of_trace) as f64
+        + input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
+}
+
+fn has_generated_traffic(workload: &Workload) -> bool {
+    workload.families.iter().flat_map(Family::rates).any(|rate| rate.peak() > 0.0)
 }
 
 /// A snapshot's keys in place of the preload, and a trace's requests among the families'.
@@ -75,11 +59,11 @@ struct Merge {
 
 impl Joined {
     fn new(workload: &Workload, seed: u64) -> Result<Self> {
-        let (input, databases) = (&workload.input, workload.databases());
+        let (input, databases) = (&workload.input, workload.server().settings.databases);
         // A trace finds the snapshot's keys by their own names, so then the families get none.
         let claimants = if input.trace.is_some() { &[][..] } else { &workload.families };
         let census = input.snapshot.as_ref().map(|path| Census::take(path, input, databases, claimants)).transpose()?;
-        let has_traffic = workload.has_generated_traffic();
+        let has_traffic = has_generated_traffic(workload);
         let end = workload.duration.unwrap_or(match &census {
             _ if input.trace.is_some() => Nanos::LONGEST,
             Some(census) if !has_traffic => forecast_length(census),
@@ -129,7 +113,7 @@ fn forecast_length(census: &Census) -> Nanos {
 
 fn census_notes(census: &Census, workload: &Workload, end: Nanos) -> Vec<String> {
     let about = &census.about;
-    let is_alone = workload.input.trace.is_none() && !workload.has_generated_traffic();
+    let is_alone = workload.input.trace.is_none() && !has_generated_traffic(workload);
     let general = [
         (is_alone, format!("this forecast of {end} assumes no writes and no reads; `ttlsim fit` guesses the traffic")),
         (

@@ -54,7 +54,7 @@ struct Output {
 
 impl Output {
     fn db(&self, number: u64) -> Result<Db, Problem> {
-        super::source::checked_db(number, self.databases)
+        super::database::checked_db(number, self.databases)
     }
 
     fn leave_out(&mut self, command: &[u8], count: u64) {

@@ -149,6 +149,11 @@ impl Workload {
         Ok(())
     }
 
+    /// The first model's setup: the one meant wherever models are not being compared.
+    pub(crate) fn server(&self) -> &ServerSetup {
+        &self.servers[0]
+    }
+
     /// How many requests the families send in the run.
     pub(crate) fn expected_requests(&self) -> f64 {
         let duration = self.duration.unwrap_or_default();

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::{About, Rdb};
 use crate::error::Result;
+use crate::import::database::checked_db;
 use crate::import::prefixes::Prefixes;
-use crate::import::source::checked_db;
 use crate::request::{BATCH, KeyCounts, StoredKey};
 use crate::units::{Db, Deadline, FamilyId, Key, KeyId};
 use crate::workload::{Family, Input, Preload};

@@ -63,8 +63,8 @@ impl Workload {
         path: &Path,
         mut each: impl FnMut(&StoredKey, &Catalog),
     ) -> Result<(Census, Catalog)> {
-        let census = Census::take(path, &self.input, self.databases(), &[])?;
-        let mut keys = SnapshotKeys::open(path, &census, self.databases())?;
+        let census = Census::take(path, &self.input, self.server().settings.databases, &[])?;
+        let mut keys = SnapshotKeys::open(path, &census, self.server().settings.databases)?;
         let mut prefixes = Prefixes::new(Catalog::default(), self.input.prefix_depth);
         let mut batch = Vec::new();
         loop {
@@ -79,7 +79,7 @@ impl Workload {
     /// In the first of its models. `None` if it has no snapshot.
     pub(crate) fn survey(&self) -> Result<Option<Survey>> {
         let Some(path) = &self.input.snapshot else { return Ok(None) };
-        let (model, shares_integers) = (self.servers[0].model, !self.servers[0].settings.policy.tracks_use());
+        let (model, shares_integers) = (self.server().model, !self.server().settings.policy.tracks_use());
         let (mut footprints, mut holdings) = (Vec::<Footprint>::new(), Vec::<Holdings>::new());
         let mut due_by_second = BTreeMap::<u64, Amount>::new();
         let (census, catalog) = self.scan_snapshot(path, |stored, catalog| {

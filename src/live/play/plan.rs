@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::names::Names;
 use crate::error::{Error, Problem, Result, excerpt};
+use crate::import::{estimate_input_keys, source_of};
 use crate::live::Build;
 use crate::model::{Policy, Settings, Value};
 use crate::request::{Expiry, Op, Request, Shape, Source};
@@ -41,7 +42,7 @@ impl<'a> Plan<'a> {
             sample_every: Nanos::ZERO,
         };
         plan.check_features()?;
-        let estimate = workload.peak_keys(None) + workload.input_keys_estimate();
+        let estimate = workload.peak_keys(None) + estimate_input_keys(&workload.input);
         plan.check_size(workload.duration.unwrap_or_default(), workload.expected_requests() as u64, estimate as usize)?;
         plan.read_through()?;
         plan.sample_every = workload.sample_every.unwrap_or((plan.end / 500).rounded_up());
@@ -53,7 +54,7 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn source(&self) -> Result<Box<dyn Source>> {
-        self.workload.source(self.workload.seeds[0])
+        source_of(self.workload, self.workload.seeds[0])
     }
 
     pub(super) fn evicts(&self) -> bool {
