@@ -1,12 +1,16 @@
 //! What a run measures, as plain data, and the one catalogue of names, units and meanings.
 
 mod catalog;
+mod doubt;
 mod histogram;
+mod human;
 mod measurements;
 mod sample;
 
 pub(crate) use catalog::{Figures, Metric, Unit, Worse};
+pub(crate) use doubt::Doubt;
 pub(crate) use histogram::{QuickHistogram, TimeHistogram};
+pub(crate) use human::human;
 pub use measurements::Measurements;
 pub(crate) use measurements::{Books, CycleTimes, FamilyFigures, Mark};
 pub(crate) use sample::Sample;

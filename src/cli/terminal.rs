@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Error, Result};
 use crate::experiment::Progress;
-use crate::metrics::Unit;
-use crate::report::{self, Findings, OutputFolder, human, prose};
+use crate::metrics::{Unit, human};
+use crate::report::{self, Findings, OutputFolder, prose};
 use crate::units::Nanos;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

@@ -7,12 +7,13 @@ use clap::Args;
 use super::Status;
 use super::options::{assignments, default_folder};
 use super::terminal::{self, Format};
+use crate::analysis::validation::{Agreement, Validation};
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::{Run, simulate_together};
 use crate::expiry::StrategyKind;
 use crate::live::{Build, Plan};
 use crate::metrics::{Measurements, Metric};
-use crate::report::{Agreement, OutputFolder, Validation, prose};
+use crate::report::{OutputFolder, prose};
 use crate::units::{Bytes, Nanos};
 use crate::workload::{Override, Workload};
 

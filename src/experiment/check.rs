@@ -6,10 +6,11 @@ use std::path::Path;
 
 use super::requirement::{Measure, Requirement};
 use super::{Executor, Run};
+use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
 use crate::metrics::{Figures, Metric, Worse};
-use crate::report::{Case, Findings, Gate, Group, Row, exact};
+use crate::report::{Case, Findings, Gate, exact};
 use crate::workload::Workload;
 use baseline::Baseline;
 
@@ -98,7 +99,7 @@ impl<'a> Check<'a> {
             }
             cases.extend(self.against_terms(group, &mut warnings));
             let name = &group.first().varied[0];
-            warnings.extend(crate::report::warnings(group.0).iter().map(|warning| format!("{name}: {warning}")));
+            warnings.extend(crate::analysis::warnings(group.0).iter().map(|warning| format!("{name}: {warning}")));
         }
         let gate = Gate(cases);
         let mut verdict = Vec::from_iter((!gate.0.is_empty()).then(|| gate.verdict()));

@@ -1,9 +1,10 @@
 //! One workload under each of its models, strategies and seeds.
 
 use super::{Executor, Run};
+use crate::analysis::Row;
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
-use crate::report::{self, Findings, OutputFolder, Row, Series, Sheet};
+use crate::report::{self, Findings, OutputFolder, Series, Sheet};
 use crate::workload::Workload;
 
 /// Every run's samples and histograms are held for the plots. A sweep holds neither.

@@ -5,8 +5,8 @@ use crate::error::Result;
 use crate::expiry::StrategyKind;
 use crate::fit::Draft;
 use crate::import::{Observed, is_pipe};
-use crate::metrics::{Measurements, Metric, Unit};
-use crate::report::{Findings, Table, human};
+use crate::metrics::{Measurements, Metric, Unit, human};
+use crate::report::{Findings, Table};
 use crate::units::Nanos;
 use crate::workload::Workload;
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
 use crate::metrics::{Metric, Unit};
-use crate::report::Group;
 use crate::units::{Bytes, Nanos, parse_number, parse_switch};
 use crate::workload::Workload;
 

@@ -9,9 +9,10 @@ pub(crate) use plan::Shard;
 
 use super::grid::Dimension;
 use super::{Executor, Run};
+use crate::analysis::Row;
 use crate::error::Result;
 use crate::expiry::StrategyKind;
-use crate::report::{self, Findings, OutputFolder, Row, Sheet};
+use crate::report::{self, Findings, OutputFolder, Sheet};
 use crate::workload::Workload;
 use plan::{Plan, PlannedRun};
 use store::Store;

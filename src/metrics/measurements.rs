@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Metric, Sample, TimeHistogram};
+use super::{Doubt, Figures, Metric, Sample, TimeHistogram};
 use crate::units::Nanos;
 
 /// What one run measured: one model, one strategy, one seed.
@@ -21,6 +21,7 @@ pub struct Measurements {
     pub(crate) marks: Vec<Mark>,
     /// What the reader should know of the input, such as a trace's commands that were not modelled.
     pub(crate) notes: Vec<String>,
+    pub(crate) doubts: Vec<Doubt>,
     pub(crate) books: Books,
 }
 

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::format::{exact, printable};
-use super::{Chart, Row, Staging, Table, html, prose, sheet, warnings};
+use super::{Chart, Staging, Table, html, prose, sheet};
+use crate::analysis::{Cause, Row, warnings};
 use crate::error::Result;
 use crate::metrics::{Figures, Metric};
 
@@ -15,6 +16,8 @@ pub(crate) struct Findings {
     pub title: String,
     /// Sentences; a name between backticks is set as code.
     pub verdict: Vec<String>,
+    /// The most harmful first. `None` if none were looked for; empty only for an all-clear.
+    pub causes: Option<Vec<Cause>>,
     /// Lines to paste, such as those for redis.conf.
     pub advice: Vec<String>,
     pub warnings: Vec<String>,
@@ -28,6 +31,8 @@ pub(crate) struct Findings {
     /// The keys whose values open each row.
     pub varied: Vec<String>,
     pub rows: Vec<Row>,
+    /// Keys that a command adds to the JSON.
+    pub json: Map<String, Value>,
 }
 
 impl Findings {
@@ -75,7 +80,7 @@ impl Findings {
             run.insert("families".to_owned(), families.collect());
             run
         };
-        let document = json!({
+        let mut document = json!({
             "release": env!("CARGO_PKG_VERSION"),
             "title": self.title,
             "verdict": self.verdict.join(" "),
@@ -84,6 +89,10 @@ impl Findings {
             "notes": self.notes,
             "runs": self.rows.iter().map(run).collect::<Vec<_>>(),
         });
+        let causes = self.causes.as_ref().map(|causes| ("causes".to_owned(), json!(causes)));
+        for (key, value) in causes.into_iter().chain(self.json.clone()) {
+            document[key] = value;
+        }
         format!("{document:#}\n")
     }
 

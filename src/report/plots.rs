@@ -6,9 +6,9 @@ use std::time::Duration;
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
-use super::{Axis, Chart, Line, Scale, Stroke, human};
+use super::{Axis, Chart, Line, Scale, Stroke};
 use crate::expiry::StrategyKind;
-use crate::metrics::{CycleTimes, Measurements, Sample, TimeHistogram, Unit};
+use crate::metrics::{CycleTimes, Measurements, Sample, TimeHistogram, Unit, human};
 use crate::units::Nanos;
 
 /// As many as the palette has colours.

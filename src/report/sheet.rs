@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::Row;
 use super::format::{exact, spreadsheet_text};
+use crate::analysis::Row;
 use crate::metrics::{Measurements, Metric, Sample, Unit};
 
 const RUN_COLUMNS: [&str; 3] = ["model", "strategy", "seed"];

@@ -1,14 +1,12 @@
-//! What a dump says before anything is simulated: is expiry the problem, and which storms are to come?
+//! The tables of a dump: its prefixes, and the storms to come.
 
-use super::{Findings, Table, human};
+use super::{Findings, Table};
+use crate::analysis::snapshot::{StormCost, answer, memory, storm_cost};
 use crate::import::{Holdings, Storm, Survey};
-use crate::metrics::{Measurements, Unit};
-use crate::units::{Bytes, Nanos};
+use crate::metrics::{Measurements, Unit, human};
+use crate::units::Nanos;
 
 const MOST_PREFIXES: usize = 12;
-/// Below this share of memory, no setting has much to win.
-const WORTH_TUNING: f64 = 0.05;
-
 impl Findings {
     /// Puts the dump's own answer first. `runs` started from it, and give the storms' costs.
     pub(crate) fn open_with(&mut self, survey: &Survey, runs: &[Measurements]) {
@@ -19,26 +17,6 @@ impl Findings {
             self.notes.push("snapshot: no storm of deadlines is due in the next 31 days".to_owned());
         }
         self.verdict.insert(0, answer(survey));
-    }
-}
-
-fn memory(survey: &Survey) -> Bytes {
-    survey.total().all().bytes + survey.tables
-}
-
-fn answer(survey: &Survey) -> String {
-    let (total, memory) = (survey.total(), memory(survey));
-    let share = |bytes: Bytes| bytes.0 as f64 / memory.0.max(1) as f64;
-    let stale =
-        format!("stale keys held {} ({} of memory)", total.stale.bytes, human(Unit::Share, share(total.stale.bytes)));
-    match survey.prefixes.first() {
-        Some((prefix, holdings)) if share(total.stale.bytes) >= WORTH_TUNING => {
-            format!("At the dump, expiry was a problem: {stale}, {} of it under `{prefix}`.", holdings.stale.bytes)
-        }
-        _ => format!(
-            "At the dump, expiry was not the problem: {stale}, and keys with no TTL {}.",
-            human(Unit::Share, share(total.endless.bytes))
-        ),
     }
 }
 
@@ -68,7 +46,7 @@ fn storm_table(storms: &[Storm], run: &Measurements) -> Table {
     let row = |(index, storm): (usize, &Storm)| {
         let next = storms.get(index + 1).map_or(Nanos::NEVER, |next| next.at);
         let due = [clock(storm.at), storm.lasts.to_string(), storm.due.keys.to_string(), storm.due.bytes.to_string()];
-        due.into_iter().chain(cost(storm, next, run).unwrap_or_else(|| ["-"; 4].map(String::from))).collect()
+        due.into_iter().chain(storm_cost(storm, next, run).map_or_else(|| ["-"; 4].map(String::from), cells)).collect()
     };
     let header = ["due in", "over", "keys", "bytes", "cycle time", "longest cycle", "time-limit hits", "stale after"];
     Table {
@@ -81,23 +59,9 @@ fn storm_table(storms: &[Storm], run: &Measurements) -> Table {
     }
 }
 
-/// From the last sample before the storm to the first calm one after it, or to the `next` storm.
-fn cost(storm: &Storm, next: Nanos, run: &Measurements) -> Option<[String; 4]> {
-    let samples = &run.samples[run.samples.partition_point(|sample| sample.at <= storm.at).checked_sub(1)?..];
-    let over = storm.at + storm.lasts + Nanos::from_secs(1);
-    let first_after = samples.iter().position(|sample| sample.at >= over)?;
-    let is_calm = |&index: &usize| {
-        samples.get(index + 1).is_none_or(|it| it.time_limit_hits == samples[index].time_limit_hits || it.at > next)
-    };
-    let last = (first_after..).find(is_calm)?;
-    let (before, after) = (samples[0], samples[last]);
-    let longest = samples[1..=last].iter().filter_map(|sample| sample.max_cycle_ms).fold(0.0, f64::max);
-    Some([
-        human(Unit::Millis, after.cycle_cpu_ms? - before.cycle_cpu_ms?),
-        human(Unit::Millis, longest),
-        (after.time_limit_hits - before.time_limit_hits).to_string(),
-        Bytes(after.stale_bytes).to_string(),
-    ])
+fn cells(cost: StormCost) -> [String; 4] {
+    let [total, longest] = [cost.cycle_ms, cost.longest_cycle_ms].map(|time| human(Unit::Millis, time));
+    [total, longest, cost.time_limit_hits.to_string(), cost.stale_after.to_string()]
 }
 
 fn clock(time: Nanos) -> String {

@@ -2,32 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::comparison::label;
 use super::plots::MOST_LINES;
-use super::{Axis, Chart, Findings, Group, Heat, Line, Scale, Stroke, Table, diagnose, human};
+use super::{Axis, Chart, Findings, Heat, Line, Scale, Stroke, Table};
+use crate::analysis::{Curve, Group, SWEPT_MEASURES, Swept, capitalized, label};
 use crate::metrics::Metric;
 
-const SHOWN: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::CycleCpuShare];
 const MOST_ROWS_PRINTED: usize = 60;
 const MOST_ROWS_ON_PAGE: usize = 2000;
-
-/// One model and strategy at every combination of values, in the grid's order.
-type Curve<'a> = Vec<Group<'a>>;
 
 /// Adds to findings that hold the rows of a whole sweep.
 pub(crate) fn explain_sweep(findings: &mut Findings) {
     let Findings { rows, varied, title, .. } = &*findings;
-    let groups = Group::all(rows);
-    let each = groups.iter().take_while(|group| group.first().varied == rows[0].varied).count();
-    let mut curves: Vec<Curve> =
-        (0..each).map(|first| groups.iter().copied().skip(first).step_by(each).collect()).collect();
-    curves.sort_by_key(|curve| !curve[0].is_real());
-    let keys = varied.iter().map(|key| key.trim_start_matches("server.")).collect();
-    let sweep = Swept { keys, title, curves: &curves };
-    let (verdict, charts) = (sweep.verdict(), sweep.charts());
+    let sweep = Swept::of(varied, rows);
+    let (verdict, charts) = (sweep.verdict(), sweep.charts(title));
     let mut table = sweep.table();
     let mut details = Vec::new();
-    if groups.len() > MOST_ROWS_PRINTED {
+    if table.rows.len() > MOST_ROWS_PRINTED {
         table.footnote += " summary.csv has every run.";
         details.push(Table {
             title: "Further combinations".into(),
@@ -38,36 +28,15 @@ pub(crate) fn explain_sweep(findings: &mut Findings) {
     (findings.verdict, findings.charts, findings.tables, findings.details) = (verdict, charts, vec![table], details);
 }
 
-struct Swept<'a> {
-    keys: Vec<&'a str>,
-    title: &'a str,
-    /// What a real server does comes first.
-    curves: &'a [Curve<'a>],
-}
-
 impl Swept<'_> {
-    fn several_models(&self) -> bool {
-        self.curves.iter().any(|curve| curve[0].first().model != self.curves[0][0].first().model)
-    }
-
-    fn curve_name(&self, curve: &Curve) -> String {
-        let run = curve[0].first();
-        if self.several_models() { format!("{} {}", run.model, run.strategy) } else { run.strategy.clone() }
-    }
-
-    fn point_name(&self, group: Group) -> String {
-        let pairs = self.keys.iter().zip(&group.first().varied).map(|(key, value)| format!("{key}={value}"));
-        pairs.collect::<Vec<_>>().join(" ")
-    }
-
     fn table(&self) -> Table {
         let row = |curve: &Curve, group: Group| {
-            let [stale, latency, cpu] = SHOWN.map(|metric| group.show(metric));
+            let [stale, latency, cpu] = SWEPT_MEASURES.map(|metric| group.show(metric));
             let name = self.curve_name(curve) + if group.has(Metric::Overloaded) { " (overloaded)" } else { "" };
             [vec![name], group.first().varied.clone(), vec![stale, change(group, curve[0]), latency, cpu]].concat()
         };
         let rows = self.curves.iter().flat_map(|curve| curve.iter().map(move |&group| row(curve, group)));
-        let [stale, latency, cpu] = SHOWN.map(label);
+        let [stale, latency, cpu] = SWEPT_MEASURES.map(label);
         let header = ["strategy"].into_iter().chain(self.keys.iter().copied()).chain([stale, "change", latency, cpu]);
         let seeds = self.curves[0][0].0.len();
         let intervals = format!(" ± 95% interval over {seeds} seeds; the change is paired by seed.");
@@ -81,41 +50,15 @@ impl Swept<'_> {
         }
     }
 
-    fn verdict(&self) -> Vec<String> {
-        let lead = &self.curves[0];
-        let mut verdict: Vec<String> = SHOWN.into_iter().filter_map(|metric| self.range(lead, metric)).collect();
-        if let Some(first) = verdict.first_mut() {
-            first.insert_str(0, &format!("With `{}`, ", self.curve_name(lead)));
-        }
-        verdict.extend(diagnose(lead[0]).map(|why| format!("At `{}`, {why}", self.point_name(lead[0]))));
-        verdict.extend((lead[0].0.len() == 1).then(|| "One seed says nothing of the noise: add --seeds 5.".to_owned()));
-        verdict.iter().map(|sentence| capitalized(sentence)).collect()
-    }
-
-    /// The least and the most of a measure, if they can be told apart.
-    fn range(&self, curve: &Curve, metric: Metric) -> Option<String> {
-        let whole = curve.iter().filter(|group| !group.has(Metric::Overloaded));
-        let mut ranked: Vec<(f64, Group)> = whole.filter_map(|&group| Some((group.mean(metric)?, group))).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let [least, .., most] = ranked[..] else { return None };
-        if !least.1.differs(most.1, metric) {
-            return Some(format!("{} differs by no more than the noise or the model's error.", label(metric)));
-        }
-        let ties = ranked[1..].iter().filter(|(_, group)| !group.differs(least.1, metric)).count();
-        let ties = if ties > 0 { format!(" (a tie with {ties} more)") } else { String::new() };
-        let at = |(mean, group)| format!("{} at `{}`", human(metric.unit(), mean), self.point_name(group));
-        Some(format!("{} runs from {}{ties} to {}.", label(metric), at(least), at(most)))
-    }
-
     /// Against the first key that has several values, and the second if there is one. Any others stay at their first.
-    fn charts(&self) -> Vec<Chart> {
+    fn charts(&self, title: &str) -> Vec<Chart> {
         let lead = &self.curves[0];
         let mut axes = (0..self.keys.len()).map(|key| Values::of(key, lead)).filter(|values| values.names.len() > 1);
         let (across, up) = (axes.next().unwrap_or_else(|| Values::of(0, lead)), axes.next());
         let held: Vec<usize> = axes.map(|values| values.key).collect();
         let first = &lead[0].first().varied;
         let is_shown = |group: &Group| held.iter().all(|&key| group.first().varied[key] == first[key]);
-        let mut subtitle = vec![self.title.to_owned()];
+        let mut subtitle = vec![title.to_owned()];
         subtitle.extend(up.as_ref().map(|_| self.curve_name(lead)));
         subtitle.extend(held.iter().map(|&key| format!("{}={}", self.keys[key], first[key])));
         let shown: Curve = lead.iter().copied().filter(is_shown).collect();
@@ -130,7 +73,7 @@ impl Swept<'_> {
             }
         };
         let mut charts = Vec::new();
-        for metric in SHOWN {
+        for metric in SWEPT_MEASURES {
             charts.push(self.lines(metric, &across, &curves));
             charts.extend(up.as_ref().map(|up| self.heat_map(metric, &across, up, &shown)));
         }
@@ -194,12 +137,6 @@ impl Values {
     fn index(&self, group: Group) -> usize {
         self.indexes[&group.first().varied[self.key]]
     }
-}
-
-/// `text` opens with one of ttlsim's own words.
-fn capitalized(text: &str) -> String {
-    let (first, rest) = text.split_at(1);
-    first.to_uppercase() + rest
 }
 
 /// Of stale memory, as a percentage of `base`'s.

@@ -7,9 +7,10 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
 use crate::metrics::{Figures, Metric, Worse};
-use crate::report::{Group, write_whole};
+use crate::report::write_whole;
 use crate::text_file;
 
 const FORMAT: u64 = 1;

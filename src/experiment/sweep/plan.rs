@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::store::{Digest, FORMAT, RELEASE, read_json};
+use crate::analysis::workload_notes;
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::experiment::compare::describe;
 use crate::experiment::executor::refuse_pipe;
 use crate::experiment::grid::{Dimension, combination, combinations};
 use crate::experiment::{Executor, Run};
 use crate::expiry::StrategyKind;
-use crate::report::{Staging, command_line, workload_notes};
+use crate::report::{Staging, command_line};
 use crate::units::parse_count;
 use crate::workload::Workload;
 

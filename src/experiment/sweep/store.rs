@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Row;
 use crate::error::{Error, Problem, Result};
 use crate::metrics::Measurements;
-use crate::report::{Row, formatted_sample, write_whole};
+use crate::report::{formatted_sample, write_whole};
 use crate::workload::Workload;
 
 /// Of `sweep.json` and of run files.

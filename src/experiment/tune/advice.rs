@@ -3,12 +3,11 @@
 use super::goal::{HARMLESS_P99_US, TRADE_OFF, pareto_front};
 use super::search::{AS_IS, Search, Trial};
 use super::{Outcome, Tuning};
+use crate::analysis::{self, Group, label};
 use crate::experiment::compare::describe;
 use crate::experiment::requirement::Measure;
-use crate::metrics::{Metric, Unit};
-use crate::report::{
-    self, Axis, Chart, Findings, Group, Line, Scale, Series, Stroke, Table, command_line, human, label,
-};
+use crate::metrics::{Metric, Unit, human};
+use crate::report::{self, Axis, Chart, Findings, Line, Scale, Series, Stroke, Table, command_line};
 
 struct Advice<'a> {
     tuning: &'a Tuning,
@@ -27,7 +26,7 @@ pub(super) fn findings(tuning: &Tuning, search: &Search, outcome: Outcome, remed
     let mut findings = Findings::about(describe(&tuning.base), tuning.space.columns(), rows);
     let shown = advice.shown();
     let shown_rows: Vec<_> = shown.iter().flat_map(|&(_, index)| trials[index].latest().0).cloned().collect();
-    findings.warnings = [report::warnings(&shown_rows), advice.warnings()].concat();
+    findings.warnings = [analysis::warnings(&shown_rows), advice.warnings()].concat();
     findings.notes.extend(advice.notes());
     findings.verdict = advice.verdict();
     findings.advice = advice.lines();
@@ -112,7 +111,7 @@ impl Advice<'_> {
                 )
             }
         }];
-        verdict.extend(report::diagnose(self.trials[AS_IS].latest()).map(|why| format!("As it is, {why}")));
+        verdict.extend(analysis::diagnose(self.trials[AS_IS].latest()).map(|why| format!("As it is, {why}")));
         verdict.extend(self.remedy.map(|index| {
             format!("With no setting changed, a client's `{}` {}.", self.name(index), self.effect(index))
         }));
@@ -160,7 +159,7 @@ impl Advice<'_> {
             notes.push("a paced SCAN was tried, and is no remedy here".to_owned());
         }
         let jitter_tried = self.tuning.wishes.varied.iter().any(|dimension| dimension.key.ends_with("jitter"));
-        if let Some((family, _)) = report::largest_holder(as_is).filter(|_| as_is.first().stale_share_at_limit >= 0.5)
+        if let Some((family, _)) = analysis::largest_holder(as_is).filter(|_| as_is.first().stale_share_at_limit >= 0.5)
             && !jitter_tried
             && self.tuning.base.families.iter().any(|known| known.name == family)
         {

@@ -1,9 +1,9 @@
 //! What makes one candidate better than another.
 
 use super::search::{AS_IS, Trial};
+use crate::analysis::{Group, NEGLIGIBLE_SHARE, model_error};
 use crate::experiment::requirement::{Measure, Requirement};
 use crate::metrics::{Metric, Unit, Worse};
-use crate::report::{Group, NEGLIGIBLE_SHARE, model_error};
 
 /// What expiry trades against each other. CPU is the whole thread's, since a SCAN's work is in no cycle.
 pub(super) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::BusyShare];
@@ -144,7 +144,7 @@ pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
 mod tests {
     use super::super::space::Candidate;
     use super::*;
-    use crate::report::Row;
+    use crate::analysis::Row;
 
     /// Each is stale bytes, client p99 and CPU share, on a server of 1,000 bytes. The first is the workload as it is.
     fn trials(figures: &[[f64; 3]]) -> Vec<Trial> {

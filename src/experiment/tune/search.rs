@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::Tuning;
 use super::space::Candidate;
+use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result};
 use crate::experiment::{Executor, Run};
 use crate::metrics::Measurements;
-use crate::report::{Group, Row};
 use crate::workload::Workload;
 
 /// The trial of the workload as it is.

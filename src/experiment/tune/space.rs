@@ -1,10 +1,10 @@
 //! What `tune` may change.
 
+use crate::analysis::{Group, largest_holder};
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::grid::{Dimension, combination, combinations};
 use crate::metrics::Metric;
 use crate::model::Settings;
-use crate::report::{Group, largest_holder};
 use crate::units::{Db, Nanos};
 use crate::workload::{Override, Workload};
 

@@ -1,7 +1,6 @@
 //! Ranges and ticks in the data's own units: round numbers of MiB or minutes, and never an empty range.
 
-use crate::metrics::Unit;
-use crate::report::human;
+use crate::metrics::{Unit, human};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Axis {

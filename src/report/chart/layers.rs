@@ -6,8 +6,7 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{Canvas, Drawn, Frame, INK, LABEL_SIZE, MUTED, Point, colour};
 use super::lettering::{clipped, text_width};
 use super::{Chart, Heat, Line, Stroke, ZOOM};
-use crate::metrics::Mark;
-use crate::report::human;
+use crate::metrics::{Mark, human};
 
 const LINE_WIDTH: f64 = 2.0;
 const NOTE_SIZE: f64 = 14.0;

@@ -1,8 +1,8 @@
 //! Means over seeds, their 95% intervals, and which differences can be believed.
 
-use super::{Row, human};
+use super::Row;
 use crate::expiry::StrategyKind;
-use crate::metrics::{Figures, Metric, Unit};
+use crate::metrics::{Figures, Metric, Unit, human};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Estimate {

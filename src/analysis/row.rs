@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Unsettled;
 use super::caveats::blind_spots;
-use super::diagnosis::{stale_share_at_limit, stale_share_where};
-use crate::metrics::{FamilyFigures, Figures, Measurements, Sample};
+use super::settling::Unsettled;
+use super::stale::{stale_share_at_limit, stale_share_where};
+use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Sample};
 use crate::units::Nanos;
-use crate::workload::{Action, Workload};
+use crate::workload::{Action, Event, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Row {
@@ -26,17 +26,15 @@ pub(crate) struct Row {
     pub ends_in_pause: bool,
     pub unsettled: Option<Unsettled>,
     pub notes: Vec<String>,
+    #[serde(default)]
+    pub doubts: Vec<Doubt>,
 }
 
 impl Row {
     pub(crate) fn of(workload: &Workload, run: &Measurements) -> Self {
         let measured = &run.samples[run.samples.partition_point(|sample| sample.at < workload.warm_up)..];
-        let is_pause = |name: &str| {
-            workload.events.iter().any(|event| event.name == name && matches!(event.action, Action::Pause { .. }))
-        };
-        let pauses: Vec<_> = run.marks.iter().filter(|mark| is_pause(&mark.label)).collect();
-        let is_paused =
-            |sample: &Sample| pauses.iter().any(|pause| (pause.at..=pause.at + pause.lasts).contains(&sample.at));
+        let end = run.samples.last().map_or(Nanos::ZERO, |last| last.at);
+        let is_paused = |sample: &Sample| workload.events.iter().any(|event| pauses_at(event, sample.at, end));
         Self {
             varied: Vec::new(),
             model: run.model.clone(),
@@ -49,6 +47,7 @@ impl Row {
             ends_in_pause: run.samples.last().is_some_and(is_paused),
             unsettled: Unsettled::find(workload, &run.summary, measured),
             notes: [workload_notes(workload), run.notes.clone(), blind_spots(workload, run, measured)].concat(),
+            doubts: run.doubts.clone(),
         }
     }
 
@@ -57,6 +56,17 @@ impl Row {
         let run = [self.model.clone(), self.strategy.clone(), self.seed.to_string()];
         self.varied.iter().cloned().chain(run).collect()
     }
+}
+
+/// Whether `event` holds clients at `time`. A pause that is due at the run's `end` never starts.
+fn pauses_at(event: &Event, time: Nanos, end: Nanos) -> bool {
+    let Action::Pause { lasts, .. } = event.action else { return false };
+    let latest = time.min(end.saturating_sub(Nanos(1)));
+    if latest < event.at {
+        return false;
+    }
+    let start = event.every.map_or(event.at, |every| event.at + every * ((latest - event.at).0 / every.0));
+    time <= start + lasts
 }
 
 /// What the reader should know of any run of this workload.

@@ -1,7 +1,7 @@
 //! Why stale keys stay.
 
-use super::{Group, Row, human};
-use crate::metrics::{Figures, Metric, Sample, Unit};
+use super::{Group, Row};
+use crate::metrics::{Figures, Metric, Sample, Unit, human};
 use crate::units::Nanos;
 
 /// Below this share of memory, stale keys are not worth acting on.
