@@ -207,6 +207,22 @@ impl Collection {
     }
 }
 
+impl Value {
+    /// What a request on one field of a hash stores.
+    pub(crate) fn field(name_size: u32, value_size: u32) -> Self {
+        let encoding = Encoding::Table { field: name_size, value: value_size, uneven: false };
+        Self::Collection(Collection::encoded(CollectionKind::Hash, 1, encoding))
+    }
+
+    /// The sizes that [`Self::field`] was given.
+    pub(crate) fn field_sizes(self) -> Option<(u32, u32)> {
+        match self {
+            Self::Collection(Collection { encoding: Encoding::Table { field, value, .. }, .. }) => Some((field, value)),
+            _ => None,
+        }
+    }
+}
+
 /// A string in a listpack, with its length before and after it.
 fn packed_entry(len: u64) -> u64 {
     len + match len {

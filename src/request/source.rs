@@ -2,7 +2,7 @@
 
 use derive_more::{Add, AddAssign, Sum};
 
-use super::{Catalog, Request, ShapeId};
+use super::{Catalog, Request, ShapeId, StoredField};
 use crate::error::Result;
 use crate::units::{Db, Deadline, Key, Nanos};
 
@@ -21,6 +21,11 @@ pub(crate) struct StoredKey {
 pub(crate) trait Source {
     /// Replaces `batch` with the next keys of time zero. An empty batch ends them.
     fn next_stored(&mut self, batch: &mut Vec<StoredKey>) -> Result<()>;
+
+    /// Fields of the hashes in the latest batch of [`Self::next_stored`], each hash's together.
+    fn stored_fields(&self) -> &[StoredField] {
+        &[]
+    }
 
     /// Replaces `batch` with the next requests, about [`BATCH`] of them. An empty batch ends them.
     fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()>;
