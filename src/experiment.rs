@@ -1,11 +1,13 @@
 //! Which runs to make, and what to conclude from their measurements.
 
+mod admission;
 mod check;
 mod compare;
 mod executor;
 mod fit;
 mod grid;
 mod requirement;
+mod run;
 mod simulate;
 mod sweep;
 mod tune;
@@ -16,7 +18,8 @@ pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::Fit;
 pub(crate) use grid::Dimension;
 pub(crate) use requirement::{Measure, Requirement};
+pub(crate) use run::Run;
 pub use simulate::Simulation;
-pub(crate) use simulate::{Run, host_bytes, simulate_together};
+pub(crate) use simulate::simulate_together;
 pub(crate) use sweep::{Shard, Shards, Sweep};
 pub(crate) use tune::{Goal, Tuning, Wishes};

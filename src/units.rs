@@ -3,6 +3,7 @@
 mod date;
 mod ids;
 mod scalar;
+mod scale;
 mod size;
 mod time;
 
@@ -10,6 +11,7 @@ pub(crate) use date::parse_date;
 pub use ids::{Db, Key};
 pub(crate) use ids::{FamilyId, KeyId};
 pub(crate) use scalar::{parse_choice, parse_count, parse_number, parse_switch};
+pub(crate) use scale::Scale;
 pub use size::Bytes;
 pub(crate) use time::Millis;
 pub use time::{Deadline, Nanos};

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod document;
+mod estimate;
 mod generate;
 mod load;
 mod schema;

@@ -31,6 +31,9 @@ pub(super) struct RunOptions {
     /// How long to simulate, such as 10m
     #[arg(long, value_name = "TIME")]
     duration: Option<String>,
+    /// Simulate a miniature with N times fewer keys; 1 is exact [default: auto, which is 1 unless the run is long]
+    #[arg(long, value_name = "N|auto", allow_negative_numbers = true)]
+    scale: Option<String>,
     /// The costs of steps on your machine, as `ttlsim calibrate` wrote them
     #[arg(long, value_name = "FILE")]
     costs: Option<PathBuf>,
@@ -63,6 +66,7 @@ impl RunOptions {
         for (path, flag, value) in [
             ("run.seed", "--seed", &self.seed),
             ("run.seeds", "--seeds", &self.seeds),
+            ("run.scale", "--scale", &self.scale),
             ("duration", "--duration", &self.duration),
         ] {
             changes.extend(value.as_ref().map(|value| Override::text(path, value, flag)));
@@ -83,7 +87,7 @@ impl RunOptions {
             (None, Some(file)) => self.input.empty_workload(file, changes),
             (None, None) => Workload::parse(BUILT_IN[0].0, BUILT_IN[0].1, changes),
         };
-        self.input.apply(&self.overrides()?, &[assignments(&self.set)?, further].concat(), open)
+        self.input.apply(&self.overrides()?, &[assignments(&self.set)?, further].concat(), open)?.or_auto_scale()
     }
 
     /// Does `work` with the threads asked for, under a progress bar.

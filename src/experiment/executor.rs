@@ -4,9 +4,9 @@ use std::sync::{Condvar, Mutex};
 
 use rayon::prelude::*;
 
-use super::{Run, host_bytes, simulate_together};
+use super::admission::{admit, free_memory};
+use super::{Run, simulate_together};
 use crate::error::{Problem, Result};
-use crate::expiry::StrategyKind;
 use crate::import::is_pipe;
 use crate::metrics::Measurements;
 use crate::units::{Bytes, Nanos};
@@ -35,17 +35,6 @@ struct Pass {
     bytes: Bytes,
 }
 
-impl<'a> Run<'a> {
-    /// Every model, strategy and seed of a workload; seeds vary fastest.
-    pub(crate) fn all(workload: &'a Workload, strategies: &'a [StrategyKind]) -> impl Iterator<Item = Self> {
-        workload.servers.iter().flat_map(move |setup| {
-            let seeds =
-                move |strategy| workload.seeds.iter().map(move |&seed| Self { workload, setup, strategy, seed });
-            strategies.iter().flat_map(seeds)
-        })
-    }
-}
-
 impl<'a> Executor<'a> {
     /// With no `threads`, one for each core.
     pub(crate) fn new(threads: Option<usize>, progress: &'a dyn Progress) -> Result<Self> {
@@ -71,14 +60,7 @@ impl<'a> Executor<'a> {
 
     /// The run's estimated memory, if this machine has that much.
     pub(crate) fn admit(&self, run: Run) -> Result<Bytes> {
-        let bytes = host_bytes(run);
-        if bytes <= self.memory {
-            return Ok(bytes);
-        }
-        let what =
-            format!("the `{}` run needs about {bytes} of memory, and {} is free", run.strategy.name, self.memory);
-        let fix = "set `shards` to simulate one primary of a cluster, or use fewer keys or a shorter duration";
-        Err(Problem::new(what, fix).at(&run.workload.name))
+        admit(run, self.memory)
     }
 
     /// Hands each run's index and measurements to `keep` as it ends, and returns what was kept in the order of `runs`.
@@ -148,15 +130,6 @@ pub(super) fn refuse_pipe(workload: &Workload, why: &str) -> Result<()> {
         Err(Problem::new(format!("a pipe can be read only once, and {why}"), "save it to a file first")
             .at(path.display()))
     })
-}
-
-/// What runs may take: most of what the machine, or its container, has left.
-fn free_memory() -> Bytes {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let Some(machine) = Some(system.available_memory()).filter(|&bytes| bytes > 0) else { return Bytes(u64::MAX / 2) };
-    let container = system.cgroup_limits().map_or(machine, |limits| limits.total_memory.saturating_sub(limits.rss));
-    Bytes(machine.min(container) / 10 * 9)
 }
 
 /// Holds a pass back until those under way have left it room.

@@ -1,27 +1,18 @@
 //! Feeds one stream of requests to one or more simulated servers.
 
+use super::Run;
+use super::admission::{admit, free_memory};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
-use crate::import::{estimate_input_keys, source_of};
+use crate::import::source_of;
 use crate::metrics::Measurements;
-use crate::model::Pick;
 use crate::request::{BATCH, Source};
 use crate::server::Server;
-use crate::units::{Bytes, Nanos};
-use crate::workload::{ServerSetup, Workload};
+use crate::units::Nanos;
+use crate::workload::Workload;
 
 /// Batches between two reports of progress.
 const PROGRESS_EVERY: u64 = 256;
-
-/// One server to simulate.
-#[derive(Clone, Copy)]
-pub(crate) struct Run<'a> {
-    pub workload: &'a Workload,
-    /// One of the workload's `servers`.
-    pub setup: &'a ServerSetup,
-    pub strategy: &'a StrategyKind,
-    pub seed: u64,
-}
 
 /// One run, with the keys of time zero loaded.
 ///
@@ -35,10 +26,18 @@ pub(crate) struct Run<'a> {
 /// ```
 pub struct Simulation(Pass);
 
+const _: () = {
+    const fn can_move_between_threads<T: Send>() {}
+    can_move_between_threads::<Simulation>();
+};
+
 impl Simulation {
     /// Loads the workload's keys into a server of its model (the first, if it names several).
+    /// Fails at once if the run would not fit in the memory that this process may take.
     pub fn new(workload: &Workload, strategy: &StrategyKind, seed: u64) -> Result<Self> {
-        Pass::load(&[Run { workload, setup: &workload.servers[0], strategy, seed }]).map(Self)
+        let run = Run { workload, setup: workload.server(), strategy, seed };
+        admit(run, free_memory())?;
+        Pass::load(&[run]).map(Self)
     }
 
     /// Plays the workload to its end.
@@ -55,7 +54,7 @@ pub(crate) fn simulate_together(runs: &[Run], progress: &mut dyn FnMut(Nanos)) -
 
 struct Pass {
     name: String,
-    source: Box<dyn Source>,
+    source: Box<dyn Source + Send>,
     servers: Vec<Server>,
     duration: Option<Nanos>,
     warm_up: Nanos,
@@ -118,41 +117,4 @@ impl Pass {
             |server: Server| Measurements { notes: self.source.notes(), ..server.finish(end, self.source.catalog()) };
         Ok(self.servers.into_iter().map(finish).collect())
     }
-}
-
-/// About how much of this machine's memory a run takes at its peak.
-pub(crate) fn host_bytes(run: Run) -> Bytes {
-    const PER_KEY: f64 = 32.0;
-    const PER_KEY_IN_INDEX: f64 = 48.0;
-    const PER_KEY_FOR_EVICTION: f64 = 24.0;
-    const PER_CHANGE_IN_FLIGHT: f64 = 96.0;
-    const PER_SAMPLE: f64 = 400.0;
-    const PER_FAMILY: f64 = 1.5e6;
-    const BASE: f64 = 8e6;
-    /// No key takes less of the simulated server's memory.
-    const SMALLEST_KEY: f64 = 48.0;
-
-    let Run { workload, setup, strategy, .. } = run;
-    let instance = strategy.make();
-    // Under heavy churn, random sampling leaves over half of the keys stale, and a cursor up to a third.
-    let stored_per_live = if setup.model.cycle.pick == Pick::Random { 2.5 } else { 1.5 };
-    let mut keys = workload.peak_keys((strategy.name != StrategyKind::LAZY).then_some(stored_per_live))
-        + estimate_input_keys(&workload.input);
-    let mut per_key = PER_KEY + if instance.index().is_some() { PER_KEY_IN_INDEX } else { 0.0 };
-    if let Some(limit) = setup.settings.maxmemory {
-        keys =
-            keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + estimate_input_keys(&workload.input));
-        per_key += PER_KEY_FOR_EVICTION;
-    }
-    let duration = workload.duration.unwrap_or_default();
-    let in_flight = workload.replication.map_or(0.0, |replication| {
-        per_key += PER_KEY;
-        workload.expected_requests() * (replication.delay.0 as f64 / duration.0.max(1) as f64).min(1.0)
-    });
-    let samples = workload.sample_every.map_or(0, |every| duration.0 / every.0) as f64;
-    let families = workload.families.len() as f64;
-    Bytes(
-        (BASE + keys * per_key + in_flight * PER_CHANGE_IN_FLIGHT + samples * PER_SAMPLE + families * PER_FAMILY)
-            as u64,
-    )
 }

@@ -22,7 +22,7 @@ pub(super) fn shown(path: &Path) -> String {
     if path == Path::new(STANDARD_INPUT) { "standard input".to_owned() } else { path.display().to_string() }
 }
 
-pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
+pub(super) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if path == Path::new(STANDARD_INPUT) {
         return unpacked(io::stdin(), path);
     }
@@ -30,7 +30,7 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 /// The first bytes decide, not the name, since a pipe has none.
-pub(super) fn unpacked<'a>(mut source: impl Read + 'a, path: &Path) -> Result<Box<dyn Read + 'a>> {
+pub(super) fn unpacked<'a>(mut source: impl Read + Send + 'a, path: &Path) -> Result<Box<dyn Read + Send + 'a>> {
     let mut magic = Vec::new();
     source.by_ref().take(4).read_to_end(&mut magic).map_err(Error::io("read", path))?;
     let whole = Cursor::new(magic.clone()).chain(source);

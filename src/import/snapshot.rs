@@ -80,7 +80,7 @@ impl<'a> Rdb<'a> {
         Self::new(input_file::open(path)?, input_file::shown(path))
     }
 
-    fn new(source: Box<dyn Read + 'a>, file: String) -> Result<Self> {
+    fn new(source: Box<dyn Read + Send + 'a>, file: String) -> Result<Self> {
         let mut bytes = RdbBytes::new(source);
         let (version, is_valkey) =
             read_version(&mut bytes).map_err(|problem| problem.at(format!("{file}, offset 0")))?;

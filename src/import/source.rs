@@ -15,7 +15,7 @@ use crate::workload::{DEFAULT_DURATION, Family, Generator, Input, Preload, Workl
 const LONGEST_FORECAST: Nanos = Nanos::from_secs(86_400);
 
 /// The keys of time zero and the requests, from the families and from any trace or snapshot.
-pub(crate) fn source_of(workload: &Workload, seed: u64) -> Result<Box<dyn Source>> {
+pub(crate) fn source_of(workload: &Workload, seed: u64) -> Result<Box<dyn Source + Send>> {
     if workload.input.is_given() {
         return Ok(Box::new(Joined::new(workload, seed)?));
     }

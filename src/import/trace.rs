@@ -70,7 +70,7 @@ impl Trace {
         Self::new(input_file::open(path)?, input_file::shown(path), input, databases)
     }
 
-    pub(super) fn new(source: Box<dyn Read>, name: String, input: &Input, databases: u16) -> Result<Self> {
+    pub(super) fn new(source: Box<dyn Read + Send>, name: String, input: &Input, databases: u16) -> Result<Self> {
         let mut lines = Lines::new(source, name);
         let mut passed_over = 0;
         let reader = loop {

@@ -67,6 +67,11 @@ impl Workload {
         Self::read(name, document)
     }
 
+    /// With `run.scale = "auto"`, unless it has a scale of its own.
+    pub(crate) fn or_auto_scale(self) -> Result<Self> {
+        if self.wanted_scale.is_some() { Ok(self) } else { self.with_all(&[Override::text("run.scale", "auto", "")]) }
+    }
+
     /// What decides a run's result, beside its model, strategy and seed and the contents of its input files.
     pub(crate) fn simulated_toml(&self) -> String {
         let mut document = self.document.clone();

@@ -19,7 +19,7 @@ pub(crate) use ttl::{Lifetime, Ttl};
 use super::document::Node;
 use crate::error::{Placed, Problem, Result, excerpt};
 use crate::request::MOST_FAMILIES;
-use crate::units::Nanos;
+use crate::units::{Nanos, Scale, parse_count};
 use fields::Fields;
 
 /// The version of the format that this release writes, and the newest that it reads.
@@ -27,6 +27,7 @@ pub(crate) const FORMAT: u64 = 1;
 
 pub(crate) const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
 const DEFAULT_STRATEGIES: [&str; 3] = ["lazy", "active", "combined"];
+const DEFAULT_LATENCY_WINDOW: Nanos = Nanos::from_secs(10);
 const MOST_SAMPLES: u64 = 1_000_000;
 const MOST_SEEDS: u64 = 10_000;
 const MOST_RATE: f64 = 1e7;
@@ -60,6 +61,12 @@ pub struct Workload {
     pub(crate) strategies: Vec<Placed<String>>,
     /// Consecutive, and never empty.
     pub(crate) seeds: Vec<u64>,
+    /// What `run.scale` asks for, if it is given.
+    pub(crate) wanted_scale: Option<WantedScale>,
+    /// In a miniature, how many real keys each key stands for, and how many real seconds each second.
+    pub(crate) shrunk_by: Scale,
+    /// Whether to model resident memory.
+    pub(crate) rss: bool,
     /// For the user, such as that a version got the nearest model.
     pub(crate) notes: Vec<String>,
 }
@@ -70,6 +77,14 @@ pub(crate) struct Clients {
     pub batch_every: Option<Nanos>,
     pub poll_every: Option<Nanos>,
     pub connections: u64,
+    /// The span over which each 99th percentile of a series is taken.
+    pub latency_window: Nanos,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WantedScale {
+    Auto,
+    Fixed(Scale),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,8 +117,10 @@ impl Workload {
         let shards = top.count("shards", 1..=16_384)?.unwrap_or(1);
         let mut notes = Vec::new();
         let servers = server::read_setups(&top, &mut notes)?;
+        // Every model takes it from the same key, with the same default.
+        let databases = servers[0].settings.databases;
         let replication = Replication::read(&top)?;
-        let run = top.section("run", &["strategies", "seed", "seeds"])?;
+        let run = top.section("run", &["strategies", "seed", "seeds", "scale", "rss"])?;
         let first_seed = run.count("seed", 0..=u64::MAX)?.unwrap_or(1);
         let workload = Self {
             name,
@@ -114,12 +131,15 @@ impl Workload {
             given_settings: server::given_settings(&top),
             costs_source: server::costs_source(&top),
             clients: read_clients(&top)?,
-            families: read_families(&top, shards, &servers)?,
-            events: events::read(&top, &servers, replication, duration)?,
+            families: read_families(&top, shards, databases)?,
+            events: events::read(&top, &servers, databases, replication, duration)?,
             strategies: run.names("strategies", &DEFAULT_STRATEGIES)?,
             seeds: (0..run.count("seeds", 1..=MOST_SEEDS)?.unwrap_or(1))
                 .map(|index| first_seed.wrapping_add(index))
                 .collect(),
+            wanted_scale: run.parse("scale", parse_scale)?,
+            shrunk_by: Scale::EXACT,
+            rss: run.switch("rss")?,
             servers,
             replication,
             input,
@@ -159,21 +179,12 @@ impl Workload {
         let duration = self.duration.unwrap_or_default();
         self.families.iter().flat_map(Family::rates).map(|rate| rate.total(duration)).sum()
     }
-
-    pub(crate) fn preloaded_keys(&self) -> f64 {
-        self.families.iter().map(Family::preloaded_keys).sum()
-    }
-
-    /// About the most keys that the families have stored at once. `stored_per_live` is `None` if nothing removes stale keys.
-    pub(crate) fn peak_keys(&self, stored_per_live: Option<f64>) -> f64 {
-        self.families.iter().map(|family| family.peak_keys(self.duration.unwrap_or_default(), stored_per_live)).sum()
-    }
 }
 
 /// Comes before any other check: a later format may have keys that this release has never heard of.
 pub(super) fn check_format(document: &Node) -> Result<()> {
     let Some(node) = document.get("format") else { return Ok(()) };
-    match node.parse_as("format", |text| crate::units::parse_count(text, 1..=u64::MAX))? {
+    match node.parse_as("format", |text| parse_count(text, 1..=u64::MAX))? {
         ..=FORMAT => Ok(()),
         format => Err(Problem::later_format(format).at(&node.place)),
     }
@@ -211,8 +222,18 @@ fn read_warm_up(top: &Fields, duration: Option<Nanos>) -> Result<Nanos> {
     }
 }
 
+fn parse_scale(text: &str) -> Result<WantedScale, Problem> {
+    if text.trim().eq_ignore_ascii_case("auto") {
+        return Ok(WantedScale::Auto);
+    }
+    let factor = parse_count(text, 1..=Scale::COARSEST.factor())
+        .map_err(|problem| Problem::new(problem.what, format!("{}, or `auto`; 1 is an exact run", problem.fix)))?;
+    Ok(WantedScale::Fixed(Scale::new(factor)))
+}
+
 fn read_clients(top: &Fields) -> Result<Clients> {
-    let clients = top.section("clients", &["arrivals", "batch-every", "poll-every", "connections"])?;
+    let clients =
+        top.section("clients", &["arrivals", "batch-every", "poll-every", "connections", "latency-window"])?;
     Ok(Clients {
         arrivals: clients
             .choice("arrivals", &[("poisson", Arrivals::Poisson), ("even", Arrivals::Even)])?
@@ -220,13 +241,14 @@ fn read_clients(top: &Fields) -> Result<Clients> {
         batch_every: clients.interval("batch-every", Nanos(1))?,
         poll_every: clients.interval("poll-every", Nanos::from_millis(1))?,
         connections: clients.count("connections", 1..=10_000_000)?.unwrap_or(1),
+        latency_window: clients.time("latency-window", Nanos::from_millis(1))?.unwrap_or(DEFAULT_LATENCY_WINDOW),
     })
 }
 
-fn read_families(top: &Fields, shards: u64, servers: &[ServerSetup]) -> Result<Vec<Family>> {
+fn read_families(top: &Fields, shards: u64, databases: u16) -> Result<Vec<Family>> {
     let mut families: Vec<Family> = Vec::new();
     for (index, block) in top.blocks("keys", MOST_FAMILIES)?.iter().enumerate() {
-        let family = Family::read(block, index, shards, servers[0].settings.databases)?;
+        let family = Family::read(block, index, shards, databases)?;
         if families.iter().any(|other| other.name == family.name) {
             return Err(Problem::new(format!("two families are named `{}`", excerpt(&family.name)), "rename one")
                 .at(&block.place));

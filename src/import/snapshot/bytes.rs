@@ -16,7 +16,7 @@ const LONGEST_STRING: u64 = u32::MAX as u64;
 static CRC: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_REDIS);
 
 pub(super) struct RdbBytes<'a> {
-    source: Box<dyn Read + 'a>,
+    source: Box<dyn Read + Send + 'a>,
     buffer: Vec<u8>,
     position: usize,
     /// How many bytes came before the buffer, all of them in `sum`.
@@ -35,7 +35,7 @@ pub(super) fn damaged(what: impl std::fmt::Display) -> Problem {
 }
 
 impl<'a> RdbBytes<'a> {
-    pub(super) fn new(source: Box<dyn Read + 'a>) -> Self {
+    pub(super) fn new(source: Box<dyn Read + Send + 'a>) -> Self {
         Self { source, buffer: Vec::with_capacity(CHUNK), position: 0, passed: 0, sum: CRC.digest() }
     }
 

@@ -11,7 +11,7 @@ const CHUNK: usize = 1 << 17;
 const LONGEST_LINE: usize = 256 << 20;
 
 pub(super) struct Lines {
-    source: Box<dyn Read>,
+    source: Box<dyn Read + Send>,
     name: String,
     buffer: Vec<u8>,
     /// The unread part of the buffer is `start..filled`.
@@ -26,7 +26,7 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub(super) fn new(source: Box<dyn Read>, name: String) -> Self {
+    pub(super) fn new(source: Box<dyn Read + Send>, name: String) -> Self {
         let source = Box::new(text_file::decoded(source));
         Self { source, name, buffer: vec![0; CHUNK], start: 0, filled: 0, latest: 0, number: 0, ending: b'\n' }
     }

@@ -50,11 +50,11 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn setup(&self) -> &'a ServerSetup {
-        &self.workload.servers[0]
+        self.workload.server()
     }
 
     pub(super) fn source(&self) -> Result<Box<dyn Source>> {
-        source_of(self.workload, self.workload.seeds[0])
+        Ok(source_of(self.workload, self.workload.seeds[0])?)
     }
 
     pub(super) fn evicts(&self) -> bool {

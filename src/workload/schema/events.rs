@@ -56,6 +56,7 @@ const COMMON_KEYS: [&str; 4] = ["name", "action", "at", "every"];
 pub(super) fn read(
     top: &Fields,
     servers: &[ServerSetup],
+    databases: u16,
     replication: Option<Replication>,
     duration: Option<Nanos>,
 ) -> Result<Vec<Event>> {
@@ -68,7 +69,7 @@ pub(super) fn read(
         let action = match kind {
             "pause" => read_pause(&fields, servers)?,
             "bgsave" => Action::Bgsave { lasts: read_length(&fields)? },
-            "scan" => read_scan(&fields, servers[0].settings.databases)?,
+            "scan" => read_scan(&fields, databases)?,
             "set" => read_set(&fields, servers)?,
             _ if replication.is_some() => Action::Failover,
             _ => {

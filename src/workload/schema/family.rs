@@ -4,7 +4,7 @@ use super::fields::Fields;
 use super::{Rate, Ttl, sizes};
 use crate::error::{Problem, Result, excerpt};
 use crate::model::{Collection, CollectionKind, Value};
-use crate::units::{Db, Nanos, parse_choice, parse_count};
+use crate::units::{Db, parse_choice, parse_count};
 use crate::workload::document::Node;
 
 const MOST_NAMES: u64 = 1 << 44;
@@ -131,31 +131,13 @@ impl Family {
     }
 
     /// The rates of the requests that can create a key.
-    fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
+    pub(in crate::workload) fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
         [&self.writes, &self.increments].into_iter().chain(self.fill_on_miss.then_some(&self.reads))
     }
 
     /// Whether any request of the run stores a key.
     pub(crate) fn is_written(&self) -> bool {
         self.creating_rates().any(|rate| rate.peak() > 0.0)
-    }
-
-    pub(crate) fn preloaded_keys(&self) -> f64 {
-        match self.preload {
-            Preload::Fresh(keys) | Preload::Aged(keys) => keys as f64,
-            Preload::Steady => crate::workload::generate::steady_keys(self),
-        }
-    }
-
-    pub(super) fn peak_keys(&self, duration: Nanos, stored_per_live: Option<f64>) -> f64 {
-        let peak_rate: f64 = self.creating_rates().map(Rate::peak).sum();
-        let written: f64 = self.creating_rates().map(|rate| rate.total(duration)).sum();
-        let preloaded = self.preloaded_keys();
-        let live = peak_rate * self.ttl.mean_within(duration);
-        let kept = stored_per_live.map_or(written, |factor| written.min(live * factor));
-        preloaded
-            + crate::workload::generate::distinct_names(self, kept)
-                .min(self.population.map_or(f64::INFINITY, |names| names as f64 - preloaded))
     }
 }
 

@@ -90,7 +90,7 @@ impl Ttl {
     }
 
     /// The mean number of seconds that a key lives, counting none for more than `horizon`.
-    pub(super) fn mean_within(&self, horizon: Nanos) -> f64 {
+    pub(in crate::workload) fn mean_within(&self, horizon: Nanos) -> f64 {
         let seconds = |lifetime: Lifetime| {
             lifetime.mean().map_or(f64::INFINITY, |mean| (mean + self.jitter_of(lifetime).0 as f64 / 2.0) / 1e3)
         };

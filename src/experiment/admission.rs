@@ -1,0 +1,60 @@
+//! Refusing a run that would not fit in memory, before it starts.
+
+mod free_memory;
+
+pub(super) use free_memory::free_memory;
+
+use super::Run;
+use crate::error::{Problem, Result};
+use crate::expiry::StrategyKind;
+use crate::import::estimate_input_keys;
+use crate::model::Pick;
+use crate::units::Bytes;
+
+/// The run's estimated memory, if that much is `free`.
+pub(super) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
+    let bytes = host_bytes(run);
+    if bytes <= free {
+        return Ok(bytes);
+    }
+    let what = format!("the `{}` run needs about {bytes} of memory, and {free} is free", run.strategy.name);
+    let fix = "set `shards` to simulate one primary of a cluster, or use fewer keys or a shorter duration";
+    Err(Problem::new(what, fix).at(&run.workload.name))
+}
+
+/// About how much of this machine's memory a run takes at its peak.
+fn host_bytes(run: Run) -> Bytes {
+    const PER_KEY: f64 = 32.0;
+    const PER_KEY_IN_INDEX: f64 = 48.0;
+    const PER_KEY_FOR_EVICTION: f64 = 24.0;
+    const PER_CHANGE_IN_FLIGHT: f64 = 96.0;
+    const PER_SAMPLE: f64 = 400.0;
+    const PER_FAMILY: f64 = 1.5e6;
+    const BASE: f64 = 8e6;
+    /// No key takes less of the simulated server's memory.
+    const SMALLEST_KEY: f64 = 48.0;
+
+    let Run { workload, setup, strategy, .. } = run;
+    let instance = strategy.make();
+    // Under heavy churn, random sampling leaves over half of the keys stale, and a cursor up to a third.
+    let stored_per_live = if setup.model.cycle.pick == Pick::Random { 2.5 } else { 1.5 };
+    let mut keys = workload.peak_keys((strategy.name != StrategyKind::LAZY).then_some(stored_per_live))
+        + estimate_input_keys(&workload.input);
+    let mut per_key = PER_KEY + if instance.index().is_some() { PER_KEY_IN_INDEX } else { 0.0 };
+    if let Some(limit) = setup.settings.maxmemory {
+        keys =
+            keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + estimate_input_keys(&workload.input));
+        per_key += PER_KEY_FOR_EVICTION;
+    }
+    let duration = workload.duration.unwrap_or_default();
+    let in_flight = workload.replication.map_or(0.0, |replication| {
+        per_key += PER_KEY;
+        workload.expected_requests() * (replication.delay.0 as f64 / duration.0.max(1) as f64).min(1.0)
+    });
+    let samples = workload.sample_every.map_or(0, |every| duration.0 / every.0) as f64;
+    let families = workload.families.len() as f64;
+    Bytes(
+        (BASE + keys * per_key + in_flight * PER_CHANGE_IN_FLIGHT + samples * PER_SAMPLE + families * PER_FAMILY)
+            as u64,
+    )
+}
