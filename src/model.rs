@@ -6,14 +6,16 @@ mod clock;
 mod collections;
 mod costs;
 mod memory;
+mod release;
 mod rules;
 mod settings;
 mod versions;
 
 pub(crate) use clock::Clock;
-pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs};
+pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
 pub(crate) use costs::{Cost, Costs};
 pub(crate) use memory::{Footprint, Value};
+pub(crate) use release::{Release, Since};
 pub(crate) use rules::*;
 pub use settings::CycleLimits;
 pub(crate) use settings::{Policy, Ranking, Settings};

@@ -224,7 +224,7 @@ impl Value {
 }
 
 /// A string in a listpack, with its length before and after it.
-fn packed_entry(len: u64) -> u64 {
+pub(crate) fn packed_entry(len: u64) -> u64 {
     len + match len {
         ..64 => 2,
         64..126 => 3,

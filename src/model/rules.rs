@@ -1,5 +1,6 @@
 //! The ways in which server versions differ.
 
+use super::release::Release;
 use crate::units::Nanos;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -112,6 +113,8 @@ pub(crate) enum CollectionLayout {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct CommandRules {
+    /// It has the commands and options of this release.
+    pub release: Release,
     /// From 6.0 and 6.2: KEEPTTL, EXAT, PXAT, SET's GET, GETEX, CLIENT PAUSE WRITE, and overflow checks on times.
     pub has_6_2_commands: bool,
     /// From 7.0: NX, XX, GT and LT on EXPIRE, and EXPIRETIME.

@@ -1,8 +1,8 @@
 //! One row of parameters for each line of server versions.
 
 use super::{
-    CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, KeyLayout, PastDeadline, Pick, Repeat, Resize,
-    SettingRules, TableLayout, TableRules,
+    CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, KeyLayout, PastDeadline, Pick, Release,
+    Repeat, Resize, SettingRules, TableLayout, TableRules,
 };
 use crate::error::Problem;
 use crate::units::Nanos;
@@ -84,6 +84,7 @@ const REDIS_5_0: Model = Model {
     keys: KeyLayout::Separate,
     collections: CollectionLayout::Ziplists,
     commands: CommandRules {
+        release: Release::Redis(5, 0),
         has_6_2_commands: false,
         has_7_0_commands: false,
         watch_sees_stale: false,
@@ -110,7 +111,12 @@ const REDIS_6_2: Model = Model {
         fork_pauses_rehash: true,
         ..REDIS_5_0.table
     },
-    commands: CommandRules { has_6_2_commands: true, watch_sees_stale: true, ..REDIS_5_0.commands },
+    commands: CommandRules {
+        release: Release::Redis(6, 2),
+        has_6_2_commands: true,
+        watch_sees_stale: true,
+        ..REDIS_5_0.commands
+    },
     settings: SettingRules { has_effort: true, has_eviction_tenacity: true, ..REDIS_5_0.settings },
     costs: Costs::fitted(2120, 650, 600),
     ..REDIS_5_0
@@ -122,7 +128,12 @@ const REDIS_7_2: Model = Model {
     cycle: CycleRules { pick: Pick::ScanCursor, ..REDIS_6_2.cycle },
     table: TableRules { lookup_starts_in_expires: false, samples_chain_heads: false, ..REDIS_6_2.table },
     collections: CollectionLayout::Listpacks,
-    commands: CommandRules { has_7_0_commands: true, replicates_relative_ttl: false, ..REDIS_6_2.commands },
+    commands: CommandRules {
+        release: Release::Redis(7, 2),
+        has_7_0_commands: true,
+        replicates_relative_ttl: false,
+        ..REDIS_6_2.commands
+    },
     costs: Costs::fitted(2220, 350, 600),
     ..REDIS_6_2
 };
@@ -137,6 +148,7 @@ const REDIS_7_4: Model = Model {
         cron_rehash: CronRehash::Shared(Nanos::from_micros(1000)),
         ..REDIS_7_2.table
     },
+    commands: CommandRules { release: Release::Redis(7, 4), ..REDIS_7_2.commands },
     costs: Costs::fitted(2790, 100, 300),
     ..REDIS_7_2
 };
@@ -148,7 +160,11 @@ const REDIS_8_8: Model = Model {
     table: TableRules { layout: TableLayout::SparseEntries, ..REDIS_7_4.table },
     keys: KeyLayout::Embedded,
     collections: CollectionLayout::Inline,
-    commands: CommandRules { past_deadline: PastDeadline::SetCounts, ..REDIS_7_4.commands },
+    commands: CommandRules {
+        release: Release::Redis(8, 8),
+        past_deadline: PastDeadline::SetCounts,
+        ..REDIS_7_4.commands
+    },
     costs: Costs::fitted(1800, 650, 300),
     ..REDIS_7_4
 };
@@ -167,6 +183,7 @@ const VALKEY_9_1: Model = Model {
     keys: KeyLayout::Packed,
     collections: CollectionLayout::Inline,
     commands: CommandRules {
+        release: Release::Valkey(9, 1),
         getex_checks_time_first: true,
         past_deadline: PastDeadline::Expires,
         ..REDIS_7_4.commands

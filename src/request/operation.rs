@@ -53,6 +53,15 @@ impl Op {
     }
 }
 
+/// Which thread frees what a command removes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Freeing {
+    /// As the `lazyfree-lazy-user-*` settings say.
+    AsConfigured,
+    AtOnce,
+    InBackground,
+}
+
 /// When an EXPIRE takes effect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Condition {
