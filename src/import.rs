@@ -13,6 +13,7 @@ mod trace;
 
 pub(crate) use info::{Database, Observed};
 pub(crate) use input_file::is_pipe;
+pub(crate) use prefixes::{PrefixFinder, family_name};
 pub(crate) use redis_conf::RedisConf;
 pub(crate) use snapshot::{Holdings, Storm, Survey, server_of};
 pub(crate) use source::{estimate_input_keys, source_of};

@@ -1,6 +1,11 @@
 //! Gives the keys of a trace or a snapshot their families, by prefix, and their shapes.
 
+mod finder;
+mod stem;
+
 use foldhash::HashMap;
+
+pub(crate) use finder::PrefixFinder;
 
 use crate::error::Problem;
 use crate::model::Value;
@@ -8,6 +13,7 @@ use crate::request::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 use crate::units::FamilyId;
 
 const MOST_PREFIXES: usize = 128;
+const MOST_STEMS: usize = 4096;
 const LONGEST_PART: usize = 40;
 /// A part with more digits than this is an id, and would make a family of every key.
 const MOST_DIGITS: usize = 3;
@@ -15,16 +21,32 @@ const OTHER: &str = "(other)";
 
 pub(super) struct Prefixes {
     pub catalog: Catalog,
-    /// How many parts of a name make its prefix.
-    depth: u64,
+    /// How many parts of a name make its prefix. `None` leaves it to the finder.
+    depth: Option<u64>,
+    pub finder: PrefixFinder,
+    /// Whether names only go to the finder, as its sample.
+    is_learning: bool,
+    /// The families of the starts of names met so far, which spares most names the finder.
+    stems: HashMap<Box<[u8]>, FamilyId>,
     /// The empty prefix stands for all the others.
     families: HashMap<Box<[u8]>, FamilyId>,
 }
 
 impl Prefixes {
     /// Adds to a catalog that may hold a workload's own families.
-    pub(super) fn new(catalog: Catalog, depth: u64) -> Self {
-        Self { catalog, depth, families: HashMap::default() }
+    pub(super) fn new(catalog: Catalog, depth: Option<u64>) -> Self {
+        let (stems, families) = Default::default();
+        Self { catalog, depth, finder: PrefixFinder::default(), is_learning: false, stems, families }
+    }
+
+    /// Learns from the names that `read` asks the shapes of. Those shapes are not kept.
+    pub(super) fn learn_from(&mut self, read: impl FnOnce(&mut Self)) {
+        if self.depth.is_none() {
+            let finder = std::mem::take(&mut self.finder);
+            let mut trial = Self { is_learning: true, finder, ..Self::new(Catalog::default(), None) };
+            read(&mut trial);
+            self.finder = trial.finder;
+        }
     }
 
     #[inline]
@@ -47,32 +69,53 @@ impl Prefixes {
 
     #[inline]
     fn family(&mut self, name: &[u8]) -> Result<FamilyId, Problem> {
-        let prefix = prefix_of(name, self.depth);
-        self.families.get(prefix).copied().map_or_else(|| self.add(prefix), Ok)
+        let stem = self.depth.map_or_else(|| stem::stem_of(name), |depth| first_parts(name, depth));
+        self.stems.get(stem).copied().map_or_else(|| self.family_of_new_stem(name, stem), Ok)
     }
 
-    fn add(&mut self, prefix: &[u8]) -> Result<FamilyId, Problem> {
+    #[cold]
+    fn family_of_new_stem(&mut self, name: &[u8], stem: &[u8]) -> Result<FamilyId, Problem> {
+        if self.is_learning {
+            self.finder.learn(name);
+            return Ok(FamilyId::default());
+        }
+        let prefix = if self.depth.is_some() { stem } else { self.finder.prefix_of(name) };
+        let family = self.family_of_prefix(prefix)?;
+        if self.stems.len() < MOST_STEMS {
+            self.stems.insert(stem.into(), family);
+        }
+        Ok(family)
+    }
+
+    fn family_of_prefix(&mut self, prefix: &[u8]) -> Result<FamilyId, Problem> {
+        if let Some(&family) = self.families.get(prefix) {
+            return Ok(family);
+        }
         let room = MOST_FAMILIES - self.catalog.families().len();
         if !prefix.is_empty() && (self.families.len() >= MOST_PREFIXES || room < 2) {
-            return self.family(&[]);
+            return self.family_of_prefix(&[]);
         }
         if room == 0 {
             return Err(Problem::new("the workload's families leave no room for the input's keys", "merge some"));
         }
-        let name = match str::from_utf8(prefix) {
-            Ok("") => OTHER.to_owned(),
-            Ok(text) if !text.contains(char::is_control) => format!("{text}*"),
-            _ => format!("{}*", prefix.escape_ascii()),
-        };
-        let family = self.catalog.add_family(&name);
+        let family = self.catalog.add_family(&family_name(prefix));
         self.families.insert(prefix.into(), family);
         Ok(family)
     }
 }
 
+/// Such as `page:*`, or `(other)` for the empty prefix.
+pub(crate) fn family_name(prefix: &[u8]) -> String {
+    match str::from_utf8(prefix) {
+        Ok("") => OTHER.to_owned(),
+        Ok(text) if !text.contains(char::is_control) => format!("{text}*"),
+        _ => format!("{}*", prefix.escape_ascii()),
+    }
+}
+
 /// The first `depth` parts of a name, as far as they are words.
 #[inline]
-fn prefix_of(name: &[u8], depth: u64) -> &[u8] {
+fn first_parts(name: &[u8], depth: u64) -> &[u8] {
     let mut end = 0;
     for _ in 0..depth {
         match part_len(&name[end..]) {
@@ -103,7 +146,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_prefix_is_the_words_before_the_id() {
+    fn a_given_depth_counts_parts_as_far_as_they_are_words() {
         for (name, depth, prefix) in [
             ("session:81", 1, "session:"),
             ("rate_limit:10.0.0.1:x", 1, "rate_limit:"),
@@ -115,13 +158,13 @@ mod tests {
             ("550e8400-e29b-41d4", 1, ""),
             ("", 1, ""),
         ] {
-            assert_eq!(prefix_of(name.as_bytes(), depth), prefix.as_bytes(), "{name}");
+            assert_eq!(first_parts(name.as_bytes(), depth), prefix.as_bytes(), "{name}");
         }
     }
 
     #[test]
     fn endless_prefixes_end_in_one_family() {
-        let mut prefixes = Prefixes::new(Catalog::default(), 1);
+        let mut prefixes = Prefixes::new(Catalog::default(), Some(1));
         for number in 0..999 {
             prefixes.shape(format!("p{number}:x").as_bytes(), 8, Value::Text(1)).unwrap();
         }

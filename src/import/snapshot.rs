@@ -188,6 +188,16 @@ fn read_version(bytes: &mut RdbBytes) -> Result<(u32, bool), Problem> {
     Ok((version, is_valkey))
 }
 
+/// The value that a payload of DUMP holds: a type, the value, a format's number in two bytes, and a checksum in eight.
+pub(super) fn dumped_value(payload: &[u8]) -> Option<Value> {
+    let (&kind, rest) = payload.split_first()?;
+    let (value, &[low, high, ..]) = rest.split_last_chunk::<10>()?;
+    let version = u32::from(u16::from_le_bytes([low, high]));
+    let header = if version > NEWEST_REDIS { format!("VALKEY{version:03}") } else { format!("REDIS{version:04}") };
+    let mut rdb = Rdb::new(Box::new(header.as_bytes().chain(value)), String::new()).ok()?;
+    rdb.check_known(kind).and_then(|()| rdb.read_value(kind)).ok()
+}
+
 /// The version of the server that wrote a dump, as a model's name.
 pub(crate) fn server_of(path: &Path) -> Result<Option<String>> {
     let mut rdb = Rdb::open(path)?;

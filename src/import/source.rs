@@ -78,10 +78,13 @@ impl Joined {
             None => Generator::new(workload, seed, end)?,
         };
         let snapshot = input.snapshot.as_ref().zip(census.as_ref());
+        let mut prefixes = Prefixes::new(generator.catalog().clone(), input.prefix_depth);
+        prefixes.finder = census.as_ref().map(|census| census.finder.clone()).unwrap_or_default();
+        let trace = input.trace.as_ref().map(|path| Trace::open(path, input, databases, &mut prefixes)).transpose()?;
         Ok(Self {
-            prefixes: Prefixes::new(generator.catalog().clone(), input.prefix_depth),
+            prefixes,
             snapshot: snapshot.map(|(path, census)| SnapshotKeys::open(path, census, databases)).transpose()?,
-            trace: input.trace.as_ref().map(|path| Trace::open(path, input, databases)).transpose()?,
+            trace,
             merge: has_traffic.then(|| Merge {
                 traced: VecDeque::new(),
                 generated: VecDeque::new(),

@@ -52,7 +52,21 @@ struct Output {
     passed_over: u64,
 }
 
+impl Reader {
+    #[inline(always)]
+    fn read(&mut self, line: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
+        match self {
+            Self::Table(table) => table.read(line, prefixes, out),
+            Self::Monitor(monitor) => monitor.read(line, prefixes, out),
+        }
+    }
+}
+
 impl Output {
+    fn new(databases: u16) -> Self {
+        Self { pacer: Pacer::default(), databases, not_modelled: BTreeMap::new(), keyless: 0, passed_over: 0 }
+    }
+
     fn db(&self, number: u64) -> Result<Db, Problem> {
         super::database::checked_db(number, self.databases)
     }
@@ -66,8 +80,21 @@ impl Output {
 }
 
 impl Trace {
-    pub(super) fn open(path: &Path, input: &Input, databases: u16) -> Result<Self> {
-        Self::new(input_file::open(path)?, input_file::shown(path), input, databases)
+    pub(super) fn open(path: &Path, input: &Input, databases: u16, prefixes: &mut Prefixes) -> Result<Self> {
+        let mut trace = Self::new(input_file::open(path)?, input_file::shown(path), input, databases)?;
+        trace.teach(prefixes)?;
+        Ok(trace)
+    }
+
+    /// Shows `prefixes` the names that the first lines store. A fault in them is left to the replay itself.
+    fn teach(&mut self, prefixes: &mut Prefixes) -> Result<()> {
+        let mut reader = match &self.reader {
+            Reader::Table(table) => Reader::Table(table.clone()),
+            Reader::Monitor(_) => Reader::Monitor(Box::default()),
+        };
+        let (lines, mut out) = (self.lines.preview()?, Output::new(self.out.databases));
+        prefixes.learn_from(|prefixes| lines.for_each(|line| drop(reader.read(line, prefixes, &mut out))));
+        Ok(())
     }
 
     pub(super) fn new(source: Box<dyn Read + Send>, name: String, input: &Input, databases: u16) -> Result<Self> {
@@ -99,7 +126,7 @@ impl Trace {
         };
         // redis-cli opens every log with `OK`.
         let passed_over = passed_over.saturating_sub(matches!(reader, Reader::Monitor(_)).into());
-        let out = Output { pacer: Pacer::default(), databases, not_modelled: BTreeMap::new(), keyless: 0, passed_over };
+        let out = Output { passed_over, ..Output::new(databases) };
         Ok(Self { lines, reader, out })
     }
 
@@ -121,11 +148,7 @@ impl Trace {
                 }
                 break;
             };
-            let read = match &mut self.reader {
-                Reader::Table(table) => table.read(line, prefixes, &mut self.out),
-                Reader::Monitor(monitor) => monitor.read(line, prefixes, &mut self.out),
-            };
-            read.map_err(|problem| self.lines.blame(problem))?;
+            self.reader.read(line, prefixes, &mut self.out).map_err(|problem| self.lines.blame(problem))?;
         }
         self.out.pacer.take(batch);
         Ok(())

@@ -6,10 +6,13 @@ use std::path::Path;
 use super::{About, Rdb};
 use crate::error::Result;
 use crate::import::database::checked_db;
-use crate::import::prefixes::Prefixes;
+use crate::import::prefixes::{PrefixFinder, Prefixes};
 use crate::request::{BATCH, KeyCounts, StoredKey};
 use crate::units::{Db, Deadline, FamilyId, Key, KeyId};
 use crate::workload::{Family, Input, Preload};
+
+/// A dump is in the order of its hash table, so its first names are a random sample.
+const SAMPLED_NAMES: u64 = 20_000;
 
 /// What a first pass over a dump finds.
 pub(crate) struct Census {
@@ -22,6 +25,8 @@ pub(crate) struct Census {
     pub keys: BTreeMap<Db, KeyCounts>,
     /// Each family's claim, with the keys that it will get.
     pub claims: Vec<Claim>,
+    /// It has learnt from the first names of each database.
+    pub finder: PrefixFinder,
 }
 
 /// Which keys become a family's first names, so that its traffic reaches them.
@@ -60,11 +65,15 @@ impl Census {
         let mut claims: Vec<_> = families.iter().map(claim).collect();
         let mut rdb = Rdb::open(path)?;
         let mut keys = BTreeMap::<Db, KeyCounts>::new();
+        let mut finder = PrefixFinder::default();
         let (mut earliest, mut latest) = (None::<i64>, None);
         while let Some(entry) = rdb.next()? {
             let db = checked_db(entry.db, databases).map_err(|problem| rdb.blame(problem))?;
             let counts = keys.entry(db).or_default();
             *if entry.deadline.is_some() { &mut counts.with_deadline } else { &mut counts.without } += 1;
+            if counts.with_deadline + counts.without <= SAMPLED_NAMES {
+                finder.learn(&rdb.name);
+            }
             (earliest, latest) = (earliest.into_iter().chain(entry.deadline).min(), latest.max(entry.deadline));
             if let Some(index) = claimant(&claims, db, &rdb.name) {
                 claims[index].matched += 1;
@@ -82,6 +91,7 @@ impl Census {
             last_deadline: latest.map(|latest| Deadline::from_millis(latest.saturating_sub(zero))),
             keys,
             claims,
+            finder,
         })
     }
 }

@@ -66,6 +66,7 @@ impl Workload {
         let census = Census::take(path, &self.input, self.server().settings.databases, &[])?;
         let mut keys = SnapshotKeys::open(path, &census, self.server().settings.databases)?;
         let mut prefixes = Prefixes::new(Catalog::default(), self.input.prefix_depth);
+        prefixes.finder = census.finder.clone();
         let mut batch = Vec::new();
         loop {
             keys.next_stored(&mut prefixes, &mut batch)?;

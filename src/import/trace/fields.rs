@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::error::{Problem, excerpt};
 
 /// One row at a time, in buffers that are kept.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Cells {
     text: Vec<u8>,
     bounds: Vec<Range<usize>>,

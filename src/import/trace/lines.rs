@@ -9,6 +9,8 @@ use crate::text_file;
 const CHUNK: usize = 1 << 17;
 /// A MONITOR line holds a whole value, at up to four characters a byte.
 const LONGEST_LINE: usize = 256 << 20;
+pub(super) const PREVIEWED_LINES: usize = 2048;
+const PREVIEWED_BYTES: usize = 8 << 20;
 
 pub(super) struct Lines {
     source: Box<dyn Read + Send>,
@@ -55,6 +57,22 @@ impl Lines {
                 return Ok(Some(&self.buffer[self.latest..][..len]));
             }
         }
+    }
+
+    /// The next lines, which stay unread: [`PREVIEWED_LINES`] of them, unless they are very long.
+    pub(super) fn preview(&mut self) -> Result<impl Iterator<Item = &[u8]>> {
+        let count = |bytes: &[u8]| memchr::memchr2_iter(b'\n', b'\r', bytes).count();
+        let mut endings = count(&self.buffer[self.start..self.filled]);
+        while let unread = self.filled - self.start
+            && endings < 2 * PREVIEWED_LINES
+            && unread < PREVIEWED_BYTES
+            && self.refill()?
+        {
+            endings += count(&self.buffer[unread..self.filled]);
+        }
+        let unread = &self.buffer[self.start..self.filled.min(self.start + PREVIEWED_BYTES)];
+        let lines = unread.split(|byte| matches!(byte, b'\n' | b'\r')).take(2 * PREVIEWED_LINES);
+        Ok(lines.filter(|line| !line.trim_ascii_start().is_empty()).take(PREVIEWED_LINES))
     }
 
     /// Makes the latest line the next one again.

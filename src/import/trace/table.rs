@@ -15,6 +15,7 @@ const MOST_REPEATS: u64 = 1_000_000;
 /// The server's own limit on a string.
 const LONGEST_STRING: u64 = 512 << 20;
 
+#[derive(Clone)]
 pub(super) struct Table {
     columns: Columns,
     cells: Cells,

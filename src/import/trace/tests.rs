@@ -18,7 +18,7 @@ struct Replay {
 fn replay(bytes: impl Into<Vec<u8>>) -> Result<Replay> {
     let source = input_file::unpacked(Cursor::new(bytes.into()), Path::new("trace"))?;
     let mut trace = Trace::new(source, "trace".to_owned(), &Workload::from_toml("")?.input, 16)?;
-    let (mut prefixes, mut requests, mut batch) = (Prefixes::new(Catalog::default(), 1), Vec::new(), Vec::new());
+    let (mut prefixes, mut requests, mut batch) = (Prefixes::new(Catalog::default(), None), Vec::new(), Vec::new());
     loop {
         trace.next_requests(&mut prefixes, &mut batch)?;
         if batch.is_empty() {

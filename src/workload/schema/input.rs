@@ -16,8 +16,8 @@ pub(crate) struct Input {
     pub snapshot: Option<PathBuf>,
     /// In Unix milliseconds. `None`: the dump's own.
     pub snapshot_time: Option<i64>,
-    /// How many parts of a key's name make its family.
-    pub prefix_depth: u64,
+    /// How many parts of a key's name make its family. `None`: all before its first id.
+    pub prefix_depth: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Input {
             trace_rate: input.number("trace-rate", 1.0..=super::MOST_RATE)?,
             snapshot: input.text("snapshot")?.map(PathBuf::from),
             snapshot_time: input.parse("snapshot-time", parse_moment)?,
-            prefix_depth: input.count("prefix-depth", 0..=8)?.unwrap_or(1),
+            prefix_depth: input.count("prefix-depth", 0..=8)?,
         })
     }
 
