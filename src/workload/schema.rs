@@ -2,6 +2,7 @@
 
 mod events;
 mod family;
+mod field_ttls;
 mod fields;
 mod input;
 mod rate;
@@ -11,6 +12,7 @@ mod ttl;
 
 pub(crate) use events::{Action, Event};
 pub(crate) use family::{Family, Preload};
+pub(crate) use field_ttls::HashFields;
 pub(crate) use input::{Input, TraceFormat};
 pub(crate) use rate::Rate;
 pub(crate) use server::{Replication, ServerSetup};

@@ -134,7 +134,7 @@ fn cohorts(family: &Family) -> Vec<Cohort> {
     let parts = parts_of(&family.ttl);
     let spell =
         |interruptions| parts.iter().map(|&(weight, part)| weight * mean_spell(part, interruptions)).sum::<f64>();
-    let [writes, reads, deletes, increments] = family.rates().map(|rate| rate.settled() / 1e3);
+    let [writes, reads, deletes, increments, _] = family.rates().map(|rate| rate.settled() / 1e3);
     let births = writes + increments + if family.fill_on_miss { reads } else { 0.0 };
     let renewals = writes + if family.renew_on_read { reads } else { 0.0 };
     let Some(population) = family.population else { return all_alive((births * spell(0.0)).round() as u64) };

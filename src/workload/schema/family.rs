@@ -1,14 +1,13 @@
 //! `[[keys]]`: one family of keys and the traffic on it.
 
 use super::fields::Fields;
-use super::{Rate, Ttl, sizes};
+use super::{HashFields, Rate, Ttl, field_ttls, sizes};
 use crate::error::{Problem, Result, excerpt};
 use crate::model::{Collection, CollectionKind, Value};
 use crate::units::{Db, parse_choice, parse_count};
 use crate::workload::document::Node;
 
 const MOST_NAMES: u64 = 1 << 44;
-const MOST_SHAPES: usize = 200_000;
 
 const KEYS: [&str; 19] = [
     "name",
@@ -50,6 +49,10 @@ pub(crate) struct Family {
     pub reads: Rate,
     pub deletes: Rate,
     pub increments: Rate,
+    /// Each adds a new field to a hash.
+    pub field_writes: Rate,
+    /// With these, `reads` are of one field.
+    pub fields: Option<HashFields>,
     pub fill_on_miss: bool,
     pub renew_on_read: bool,
 }
@@ -73,7 +76,7 @@ enum Type {
 
 impl Family {
     pub(super) fn read(block: &Node, index: usize, shards: u64, databases: u16) -> Result<Self> {
-        let fields = block.fields(&KEYS)?;
+        let fields = block.fields(&[&KEYS[..], &field_ttls::KEYS].concat())?;
         let db = fields.count("db", 0..=u16::MAX.into())?.unwrap_or(0) as u16;
         if db >= databases {
             return Err(fields.fault(
@@ -87,7 +90,7 @@ impl Family {
             prefix: fields.text("prefix")?.map(|prefix| prefix.trim_end_matches('*').to_owned()),
             db: Db(db),
             shapes: read_shapes(&fields)?,
-            ttl: Ttl::read(&fields)?,
+            ttl: Ttl::read(&fields, "ttl")?,
             preload: read_preload(&fields, shards)?,
             population: fields.count("population", 1..=MOST_NAMES)?.map(|names| names.div_ceil(shards)),
             zipf_exponent: read_popularity(&fields)?,
@@ -95,6 +98,8 @@ impl Family {
             reads: Rate::read(&fields, "read-rate", shards)?,
             deletes: Rate::read(&fields, "delete-rate", shards)?,
             increments: Rate::read(&fields, "incr-rate", shards)?,
+            field_writes: Rate::read(&fields, "field-write-rate", shards)?,
+            fields: HashFields::read(&fields)?,
             fill_on_miss: fields.switch("fill-on-miss")?,
             renew_on_read: fields.switch("renew-on-read")?,
         };
@@ -103,6 +108,7 @@ impl Family {
     }
 
     fn check(&self, fields: &Fields) -> Result<()> {
+        self.fields.iter().try_for_each(|hash| hash.check(self, fields))?;
         let add_population = "add `population`, the number of names to draw from";
         match (self.population, self.preload) {
             (None, _) if self.zipf_exponent > 0.0 => {
@@ -116,6 +122,7 @@ impl Family {
                 format!("{keys} keys are more than the population of {names}"),
                 "raise `population`, or lower `preload`",
             )),
+            (_, Preload::Steady) if self.fields.is_some() => Ok(()),
             (_, Preload::Steady) if !self.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative()) => Err(fields
                 .fault(
                     "preload",
@@ -126,13 +133,18 @@ impl Family {
         }
     }
 
-    pub(crate) fn rates(&self) -> [&Rate; 4] {
-        [&self.writes, &self.reads, &self.deletes, &self.increments]
+    pub(crate) fn rates(&self) -> [&Rate; 5] {
+        [&self.writes, &self.reads, &self.deletes, &self.increments, &self.field_writes]
+    }
+
+    /// That of its keys, and that of their fields.
+    pub(crate) fn ttls(&self) -> impl Iterator<Item = &Ttl> {
+        [&self.ttl].into_iter().chain(self.fields.as_ref().map(|fields| &fields.ttl))
     }
 
     /// The rates of the requests that can create a key.
     pub(in crate::workload) fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
-        [&self.writes, &self.increments].into_iter().chain(self.fill_on_miss.then_some(&self.reads))
+        [&self.writes, &self.increments, &self.field_writes].into_iter().chain(self.fill_on_miss.then_some(&self.reads))
     }
 
     /// Whether any request of the run stores a key.
@@ -185,9 +197,14 @@ fn read_shapes(fields: &Fields) -> Result<Vec<(f64, u32, Value)>> {
         &collections.map(|(name, kind)| (name, Type::Collection(kind))),
     ]
     .concat();
-    let has_elements = fields.get("elements").is_some();
+    let has_fields = HashFields::are_given(fields);
+    let has_elements = has_fields || fields.get("elements").is_some();
     let kind =
         fields.choice("type", &types)?.unwrap_or(if has_elements { Type::Collection(Hash) } else { Type::String });
+    if has_fields && !matches!(kind, Type::Collection(Hash)) {
+        let fix = "write \"hash\", or remove `field-ttl`, `field-write-rate` and `field-size`";
+        return Err(fields.fault("type", "only a hash has fields", fix));
+    }
     if has_elements != matches!(kind, Type::Collection(_)) {
         return Err(fields.fault(
             "type",
@@ -198,13 +215,7 @@ fn read_shapes(fields: &Fields) -> Result<Vec<(f64, u32, Value)>> {
     let keys = sizes::read(fields, "key-size", 24, 8)?;
     let values = sizes::read(fields, "value-size", 100, if has_elements { 16 } else { 256 })?;
     let counts = sizes::read(fields, "elements", 1, 64)?;
-    if keys.len().saturating_mul(values.len()).saturating_mul(counts.len()) > MOST_SHAPES {
-        return Err(fields.fault(
-            "value-size",
-            format!("the sizes combine in over {MOST_SHAPES} ways"),
-            "use shorter mixes",
-        ));
-    }
+    sizes::check_combinations(fields, [&keys, &values, &counts])?;
     let mut shapes = Vec::new();
     for &(key_share, key_size) in &keys {
         for &(value_share, size) in &values {

@@ -7,13 +7,22 @@ use crate::workload::document::Node;
 
 /// The server's own limit on a string.
 const MOST: Bytes = Bytes(512 << 20);
+const MOST_SHAPES: usize = 200_000;
 
 /// Each size with its share; the shares add up to 1.
-pub(super) type Sizes = Vec<(f64, u32)>;
+pub(crate) type Sizes = Vec<(f64, u32)>;
 
 /// `strata` is how many values stand for a continuous range.
 pub(super) fn read(family: &Fields, key: &str, default: u32, strata: u32) -> Result<Sizes> {
     family.get(key).map_or(Ok(vec![(1.0, default)]), |node| read_node(node, key, strata))
+}
+
+pub(super) fn check_combinations(family: &Fields, sizes: [&Sizes; 3]) -> Result<()> {
+    if sizes.iter().map(|sizes| sizes.len()).fold(1, usize::saturating_mul) > MOST_SHAPES {
+        let what = format!("the sizes combine in over {MOST_SHAPES} ways");
+        return Err(family.fault("value-size", what, "use shorter mixes"));
+    }
+    Ok(())
 }
 
 fn read_node(node: &Node, key: &str, strata: u32) -> Result<Sizes> {

@@ -52,8 +52,9 @@ impl Lifetime {
 }
 
 impl Ttl {
-    pub(super) fn read(family: &Fields) -> Result<Self> {
-        let parts = family.get("ttl").map_or(Ok(vec![(1.0, Lifetime::Endless)]), read_parts)?;
+    /// `key` is `ttl` or `field-ttl`. The family's jitter is added to both.
+    pub(super) fn read(family: &Fields, key: &str) -> Result<Self> {
+        let parts = family.get(key).map_or(Ok(vec![(1.0, Lifetime::Endless)]), |node| read_parts(node, key))?;
         let jitter = family.parse("ttl-jitter", |text| match text.trim().strip_suffix('%') {
             Some(percent) => Ok(Jitter::Share(parse_number(percent, 0.0..=100.0)? / 100.0)),
             None => Ok(Jitter::Span(text.parse::<Nanos>()?.whole_millis())),
@@ -98,26 +99,26 @@ impl Ttl {
     }
 }
 
-fn read_parts(node: &Node) -> Result<Vec<(f64, Lifetime)>> {
+fn read_parts(node: &Node, key: &str) -> Result<Vec<(f64, Lifetime)>> {
     let only = |lifetime| Ok(vec![(1.0, lifetime)]);
     match node.as_scalar() {
         Some(text) if text.trim().eq_ignore_ascii_case("none") => return only(Lifetime::Endless),
-        Some(_) => return node.parse_as("ttl", parse_ttl).and_then(|ttl| only(Lifetime::Uniform(ttl, ttl))),
+        Some(_) => return node.parse_as(key, parse_ttl).and_then(|ttl| only(Lifetime::Uniform(ttl, ttl))),
         None => {}
     }
     let table = node.fields(&["uniform", "exponential", "mix", "deadline", "every"])?;
-    match table.one_of("ttl", &["uniform", "exponential", "mix", "deadline"])? {
+    match table.one_of(key, &["uniform", "exponential", "mix", "deadline"])? {
         ("deadline", at) => {
             let at = at.parse_as("deadline", |text| parse_time(text, Nanos::ZERO))?.whole_millis();
             only(Lifetime::Shared { at, every: table.parse("every", parse_ttl)? })
         }
         _ if table.get("every").is_some() => Err(table.fault("every", "only a shared deadline repeats", "remove it")),
         ("uniform", ends) => {
-            let (low, high) = ends.bounds("ttl", |text| parse_time(text, Nanos::ZERO))?;
+            let (low, high) = ends.bounds(key, |text| parse_time(text, Nanos::ZERO))?;
             only(Lifetime::Uniform(low.whole_millis().max(Millis(1)), high.whole_millis().max(Millis(1))))
         }
-        ("exponential", mean) => only(Lifetime::Exponential(mean.parse_as("ttl", parse_ttl)?)),
-        _ => table.mix("ttl", read_parts),
+        ("exponential", mean) => only(Lifetime::Exponential(mean.parse_as(key, parse_ttl)?)),
+        _ => table.mix("ttl", |entry| read_parts(entry, key)),
     }
 }
 
