@@ -8,7 +8,7 @@ mod load;
 mod schema;
 
 pub(crate) use builtin::BUILT_IN;
-pub(crate) use document::Override;
+pub(crate) use document::{Override, family_path, quoted_name, split_assignment};
 pub(crate) use generate::Generator;
 pub use schema::Workload;
 pub(crate) use schema::{

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Problem, Result, excerpt};
-use crate::workload::Override;
+use crate::workload::{Override, split_assignment};
 
 /// One key of the workload and the values to try.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ impl Dimension {
 
     fn parse(flag: &str) -> Result<Self, Problem> {
         let example = "write KEY=VALUE,VALUE, such as server.hz=10,50,100";
-        let (key, list) = flag.split_once('=').ok_or_else(|| Problem::new("it has no values", example))?;
+        let (key, list) = split_assignment(flag).ok_or_else(|| Problem::new("it has no values", example))?;
         let dimension = Self { key: key.trim().to_owned(), values: split_list(list) };
         let own_flags =
             [("server.model", "model"), ("run.strategies", "strategy"), ("run.seed", "seeds"), ("run.seeds", "seeds")];

@@ -6,7 +6,7 @@ use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
 use crate::metrics::{Metric, Unit};
 use crate::units::{Bytes, Nanos, parse_number, parse_switch};
-use crate::workload::Workload;
+use crate::workload::{Workload, quoted_name};
 
 /// A figure of the whole server, or of one family: `keys.orders.lag_p99_ms`.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,7 +24,9 @@ impl Measure {
             let what = format!("`{}` is not measured for each family", metric.name());
             return Err(Problem::new(what, format!("use one of {}", names.join(", "))));
         }
-        Ok(Self { family: Some(family.strip_prefix("keys.").unwrap_or(family).to_owned()), metric })
+        let family = family.strip_prefix("keys.").unwrap_or(family);
+        let unquoted = quoted_name(&format!("{family}.")).filter(|(_, rest)| rest.is_empty()).map(|(name, _)| name);
+        Ok(Self { family: unquoted.or_else(|| Some(family.to_owned())), metric })
     }
 
     /// The families of a trace or a snapshot are known only once it has been read.

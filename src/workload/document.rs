@@ -2,11 +2,15 @@
 //!
 //! Flags, config files and cost files are all [`Override`]s on this tree, so one reader checks them all.
 
+mod path;
+
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+
+pub(crate) use path::{family_path, quoted_name, split_assignment};
 
 use crate::error::{Error, Placed, Problem, Result, excerpt};
 
@@ -35,7 +39,7 @@ pub(crate) struct Override {
 impl Override {
     /// From `path=value`, as `--set` takes it.
     pub(crate) fn parse(assignment: &str, place: impl fmt::Display) -> Result<Self> {
-        let (path, value) = assignment.split_once('=').ok_or_else(|| {
+        let (path, value) = split_assignment(assignment).ok_or_else(|| {
             Problem::new(format!("`{}` has no value", excerpt(assignment)), "write KEY=VALUE, such as server.hz=100")
                 .at(&place)
         })?;
@@ -138,19 +142,21 @@ impl Node {
             .iter()
             .enumerate()
             .filter_map(|(index, name)| Some((index, path.strip_prefix(name.as_str())?.strip_prefix('.')?)));
-        if let Some((index, rest)) = rests.min_by_key(|(_, rest)| rest.len()) {
+        let quoted = quoted_name(path);
+        let exact = quoted.as_ref().and_then(|(name, rest)| Some((names.iter().position(|it| it == name)?, *rest)));
+        if let Some((index, rest)) = exact.or_else(|| rests.min_by_key(|(_, rest)| rest.len())) {
             return Ok((&mut blocks[index], rest));
         }
-        let Some((name, rest)) = path.split_once('.') else {
+        let Some((name, rest)) = quoted.or_else(|| path.split_once('.').map(|(name, rest)| (name.into(), rest))) else {
             let what = format!("`{}` names no key of a block", excerpt(&change.path));
             return Err(Problem::new(what, format!("write {list}.NAME.KEY, such as keys.logins.ttl")).at(&change.place));
         };
         // A new event can be added from the command line; a new family would more often be a typing slip.
         if list == "keys" {
-            return Err(Problem::unknown("family", name, names).at(&change.place));
+            return Err(Problem::unknown("family", &name, names).at(&change.place));
         }
         let mut block = Self { value: Item::Table(Vec::new()), place: change.place.clone() };
-        block.put("name", &Override::text("name", name, &change.place));
+        block.put("name", &Override::text("name", &name, &change.place));
         blocks.push(block);
         Ok((blocks.last_mut().expect("it was just pushed"), rest))
     }

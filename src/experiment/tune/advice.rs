@@ -8,6 +8,7 @@ use crate::experiment::compare::describe;
 use crate::experiment::requirement::Measure;
 use crate::metrics::{Metric, Unit, human};
 use crate::report::{self, Axis, Chart, Findings, Line, Scale, Series, Stroke, Table, command_line};
+use crate::workload::family_path;
 
 struct Advice<'a> {
     tuning: &'a Tuning,
@@ -163,7 +164,7 @@ impl Advice<'_> {
             && !jitter_tried
             && self.tuning.base.families.iter().any(|known| known.name == family)
         {
-            let flag = command_line(["--vary", &format!("keys.{family}.ttl-jitter=10s,1m")]);
+            let flag = command_line(["--vary", &family_path(family, "ttl-jitter=10s,1m")]);
             notes.push(format!("if deadlines come in bursts, jitter needs no setting; measure it with `{flag}`"));
         }
         if let Outcome::Change(index) = self.outcome {
