@@ -14,11 +14,15 @@ mod terminal;
 mod tune;
 mod validate;
 
+use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::Result;
+use crate::error::{Error, Problem, Result, excerpt};
+use crate::report::command_line;
+use crate::workload::BUILT_IN;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,13 +79,28 @@ enum Status {
 
 /// The whole of the `ttlsim` binary.
 pub fn main() -> ExitCode {
-    match Arguments::parse().command.execute() {
+    let outcome = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command.execute(),
+        Err(error) => Err(missing_subcommand(&error).unwrap_or_else(|| error.exit())),
+    };
+    match outcome {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
             terminal::tell(&format!("error: {error}"));
             ExitCode::from(2)
         }
     }
+}
+
+/// For a workload that stands where the subcommand should.
+fn missing_subcommand(error: &clap::Error) -> Option<Error> {
+    let given = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let path = Path::new(&given);
+    let is_workload = path.is_file() || path.extension().is_some() || BUILT_IN.iter().any(|(name, _)| *name == given);
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let meant = command_line(["ttlsim", "run"].map(String::from).into_iter().chain(words));
+    (is_workload && error.kind() == ErrorKind::InvalidSubcommand)
+        .then(|| Problem::new("this is not a subcommand", format!("to run a workload: {meant}")).at(excerpt(&given)))
 }
 
 impl Command {

@@ -17,8 +17,10 @@ mod validation;
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::{compare, families, side_by_side};
 pub(crate) use findings::Findings;
-pub(crate) use folder::{OutputFolder, Staging, abandon_writes, check_writable, write_whole};
-pub(crate) use format::{command_line, exact, prose};
+pub(crate) use folder::{
+    Contents, FilesInUse, OutputFolder, Staging, abandon_writes, append, digest_file, write_whole,
+};
+pub(crate) use format::{command_line, exact, path_argument, prose};
 pub(crate) use gate::{Case, Gate};
 pub(crate) use plots::{Series, cycle_log, run_charts};
 pub(crate) use sheet::{Sheet, formatted_sample};

@@ -1,13 +1,13 @@
 //! `ttlsim calibrate`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
 use super::{Status, terminal};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::live::{self, Build};
-use crate::report::write_whole;
+use crate::report::{FilesInUse, write_whole};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,18 +30,9 @@ pub(super) struct Arguments {
 pub(super) fn execute(Arguments { server, out }: &Arguments) -> Result<Status> {
     terminal::exit_cleanly_on_signal();
     let build = Build::identify(server)?;
-    check_writable(out).map_err(Error::io("write", out))?;
+    FilesInUse::reading([server]).add_output(out, "--out")?;
     let costs = live::calibrate(&build, &mut |step| terminal::tell(&format!("Measuring {step}")))?;
     write_whole(out, costs.as_bytes())?;
     terminal::print(&costs)?;
     Ok(Status::Done)
-}
-
-/// So that a bad path does not cost the user the measurement.
-fn check_writable(file: &Path) -> std::io::Result<()> {
-    if file.exists() {
-        return std::fs::File::options().append(true).open(file).map(drop);
-    }
-    let folder = std::path::absolute(file)?.with_file_name("");
-    std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder)).map(drop)
 }

@@ -8,8 +8,9 @@ use super::options::RunOptions;
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
 use crate::experiment::{BaselineUse, Check, Requirement};
-use crate::report::{OutputFolder, check_writable, write_whole};
+use crate::report::{Contents, FilesInUse, OutputFolder, append, write_whole};
 use crate::units::parse_number;
+use crate::workload::Workload;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +42,7 @@ pub(super) struct Arguments {
     /// Write the checks as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Write a job summary as Markdown
+    /// Add a job summary to this Markdown file
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
     #[command(flatten)]
@@ -60,11 +61,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let used = baseline
         .map(|path| if *update { BaselineUse::Update { path } } else { BaselineUse::Compare { path, tolerance } });
     let check = Check::plan(&workloads, &requirements, used)?;
-    [junit.as_deref(), markdown.as_deref(), baseline.filter(|_| *update)]
-        .into_iter()
-        .flatten()
-        .try_for_each(check_writable)?;
-    let folder = options.out.as_deref().map(OutputFolder::open).transpose()?;
+    let in_use = arguments.files_in_use(&workloads)?;
+    let folder = options.out.as_deref().map(|path| OutputFolder::open(path, Contents::Check, &in_use)).transpose()?;
     let (findings, gate) = options.with_executor(|executor| check.run(executor))?;
     if let Some(folder) = &folder {
         let staging = folder.stage()?;
@@ -72,9 +70,22 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         staging.commit()?;
     }
     junit.iter().try_for_each(|path| write_whole(path, gate.to_junit().as_bytes()))?;
-    markdown.iter().try_for_each(|path| write_whole(path, gate.to_markdown(&findings.warnings).as_bytes()))?;
+    markdown.iter().try_for_each(|path| append(path, &gate.to_markdown(&findings.warnings)))?;
     terminal::present(&findings, options.format, folder.as_ref())?;
     Ok(if gate.passed() { Status::Done } else { Status::Failed })
+}
+
+impl Arguments {
+    /// Fails if an output would replace an input or another output.
+    fn files_in_use(&self, workloads: &[Workload]) -> Result<FilesInUse> {
+        let (compared, updated) = if self.update { (&None, &self.baseline) } else { (&self.baseline, &None) };
+        let read = workloads.iter().flat_map(|workload| self.options.files_read(None, workload));
+        let mut in_use = FilesInUse::reading(read.chain(self.workloads.iter().chain(compared).cloned()));
+        for (path, flag) in [(updated, "--baseline"), (&self.junit, "--junit"), (&self.markdown, "--markdown")] {
+            path.iter().try_for_each(|path| in_use.add_output(path, flag))?;
+        }
+        Ok(in_use)
+    }
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, Problem> {

@@ -1,16 +1,16 @@
 //! `ttlsim fit`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
-use crate::error::{Problem, Result};
+use crate::error::Result;
 use crate::experiment::{Executor, Fit};
 use crate::import::Observed;
-use crate::report::{command_line, write_whole};
+use crate::report::{FilesInUse, command_line, path_argument, write_whole};
 use crate::workload::{Override, Workload};
 
 const EXAMPLES: &str = "\
@@ -40,10 +40,6 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let Arguments { out, input, info, .. } = arguments;
-    let is_out = |path: &Path| path.canonicalize().is_ok_and(|path| out.canonicalize().is_ok_and(|out| out == path));
-    if info.iter().map(PathBuf::as_path).chain(input.file()).chain(input.redis_conf.as_deref()).any(is_out) {
-        return Err(Problem::new("this would replace a file that is being read", "choose another name").at("--out"));
-    }
     let observed = (!info.is_empty()).then(|| Observed::read(info)).transpose()?;
     let mut flags = observed.as_ref().map_or(Vec::new(), Observed::overrides);
     flags.extend(arguments.model.as_ref().map(|model| Override::text("server.model", model, "--model")));
@@ -51,10 +47,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         Some(file) => input.empty_workload(file, changes),
         None => Workload::parse("INFO", "", changes),
     })?;
+    FilesInUse::reading(info.iter().chain(&input.files_read(&base))).add_output(out, "--out")?;
     let fit = Fit::new(&base, observed)?;
     write_whole(out, fit.text().as_bytes())?;
     let mut findings = fit.compare(&Executor::new(None, &terminal::progress_bar())?)?;
-    let file = out.to_string_lossy();
+    let file = path_argument(out);
     findings.advice = ["run", "tune"].map(|command| command_line(["ttlsim", command, &file])).into();
     terminal::present(&findings, terminal::Format::Table, None)?;
     Ok(Status::Done)

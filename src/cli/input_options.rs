@@ -34,6 +34,14 @@ impl InputOptions {
         self.trace.as_deref().or(self.snapshot.as_deref())
     }
 
+    /// Every file that these options have had read, for no output to replace.
+    pub(super) fn files_read(&self, workload: &Workload) -> Vec<PathBuf> {
+        // A pipe cannot be read a second time.
+        let conf = self.redis_conf.as_deref().filter(|path| path.is_file()).and_then(|path| RedisConf::read(path).ok());
+        let named = [&workload.input.trace, &workload.input.snapshot, &self.redis_conf];
+        named.into_iter().flatten().cloned().chain(conf.into_iter().flat_map(|conf| conf.included)).collect()
+    }
+
     /// The workload that `open` makes of these files, then `flags`, the config file, and `assignments`.
     pub(super) fn apply(
         &self,

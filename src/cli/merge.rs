@@ -8,7 +8,7 @@ use super::Status;
 use super::terminal::{self, Format};
 use crate::error::Result;
 use crate::experiment::Shards;
-use crate::report::OutputFolder;
+use crate::report::{Contents, FilesInUse, OutputFolder};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  ttlsim merge shards/* --out results/merged")]
@@ -24,7 +24,7 @@ pub(super) struct Arguments {
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let shards = Shards::gather(&arguments.shards)?;
     terminal::exit_cleanly_on_signal();
-    let folder = OutputFolder::open(&arguments.out)?;
+    let folder = OutputFolder::open(&arguments.out, Contents::Sweep, &FilesInUse::reading(shards.files()))?;
     terminal::present(&shards.merge(&folder)?, Format::Table, Some(&folder))?;
     Ok(Status::Done)
 }

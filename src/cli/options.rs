@@ -8,7 +8,7 @@ use super::input_options::InputOptions;
 use super::terminal::{self, Format};
 use crate::error::{Result, excerpt};
 use crate::experiment::Executor;
-use crate::report::OutputFolder;
+use crate::report::{Contents, FilesInUse, OutputFolder};
 use crate::workload::{BUILT_IN, Override, Workload};
 
 #[derive(Args)]
@@ -97,8 +97,20 @@ impl RunOptions {
         work(&Executor::new(self.threads.map(usize::from), &bar)?)
     }
 
-    pub(super) fn folder(&self, workload: &Workload) -> Result<OutputFolder> {
-        OutputFolder::open(&self.out.clone().unwrap_or_else(|| default_folder(workload)))
+    /// Every file that went into `workload`, which was opened as `file_or_name`.
+    pub(super) fn files_read(&self, file_or_name: Option<&Path>, workload: &Workload) -> Vec<PathBuf> {
+        let named = file_or_name.into_iter().chain(self.costs.as_deref()).map(Path::to_owned);
+        named.chain(self.input.files_read(workload)).collect()
+    }
+
+    pub(super) fn folder(
+        &self,
+        contents: Contents,
+        file_or_name: Option<&Path>,
+        workload: &Workload,
+    ) -> Result<OutputFolder> {
+        let path = self.out.clone().unwrap_or_else(|| default_folder(workload));
+        OutputFolder::open(&path, contents, &FilesInUse::reading(self.files_read(file_or_name, workload)))
     }
 }
 

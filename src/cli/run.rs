@@ -8,6 +8,7 @@ use super::options::RunOptions;
 use super::{Status, terminal};
 use crate::error::Result;
 use crate::experiment::Comparison;
+use crate::report::Contents;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,11 +27,11 @@ pub(super) struct Arguments {
     options: RunOptions,
 }
 
-pub(super) fn execute(Arguments { workload, options }: &Arguments) -> Result<Status> {
-    let workload = options.workload(workload.as_deref())?;
+pub(super) fn execute(Arguments { workload: named, options }: &Arguments) -> Result<Status> {
+    let workload = options.workload(named.as_deref())?;
     let (findings, folder) = options.with_executor(|executor| {
         let comparison = Comparison::plan(&workload, executor)?;
-        let folder = options.folder(&workload)?;
+        let folder = options.folder(Contents::Comparison, named.as_deref(), &workload)?;
         Ok((comparison.run(executor, &folder)?, folder))
     })?;
     terminal::present(&findings, options.format, Some(&folder))?;

@@ -8,7 +8,7 @@ use super::options::{RunOptions, default_folder};
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
 use crate::experiment::{Dimension, Shard, Sweep};
-use crate::report::OutputFolder;
+use crate::report::{Contents, FilesInUse, OutputFolder};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,20 +33,21 @@ pub(super) struct Arguments {
     options: RunOptions,
 }
 
-pub(super) fn execute(Arguments { workload, vary, shard, options }: &Arguments) -> Result<Status> {
+pub(super) fn execute(Arguments { workload: named, vary, shard, options }: &Arguments) -> Result<Status> {
     let dimensions = Dimension::parse_all(vary)?;
     let shard =
         shard.as_deref().map_or(Ok(Shard::WHOLE), str::parse).map_err(|problem: Problem| problem.at("--shard"))?;
     // The workload may be whole only with a varied key, such as the rate of an event that --set adds.
     let first: Vec<_> = dimensions.iter().map(|varied| varied.change(&varied.values[0])).collect::<Result<_>>()?;
-    let workload = options.workload_with(workload.as_deref(), first)?;
+    let workload = options.workload_with(named.as_deref(), first)?;
     let ((findings, reused), folder) = options.with_executor(|executor| {
         let sweep = Sweep::plan(&workload, dimensions, shard, executor)?;
-        let folder = if options.out.is_none() && shard != Shard::WHOLE {
-            OutputFolder::open(&default_folder(&workload).join(format!("shard-{}-of-{}", shard.number, shard.of)))?
-        } else {
-            options.folder(&workload)?
-        };
+        let path = options.out.clone().unwrap_or_else(|| match shard {
+            Shard::WHOLE => default_folder(&workload),
+            Shard { number, of } => default_folder(&workload).join(format!("shard-{number}-of-{of}")),
+        });
+        let in_use = FilesInUse::reading(options.files_read(named.as_deref(), &workload));
+        let folder = OutputFolder::open(&path, Contents::Sweep, &in_use)?;
         Ok((sweep.run(executor, &folder)?, folder))
     })?;
     if reused > 0 {

@@ -9,6 +9,7 @@ use super::{Status, terminal};
 use crate::error::{Problem, Result};
 use crate::experiment::{Dimension, Goal, Measure, Requirement, Tuning, Wishes};
 use crate::expiry::StrategyKind;
+use crate::report::Contents;
 use crate::units::Nanos;
 
 const EXAMPLES: &str = "\
@@ -63,7 +64,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let workload = options.workload(arguments.workload.as_deref())?;
     let ((findings, met), folder) = options.with_executor(|executor| {
         let tuning = Tuning::plan(&workload, strategies, wishes, executor)?;
-        let folder = options.folder(&workload)?;
+        let folder = options.folder(Contents::Tuning, arguments.workload.as_deref(), &workload)?;
         Ok((tuning.run(executor, &folder)?, folder))
     })?;
     terminal::present(&findings, options.format, Some(&folder))?;

@@ -13,7 +13,7 @@ use crate::experiment::{Run, simulate_together};
 use crate::expiry::StrategyKind;
 use crate::live::{Build, Plan};
 use crate::metrics::{Measurements, Metric};
-use crate::report::{OutputFolder, prose};
+use crate::report::{Contents, FilesInUse, OutputFolder, prose};
 use crate::units::{Bytes, Nanos};
 use crate::workload::{Override, Workload};
 
@@ -59,7 +59,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let given = arguments.workload(&build)?;
     let plan = Plan::new(&given, &build, strategy.name == StrategyKind::REAL)?;
     let workload = as_played(&given, &plan)?;
-    let folder = OutputFolder::open(&arguments.out.clone().unwrap_or_else(|| default_folder(&workload)))?;
+    let path = arguments.out.clone().unwrap_or_else(|| default_folder(&workload));
+    let read = [&arguments.costs, &workload.input.trace, &workload.input.snapshot].into_iter().flatten();
+    let folder =
+        OutputFolder::open(&path, Contents::Validation, &FilesInUse::reading(read.chain([&arguments.workload])))?;
     let simulated = simulate(&workload, &strategy)?;
     plan.check_memory(Bytes(simulated[0].samples.iter().map(|sample| sample.used_memory).max().unwrap_or(0)))?;
 

@@ -10,12 +10,12 @@ pub(crate) use plan::Shard;
 use super::grid::Dimension;
 use super::{Executor, Run};
 use crate::analysis::Row;
-use crate::error::Result;
+use crate::error::{Result, excerpt};
 use crate::expiry::StrategyKind;
 use crate::report::{self, Findings, OutputFolder, Sheet};
 use crate::workload::Workload;
 use plan::{Plan, PlannedRun};
-use store::Store;
+use store::{RELEASE, Store};
 
 /// Only so many combinations' workloads are in memory at once.
 const POINTS_AT_ONCE: usize = 256;
@@ -41,7 +41,7 @@ impl<'a> Sweep<'a> {
 
     /// Makes the runs that the folder lacks and writes the results. Also returns how many runs it already had.
     pub(crate) fn run(&self, executor: &Executor, folder: &OutputFolder) -> Result<(Findings, usize)> {
-        let store = Store::within(folder.path());
+        let store = Store::create(folder)?;
         let missing: Vec<PlannedRun> = self.plan.own_runs().filter(|run| store.load(run.digest).is_err()).collect();
         executor.expect(missing.len());
         let points: Vec<&[PlannedRun]> = missing.chunk_by(|a, b| a.point == b.point).collect();
@@ -80,6 +80,10 @@ fn assemble(plan: &Plan, folder: &OutputFolder) -> Result<Findings> {
     })?;
     let mut findings = Findings::about(plan.title.clone(), keys, rows);
     findings.notes = [plan.notes.clone(), findings.notes].concat();
+    if plan.release != RELEASE {
+        let release = excerpt(&plan.release);
+        findings.notes.push(format!("ttlsim {release} made these runs, so measures that came after it are empty"));
+    }
     if plan.shard == Shard::WHOLE {
         report::explain_sweep(&mut findings);
     } else {

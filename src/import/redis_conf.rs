@@ -14,7 +14,8 @@ const MOST_NESTING: usize = 16;
 pub(crate) struct RedisConf {
     /// The last line that gives each setting.
     settings: Vec<Setting>,
-    files_read: usize,
+    /// Every file that an `include` named.
+    pub included: Vec<PathBuf>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -64,8 +65,8 @@ impl RedisConf {
             let what = format!("the included file `{}` is not there", excerpt(pattern));
             Problem::new(what, "copy it beside this file, or remove the line").at(place)
         })?;
-        self.files_read += files.len();
-        if nesting >= MOST_NESTING || self.files_read > MOST_FILES {
+        self.included.extend_from_slice(&files);
+        if nesting >= MOST_NESTING || self.included.len() > MOST_FILES {
             let what = format!("includes nest over {MOST_NESTING} deep, or number over {MOST_FILES}");
             return Err(Problem::new(what, "check that no file includes itself").at(place));
         }

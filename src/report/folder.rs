@@ -1,55 +1,58 @@
-//! Writing results so that a failure or an interruption leaves the earlier ones whole.
+//! Writing results so that nothing of the user's is lost, and a failure leaves the earlier results whole.
 //!
 //! Files are written aside and renamed into place only when all of them are complete.
+
+mod contents;
+mod files_in_use;
+mod lock;
+mod manifest;
+mod single_file;
+mod unfinished;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
+pub(crate) use contents::Contents;
+pub(crate) use files_in_use::FilesInUse;
+pub(crate) use manifest::digest_file;
+pub(crate) use single_file::{append, write_whole};
+pub(crate) use unfinished::abandon_writes;
+
 use crate::error::{Error, Problem, Result};
-use crate::text_file;
+use lock::FolderLock;
+use manifest::Manifest;
+use unfinished::{TEMPORARY_PREFIX, unfinished};
 
-/// Lists the files that ttlsim last wrote in a folder: the only ones that it ever removes.
-const MANIFEST: &str = ".ttlsim-files";
-const MANIFEST_HEADER: &str = "format = 1";
-const TEMPORARY_PREFIX: &str = ".ttlsim-partial-";
+const CHOOSE_ANOTHER: &str = "move it, or choose another folder with --out";
 
-/// The staging folders of this process. Whoever holds the lock is not interrupted.
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
-fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
-    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For a process that is about to exit on a signal: lets a commit finish, removes what is staged, and blocks further writes.
-pub(crate) fn abandon_writes() {
-    let folders = unfinished();
-    for folder in folders.iter() {
-        let _ = fs::remove_dir_all(folder);
-    }
-    std::mem::forget(folders);
-}
-
-/// A folder that is known to take files.
+/// A folder that takes files, holds nothing that they would destroy, and is this process's alone until it is dropped.
 pub(crate) struct OutputFolder {
     path: PathBuf,
+    _lock: FolderLock,
 }
 
 impl OutputFolder {
-    /// Call it before the work starts, so that a bad path costs no time.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
+    /// Call it before the work starts, so that a refusal costs no time.
+    pub(crate) fn open(path: &Path, contents: Contents, in_use: &FilesInUse) -> Result<Self> {
         fs::create_dir_all(path).map_err(Error::io("create the folder", path))?;
-        tempfile::tempfile_in(path).map_err(Error::io("write in", path))?;
-        let workload = path.join("workload.toml");
-        if workload.is_file() && !text_file::read(&workload)?.starts_with("# Resolved by ttlsim") {
-            let what = "the results would replace this file, which ttlsim did not write";
-            return Err(Problem::new(what, "choose another folder with --out").at(workload.display()));
+        let folder = Self { path: path.to_owned(), _lock: FolderLock::take(path)? };
+        let earlier = Manifest::read(path)?;
+        let present = names_in(path).map_err(Error::io("read", path))?;
+        for name in present.iter().filter(|name| contents.would_replace(&path.join(name))) {
+            folder.check_replaceable(name, &earlier)?;
         }
-        let folder = Self { path: path.to_owned() };
-        folder.earlier_files().map(|_| folder)
+        // Earlier results go too, whether or not this command writes the same names.
+        let at_risk = present.iter().map(String::as_str).filter(|name| earlier.lists(name));
+        for name in at_risk.chain(contents.fixed_names()) {
+            if let Some(role) = in_use.role_of(&path.join(name)) {
+                let what = format!("the results would replace {role}");
+                return Err(Problem::new(what, CHOOSE_ANOTHER).at(path.join(name).display()));
+            }
+        }
+        Ok(folder)
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -63,17 +66,23 @@ impl OutputFolder {
         Ok(Staging { folder: self, aside })
     }
 
-    fn earlier_files(&self) -> Result<Vec<String>> {
-        let path = self.path.join(MANIFEST);
-        let text = if path.exists() { text_file::read(&path)? } else { String::new() };
-        let mut lines = text.lines();
-        if lines.next().is_some_and(|header| header != MANIFEST_HEADER) {
-            let problem =
-                Problem::new("a later release of ttlsim wrote this folder", "upgrade, or choose another --out");
-            return Err(problem.at(path.display()));
+    fn check_replaceable(&self, name: &str, earlier: &Manifest) -> Result<()> {
+        let path = self.path.join(name);
+        if path.symlink_metadata().is_err() || earlier.vouches_for(&self.path, name) {
+            return Ok(());
         }
-        Ok(lines.filter(|name| Path::new(name).file_name() == Some(name.as_ref())).map(String::from).collect())
+        let whose = if earlier.lists(name) { "has changed since ttlsim wrote it" } else { "ttlsim did not write" };
+        Err(Problem::new(format!("the results would replace this file, which {whose}"), CHOOSE_ANOTHER)
+            .at(path.display()))
     }
+}
+
+/// In order, so that a refusal always names the same file.
+fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
+    let mut names = fs::read_dir(folder)?.map(name).collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names)
 }
 
 /// A set of files that replaces the folder's earlier results on `commit`, and vanishes if dropped.
@@ -102,66 +111,38 @@ impl Staging<'_> {
     }
 
     pub(crate) fn commit(self) -> Result<()> {
-        let folder = &self.folder.path;
-        let staged = fs::read_dir(self.aside.path()).and_then(|entries| {
-            entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect::<io::Result<Vec<_>>>()
-        });
-        let mut names = staged.map_err(Error::io("write in", folder))?;
-        names.sort();
-        self.write(MANIFEST, |out| writeln!(out, "{MANIFEST_HEADER}\n{}", names.join("\n")))?;
-        let earlier = self.folder.earlier_files()?;
+        const BOTH_MANIFESTS: &str = "both-manifests";
+        let (folder, aside) = (&self.folder.path, self.aside.path());
+        let names = names_in(aside).map_err(Error::io("write in", folder))?;
+        let (earlier, staged) = (Manifest::read(folder)?, Manifest::of(aside, &names)?);
+        // The user may have saved a file here during the run.
+        names.iter().try_for_each(|name| self.folder.check_replaceable(name, &earlier))?;
+        let leftovers: Vec<&str> =
+            earlier.names().filter(|name| !staged.lists(name) && earlier.vouches_for(folder, name)).collect();
+        self.write(BOTH_MANIFESTS, |out| earlier.joined(&staged).write(out))?;
+        self.write(Manifest::FILE, |out| staged.write(out))?;
+        let move_in = |name: &str, target: &str| {
+            let target = folder.join(target);
+            fs::rename(aside.join(name), &target).map_err(Error::io("write", &target))
+        };
         let _uninterrupted = unfinished();
-        for name in names.iter().map(String::as_str).chain([MANIFEST]) {
-            let target = folder.join(name);
-            fs::rename(self.aside.path().join(name), &target).map_err(Error::io("write", &target))?;
-        }
-        for name in earlier.iter().filter(|name| !names.contains(name)) {
-            // The user may have moved it already.
+        // If the process is killed from here on, the next run still knows every file for ttlsim's own.
+        move_in(BOTH_MANIFESTS, Manifest::FILE)?;
+        names.iter().try_for_each(|name| move_in(name, name))?;
+        for name in leftovers {
+            // One that cannot be removed does no harm.
             let _ = fs::remove_file(folder.join(name));
         }
-        Ok(())
+        move_in(Manifest::FILE, Manifest::FILE)
     }
-}
-
-fn created_parent(path: &Path) -> io::Result<&Path> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).map(|()| folder)
-}
-
-/// Fails now if [`write_whole`] is sure to later.
-pub(crate) fn check_writable(path: &Path) -> Result<()> {
-    let checked = match path.metadata() {
-        Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
-        Ok(_) => Ok(()),
-        Err(_) => created_parent(path).and_then(tempfile::tempfile_in).map(drop),
-    };
-    checked.map_err(Error::io("write", path))
-}
-
-/// Replaces one file, whole or not at all.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    // A link is written through, and a device or a pipe cannot be replaced.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if path.exists() && !target.is_file() {
-        return fs::write(path, bytes).map_err(Error::io("write", path));
-    }
-    let replace = || {
-        let folder = created_parent(&target)?;
-        let _uninterrupted = unfinished();
-        // Unlike the default for temporary files, this gives the user's usual permissions.
-        let mut file =
-            tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    replace().map_err(Error::io("write", path))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn write(folder: &OutputFolder, names: &[&str], text: &str) -> Result<()> {
+    fn write(path: &Path, names: &[&str], text: &str) -> Result<()> {
+        let folder = OutputFolder::open(path, Contents::Comparison, &FilesInUse::default())?;
         let staging = folder.stage()?;
         for &name in names {
             let fails = name == "too-large";
@@ -171,23 +152,18 @@ mod tests {
         staging.commit()
     }
 
-    fn listing(path: &Path) -> Vec<String> {
-        let name = |entry: io::Result<fs::DirEntry>| entry.unwrap().file_name().into_string().unwrap();
-        let mut names: Vec<String> = fs::read_dir(path).unwrap().map(name).collect();
-        names.sort();
-        names
-    }
-
     #[test]
     fn a_rerun_removes_only_its_own_leftovers_and_a_failed_one_nothing() {
         let scratch = TempDir::new().unwrap();
-        let folder = OutputFolder::open(scratch.path()).unwrap();
-        fs::write(scratch.path().join("mine"), "").unwrap();
-        write(&folder, &["a", "b"], "first").unwrap();
-        write(&folder, &["a", "too-large"], "second").unwrap_err();
-        assert_eq!(listing(scratch.path()), [MANIFEST, "a", "b", "mine"]);
-        assert_eq!(fs::read_to_string(scratch.path().join("a")).unwrap(), "first");
-        write(&folder, &["a"], "third").unwrap();
-        assert_eq!(listing(scratch.path()), [MANIFEST, "a", "mine"]);
+        let path = scratch.path();
+        fs::write(path.join("mine"), "").unwrap();
+        write(path, &["a", "b", "edited"], "first").unwrap();
+        fs::write(path.join("edited"), "by the user").unwrap();
+        write(path, &["a", "too-large"], "second").unwrap_err();
+        write(path, &["a", "mine"], "second").unwrap_err();
+        assert_eq!(names_in(path).unwrap(), [Manifest::FILE, "a", "b", "edited", "mine"]);
+        assert_eq!(fs::read_to_string(path.join("a")).unwrap(), "first");
+        write(path, &["a"], "third").unwrap();
+        assert_eq!(names_in(path).unwrap(), [Manifest::FILE, "a", "edited", "mine"]);
     }
 }

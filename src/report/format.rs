@@ -1,6 +1,7 @@
 //! Figures and users' text, as programs and as people read them.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use crate::metrics::Unit;
 
@@ -60,6 +61,12 @@ pub(crate) fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> 
         if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
     };
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// A path as a command must be given it, or one that opens with `-` would be taken for a flag.
+pub(crate) fn path_argument(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.starts_with('-') { format!("./{text}") } else { text.into_owned() }
 }
 
 #[cfg(test)]

@@ -22,6 +22,22 @@ fn bad_input_gets_its_place_its_value_and_a_fix() {
 }
 
 #[test]
+fn a_workload_with_no_subcommand_gets_the_command_that_runs_it() {
+    let scratch = Scratch::with_small_workload();
+    scratch.refuses("small.toml --seeds 2", &["ttlsim run small.toml --seeds 2"]);
+    scratch.refuses("mass-expiry", &["ttlsim run mass-expiry"]);
+    scratch.refuses("swep", &["similar subcommand exists: 'sweep'"]);
+}
+
+#[test]
+fn a_printed_command_works_when_a_name_opens_with_a_dash() {
+    let scratch = Scratch::new();
+    scratch.write("t.log", "1.000000 [0 127.0.0.1:1] \"set\" \"k\" \"v\" \"ex\" \"1\"\n");
+    let printed = scratch.run("fit --trace t.log --out=-mine.toml").stdout;
+    scratch.run(printed.lines().find_map(|line| line.trim().strip_prefix("ttlsim ")).unwrap());
+}
+
+#[test]
 fn list_explains_workloads_strategies_models_and_measures() {
     let listed = Scratch::new().run("list").stdout;
     assert_says(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::plan::{Plan, Shard};
 use super::store::Store;
-use crate::error::{Problem, Result};
+use crate::error::{Problem, Result, excerpt};
 use crate::report::{Findings, OutputFolder};
 
 /// Every shard of one sweep, once each.
@@ -22,8 +22,13 @@ impl<'a> Shards<'a> {
         let mut shards = Self { plan: Plan::read(&folders[0])?, folders: BTreeMap::new() };
         let of = shards.plan.shard.of;
         for folder in folders {
-            let Plan { shard, dimensions, digests, .. } = Plan::read(folder)?;
+            let Plan { shard, dimensions, digests, release, .. } = Plan::read(folder)?;
             let refuse = |what: String, fix| Err(Problem::new(what, fix).at(folder.display()));
+            if release != shards.plan.release {
+                let (own, other) = (excerpt(&release), excerpt(&shards.plan.release));
+                let what = format!("ttlsim {own} ran shard {shard}, but ttlsim {other} ran {first}");
+                return refuse(what, "run every shard with one release");
+            }
             if (&dimensions, &digests) != (&shards.plan.dimensions, &shards.plan.digests) {
                 let what = format!("shard {shard} is from another sweep than {first}");
                 return refuse(what, "run every shard with the same workload and flags");
@@ -51,9 +56,14 @@ impl<'a> Shards<'a> {
         Err(Problem::new(what, "run each with `ttlsim sweep --shard`, and name its folder too").at("merge"))
     }
 
+    /// The plans that were read.
+    pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.folders.values().map(|folder| folder.join(Plan::FILE))
+    }
+
     /// Leaves `out` as one whole sweep would have.
     pub(crate) fn merge(mut self, out: &OutputFolder) -> Result<Findings> {
-        let merged = Store::within(out.path());
+        let merged = Store::create(out)?;
         for (&number, folder) in &self.folders {
             self.plan.shard.number = number;
             let store = Store::within(folder);

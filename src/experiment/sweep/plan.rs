@@ -1,13 +1,11 @@
 //! `sweep.json`: which runs a sweep has, and which of them are this shard's.
 
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::store::{Digest, FORMAT, RELEASE, read_json};
 use crate::analysis::workload_notes;
@@ -17,11 +15,10 @@ use crate::experiment::executor::refuse_pipe;
 use crate::experiment::grid::{Dimension, combination, combinations};
 use crate::experiment::{Executor, Run};
 use crate::expiry::StrategyKind;
-use crate::report::{Staging, command_line};
+use crate::report::{Staging, command_line, digest_file};
 use crate::units::parse_count;
 use crate::workload::Workload;
 
-const FILE: &str = "sweep.json";
 const MOST_RUNS: usize = 100_000;
 const MOST_SHARDS: u64 = 10_000;
 
@@ -77,7 +74,8 @@ impl From<Shard> for String {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Plan {
     format: u64,
-    release: String,
+    /// The one that made the runs.
+    pub release: String,
     pub shard: Shard,
     pub title: String,
     pub notes: Vec<String>,
@@ -97,6 +95,8 @@ pub(super) struct PlannedRun {
 }
 
 impl Plan {
+    pub(super) const FILE: &str = "sweep.json";
+
     pub(super) fn new(
         base: &Workload,
         strategies: &[StrategyKind],
@@ -144,16 +144,12 @@ impl Plan {
     }
 
     pub(super) fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE);
+        let path = folder.join(Self::FILE);
         if !path.exists() {
-            let what = format!("this is not the folder of a finished shard: it has no {FILE}");
+            let what = format!("this is not the folder of a finished shard: it has no {}", Self::FILE);
             return Err(Problem::new(what, "run that shard again; it resumes").at(folder.display()));
         }
         let plan: Self = read_json(&path)?;
-        if plan.release != RELEASE {
-            let what = format!("ttlsim {} wrote it, and this is {RELEASE}", excerpt(&plan.release));
-            return Err(Problem::new(what, "merge with the release that ran the shards").at(path.display()));
-        }
         if plan.digests.is_empty() || !plan.digests.len().is_multiple_of(plan.points()) {
             return Err(Problem::new("its runs do not fit its grid", "run that shard again").at(path.display()));
         }
@@ -161,7 +157,7 @@ impl Plan {
     }
 
     pub(super) fn stage(&self, staging: &Staging) -> Result<()> {
-        staging.write(FILE, |out| Ok(serde_json::to_writer_pretty(out, self)?))
+        staging.write(Self::FILE, |out| Ok(serde_json::to_writer_pretty(out, self)?))
     }
 
     fn points(&self) -> usize {
@@ -206,16 +202,6 @@ impl FileDigests {
         };
         let trace = workload.input.trace.as_ref().map(&mut digest).transpose()?;
         Ok([trace, workload.input.snapshot.as_ref().map(digest).transpose()?])
-    }
-}
-
-fn digest_file(path: &Path) -> std::io::Result<u64> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Xxh3::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hasher.digest()),
-            length => hasher.update(&buffer[..length]),
-        }
     }
 }
 

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Row;
 use crate::error::{Error, Problem, Result};
-use crate::metrics::Measurements;
-use crate::report::{formatted_sample, write_whole};
+use crate::metrics::{Measurements, Sample};
+use crate::report::{Contents, OutputFolder, formatted_sample, write_whole};
 use crate::workload::Workload;
 
 /// Of `sweep.json` and of run files.
@@ -41,7 +41,14 @@ pub(super) struct Store {
 
 impl Store {
     pub(super) fn within(results: &Path) -> Self {
-        Self { folder: results.join("runs") }
+        Self { folder: results.join(Contents::SWEEP_RUNS) }
+    }
+
+    /// The same, for runs that are yet to be saved.
+    pub(super) fn create(results: &OutputFolder) -> Result<Self> {
+        let store = Self::within(results.path());
+        fs::create_dir_all(&store.folder).map_err(Error::io("create the folder", &store.folder))?;
+        Ok(store)
     }
 
     pub(super) fn save(&self, digest: Digest, workload: &Workload, run: &Measurements) -> Result<()> {
@@ -58,9 +65,14 @@ impl Store {
 
     pub(super) fn load(&self, digest: Digest) -> Result<Record> {
         let path = self.folder.join(digest.file_name());
-        let record: Record = read_json(&path)?;
+        let mut record: Record = read_json(&path)?;
         if record.digest != digest {
             return Err(Problem::new("the file holds another run", "run that sweep or shard again").at(path.display()));
+        }
+        // Columns that came after the release that made the run are empty.
+        for figures in &mut record.series {
+            let cells = figures.split(',').count();
+            figures.push_str(&",".repeat(Sample::COLUMNS.len().saturating_sub(cells)));
         }
         Ok(record)
     }
