@@ -7,6 +7,8 @@ mod inputs;
 #[cfg(unix)]
 mod live;
 mod manners;
+mod output;
+mod release;
 mod run;
 mod script;
 mod support;
