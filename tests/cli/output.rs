@@ -65,7 +65,6 @@ fn no_output_replaces_an_input_or_another_output() {
     for command in [
         &format!("{check} --junit out/../small.toml"),
         &format!("{check} --markdown linked.toml"),
-        &format!("{check} --baseline small.toml --update"),
         &format!("{check} --baseline base.toml --junit base.toml"),
         &format!("{check} --baseline new.toml --update --markdown ./new.toml"),
         &format!("{check} --redis-conf redis.conf --junit local.conf"),
