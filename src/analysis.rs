@@ -1,10 +1,13 @@
 //! Measurements in; estimates, causes, remedies and verdicts out, as plain data. It draws nothing.
 
+mod blind_spots;
+mod capacity;
 mod cause;
 mod causes;
 mod caveats;
 mod comparison;
 mod estimate;
+mod evidence;
 mod row;
 pub(crate) mod settling;
 pub(crate) mod snapshot;
@@ -13,12 +16,12 @@ mod sweep;
 pub(crate) mod validation;
 mod wording;
 
-pub(crate) use cause::{Cause, CauseKind, Harm};
+pub(crate) use cause::{ALL_CLEAR, Cause, CauseKind, Harm};
 pub(crate) use causes::causes;
 pub(crate) use caveats::warnings;
 pub(crate) use comparison::{compare, lead};
 pub(crate) use estimate::{Group, model_error};
 pub(crate) use row::{Row, workload_notes};
 pub(crate) use stale::{NEGLIGIBLE_SHARE, diagnose, largest_holder};
-pub(crate) use sweep::{Curve, SWEPT_MEASURES, Swept};
+pub(crate) use sweep::{Curve, Swept};
 pub(crate) use wording::{capitalized, label};

@@ -1,6 +1,7 @@
 //! Which runs to make, and what to conclude from their measurements.
 
 mod admission;
+mod capacity;
 mod check;
 mod compare;
 mod executor;

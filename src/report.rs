@@ -7,6 +7,7 @@ mod folder;
 mod format;
 mod gate;
 mod html;
+mod memory;
 mod plots;
 mod sheet;
 mod snapshot;
@@ -22,6 +23,7 @@ pub(crate) use folder::{
 };
 pub(crate) use format::{command_line, exact, path_argument, prose};
 pub(crate) use gate::{Case, Gate};
+pub(crate) use memory::memory_chart;
 pub(crate) use plots::{Series, cycle_log, run_charts};
 pub(crate) use sheet::{Sheet, formatted_sample};
 pub(crate) use sweep::explain_sweep;

@@ -12,5 +12,5 @@ pub(crate) use document::{Override, family_path, quoted_name, split_assignment};
 pub(crate) use generate::Generator;
 pub use schema::Workload;
 pub(crate) use schema::{
-    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Preload, Replication, ServerSetup, TraceFormat,
+    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, Preload, Replication, ServerSetup, TraceFormat,
 };

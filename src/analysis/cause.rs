@@ -52,6 +52,10 @@ impl Harm {
         Self(1.5 + share.min(1.0))
     }
 
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+
     /// For what brings `effect` about: it ranks just ahead of it.
     pub(crate) fn leading_to(self, effect: Self) -> Self {
         Self(self.0.max(effect.0) + 0.01 * self.0 + f64::EPSILON * 4.0)
@@ -70,6 +74,17 @@ pub(crate) struct Cause {
     pub remedy: String,
     #[serde(skip)]
     pub harm: Harm,
+}
+
+/// What a verdict says in place of causes when there are none.
+pub(crate) const ALL_CLEAR: &str = "All clear: no sign of a backlog of stale keys, a storm, big keys, a stuck rehash, \
+                                    eviction, refused writes, growth with no TTL or overload.";
+
+impl CauseKind {
+    /// As in JSON.
+    pub(crate) fn name(self) -> String {
+        serde_json::json!(self).as_str().expect("a kind is written as its name").to_owned()
+    }
 }
 
 impl Cause {

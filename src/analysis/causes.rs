@@ -1,31 +1,32 @@
-//! Looks for every cause in a group of runs.
+//! Looks for every cause in a group of runs. Each is a function from [`Facts`] to a [`Cause`], listed in [`causes`].
 
-use super::settling::Unsettled;
-use super::stale::stale_share;
-use super::{Cause, CauseKind, Group, Harm, NEGLIGIBLE_SHARE, diagnose, largest_holder};
+mod delays;
+mod doubts;
+mod facts;
+mod limit;
+mod waste;
 
-/// The most harmful first.
+use facts::Facts;
+
+use super::{Cause, Group};
+
+/// The most harmful first. It is empty only if every cause was looked for, and nothing casts doubt on the runs.
 pub(crate) fn causes(group: Group) -> Vec<Cause> {
-    let mut causes = Vec::from_iter(stale_keys(group));
-    for row in group.0 {
-        for doubt in row.doubts.iter().cloned().chain(row.unsettled.as_ref().map(Unsettled::doubt)) {
-            let cause = Cause::from(&doubt);
-            if !causes.contains(&cause) {
-                causes.push(cause);
-            }
-        }
-    }
+    const FINDERS: [fn(&Facts) -> Option<Cause>; 10] = [
+        waste::stale_keys,
+        waste::stale_fields,
+        waste::rehash,
+        waste::fragmentation,
+        delays::storm,
+        delays::big_keys,
+        delays::overload,
+        limit::eviction,
+        limit::writes_refused,
+        limit::no_ttl_growth,
+    ];
+    let facts = Facts::of(group);
+    let mut causes: Vec<Cause> = facts.iter().flat_map(|facts| FINDERS.map(|find| find(facts))).flatten().collect();
+    causes.extend(doubts::of(group, facts.as_ref(), &causes).iter().map(Cause::from));
     Cause::rank(&mut causes);
     causes
-}
-
-fn stale_keys(group: Group) -> Option<Cause> {
-    let share = Some(stale_share(group)).filter(|&share| share >= NEGLIGIBLE_SHARE)?;
-    Some(Cause {
-        kind: CauseKind::StaleKeys,
-        family: largest_holder(group).map(|(family, _)| family.to_owned()),
-        text: diagnose(group)?,
-        remedy: "`ttlsim tune` finds the settings that free them.".to_owned(),
-        harm: Harm::wasted_memory(share),
-    })
 }

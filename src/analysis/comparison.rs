@@ -1,7 +1,8 @@
 //! What sets strategies and models apart.
 
+use super::capacity::capacity;
 use super::stale::stale_share;
-use super::{Group, diagnose};
+use super::{Cause, CauseKind, Group, diagnose};
 use crate::metrics::{Metric, Unit, human};
 
 /// The group that a verdict is about: what a real server does, or else the first.
@@ -9,10 +10,14 @@ pub(crate) fn lead<'a>(groups: &[Group<'a>]) -> Group<'a> {
     groups.iter().copied().find(|group| group.is_real()).unwrap_or(groups[0])
 }
 
-/// Sentences on the runs of one workload.
-pub(crate) fn compare(groups: &[Group]) -> Vec<String> {
+/// What is left to say of the runs of one workload, after the `causes` of their lead.
+pub(crate) fn compare(groups: &[Group], causes: &[Cause]) -> Vec<String> {
     let lead = lead(groups);
-    [Some(headline(lead, groups)), diagnose(lead), across_models(lead, groups)].into_iter().flatten().collect()
+    // Beside a real cause, a few stale keys would only distract or reassure.
+    let is_quiet = causes.iter().all(|cause| cause.kind == CauseKind::CannotTell);
+    let tells = causes.is_empty() || lead.has(Metric::StaleBytesMean) && (is_quiet || groups.len() > 1);
+    let stale = [tells.then(|| headline(lead, groups)), diagnose(lead).filter(|_| is_quiet)];
+    stale.into_iter().chain([across_models(lead, groups), capacity(lead)]).flatten().collect()
 }
 
 fn headline(lead: Group, groups: &[Group]) -> String {

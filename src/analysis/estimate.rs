@@ -43,7 +43,7 @@ fn student_t(degrees: usize) -> f64 {
 /// How far the model has been found from real servers, as a share of the figure.
 pub(crate) fn model_error(metric: Metric) -> f64 {
     match metric {
-        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestMax => 0.25,
+        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestP99Worst | Metric::RequestMax => 0.25,
         Metric::StaleKeysMean | Metric::StaleKeysEnd | Metric::KeysMean | Metric::HitRatio => 0.03,
         _ if metric.unit() == Unit::Bytes => 0.03,
         _ => 0.10,
@@ -77,6 +77,16 @@ impl<'a> Group<'a> {
         self.estimate(metric).map(|estimate| estimate.mean)
     }
 
+    /// The mean over seeds of something that is not a figure.
+    pub(crate) fn mean_of(self, value: impl Fn(&Row) -> f64) -> f64 {
+        self.0.iter().map(value).sum::<f64>() / self.0.len() as f64
+    }
+
+    /// Whether the input, the length of the runs or their scale leaves something open.
+    pub(crate) fn has_doubts(self) -> bool {
+        self.0.iter().any(|row| !row.doubts.is_empty() || row.unsettled.is_some())
+    }
+
     /// Whether the figure is above zero with any seed.
     pub(crate) fn has(self, metric: Metric) -> bool {
         self.mean(metric).is_some_and(|mean| mean > 0.0)
@@ -96,10 +106,18 @@ impl<'a> Group<'a> {
         means
     }
 
+    pub(crate) fn is_lower_bound(self, metric: Metric) -> bool {
+        match metric {
+            Metric::LagP50 | Metric::LagP99 => self.has(Metric::LagIsLowerBound),
+            Metric::MaxmemoryNeeded => self.has(Metric::NeedIsLowerBound),
+            _ => false,
+        }
+    }
+
     /// A table's cell: the mean, its interval, and whether it is only a lower bound.
     pub(crate) fn show(self, metric: Metric) -> String {
         let Some(estimate) = self.estimate(metric) else { return "-".to_owned() };
-        let bounded = matches!(metric, Metric::LagP50 | Metric::LagP99) && self.has(Metric::LagIsLowerBound);
+        let bounded = self.is_lower_bound(metric);
         format!("{}{}", if bounded { "≥" } else { "" }, estimate.show(metric.unit()))
     }
 

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::caveats::blind_spots;
+use super::blind_spots::{blind_spots, unmet_deadlines};
+use super::evidence::{Evidence, Setup, Trends};
 use super::settling::Unsettled;
-use super::stale::{stale_share_at_limit, stale_share_where};
 use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Sample};
 use crate::units::Nanos;
 use crate::workload::{Action, Event, Workload};
@@ -28,6 +28,9 @@ pub(crate) struct Row {
     pub notes: Vec<String>,
     #[serde(default)]
     pub doubts: Vec<Doubt>,
+    /// `None` from releases before 0.2.
+    #[serde(default)]
+    pub evidence: Option<Evidence>,
 }
 
 impl Row {
@@ -47,8 +50,17 @@ impl Row {
             ends_in_pause: run.samples.last().is_some_and(is_paused),
             unsettled: Unsettled::find(workload, &run.summary, measured),
             notes: [workload_notes(workload), run.notes.clone(), blind_spots(workload, run, measured)].concat(),
-            doubts: run.doubts.clone(),
+            doubts: run.doubts.iter().cloned().chain(unmet_deadlines(workload, end)).collect(),
+            evidence: Some(Evidence {
+                setup: Setup::of(workload, &run.model, end),
+                trends: Trends::of(&run.samples, measured),
+            }),
         }
+    }
+
+    /// The limit at the end of the run.
+    pub(crate) fn maxmemory(&self) -> Option<f64> {
+        self.evidence.as_ref()?.setup.maxmemory.map(|limit| limit as f64)
     }
 
     /// The cells that open this run's rows in every CSV file.
@@ -56,6 +68,24 @@ impl Row {
         let run = [self.model.clone(), self.strategy.clone(), self.seed.to_string()];
         self.varied.iter().cloned().chain(run).collect()
     }
+}
+
+/// The share of stale memory, over time, that was held between the pairs of samples that `counts`.
+fn stale_share_where(samples: &[Sample], mut counts: impl FnMut(&[Sample]) -> bool) -> f64 {
+    let bytes = |pair: &[Sample]| (pair[0].stale_bytes + pair[1].stale_bytes) as f64;
+    let all: f64 = samples.windows(2).map(bytes).sum();
+    if all > 0.0 { samples.windows(2).filter(|pair| counts(pair)).map(bytes).sum::<f64>() / all } else { 0.0 }
+}
+
+/// Samples can be closer together than cycles, so a hit counts until the next `tick` of cron.
+fn stale_share_at_limit(samples: &[Sample], tick: Nanos) -> f64 {
+    let mut limited_until = Nanos::ZERO;
+    stale_share_where(samples, |pair| {
+        if pair[1].time_limit_hits > pair[0].time_limit_hits {
+            limited_until = pair[1].at + tick;
+        }
+        pair[1].at <= limited_until
+    })
 }
 
 /// Whether `event` holds clients at `time`. A pause that is due at the run's `end` never starts.

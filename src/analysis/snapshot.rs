@@ -1,11 +1,9 @@
 //! What a dump says before anything is simulated: is expiry the problem, and what will its storms cost?
 
+use super::stale::WORTH_TUNING;
 use crate::import::{Storm, Survey};
 use crate::metrics::{Measurements, Unit, human};
 use crate::units::{Bytes, Nanos};
-
-/// Below this share of memory, no setting has much to win.
-const WORTH_TUNING: f64 = 0.05;
 
 pub(crate) struct StormCost {
     pub cycle_ms: f64,

@@ -1,28 +1,18 @@
 //! Why stale keys stay.
 
-use super::{Group, Row};
-use crate::metrics::{Figures, Metric, Sample, Unit, human};
-use crate::units::Nanos;
+use super::Group;
+use crate::metrics::{Figures, Metric, Unit, human};
 
 /// Below this share of memory, stale keys are not worth acting on.
 pub(crate) const NEGLIGIBLE_SHARE: f64 = 0.01;
+/// Below this share of memory, no setting has much to win, unless the server is large.
+pub(super) const WORTH_TUNING: f64 = 0.05;
 
-/// The share of stale memory, over time, that was held between the pairs of samples that `counts`.
-pub(super) fn stale_share_where(samples: &[Sample], mut counts: impl FnMut(&[Sample]) -> bool) -> f64 {
-    let bytes = |pair: &[Sample]| (pair[0].stale_bytes + pair[1].stale_bytes) as f64;
-    let all: f64 = samples.windows(2).map(bytes).sum();
-    if all > 0.0 { samples.windows(2).filter(|pair| counts(pair)).map(bytes).sum::<f64>() / all } else { 0.0 }
-}
-
-/// Samples can be closer together than cycles, so a hit counts until the next `tick` of cron.
-pub(super) fn stale_share_at_limit(samples: &[Sample], tick: Nanos) -> f64 {
-    let mut limited_until = Nanos::ZERO;
-    stale_share_where(samples, |pair| {
-        if pair[1].time_limit_hits > pair[0].time_limit_hits {
-            limited_until = pair[1].at + tick;
-        }
-        pair[1].at <= limited_until
-    })
+/// Whether so many bytes of stale keys, out of so much memory, are a cause.
+pub(super) fn is_worth_freeing(stale: f64, memory: f64) -> bool {
+    const FEW_BYTES: f64 = 65_536.0;
+    const MANY_BYTES: f64 = 100.0 * 1_048_576.0;
+    stale >= (memory * WORTH_TUNING).max(FEW_BYTES) || stale >= (memory * NEGLIGIBLE_SHARE).max(MANY_BYTES)
 }
 
 /// The share of the server's memory that stale keys hold.
@@ -55,17 +45,16 @@ fn cycle_state(group: Group) -> Option<String> {
     const MOSTLY_STALE: f64 = 0.75;
     let cycles = group.mean(Metric::SlowCycles).filter(|&cycles| cycles > 0.0)?;
     let shown = |metric: Metric| human(metric.unit(), group.mean(metric).unwrap_or(0.0));
-    let mean = |share: fn(&Row) -> f64| group.0.iter().map(share).sum::<f64>() / group.0.len() as f64;
-    if mean(|row| row.stale_share_in_pause) >= 0.5 {
+    if group.mean_of(|row| row.stale_share_in_pause) >= 0.5 {
         return Some("cannot run while clients are paused".to_owned());
     }
     let hits = format!("{} hits, with cycles of up to {}", shown(Metric::TimeLimitHits), shown(Metric::CycleMax));
-    if mean(|row| row.stale_share_at_limit) >= 0.5 {
+    if group.mean_of(|row| row.stale_share_at_limit) >= 0.5 {
         return Some(format!("is held back by its time limit ({hits})"));
     }
     let sampled = group.mean(Metric::SampledKeys).unwrap_or(0.0);
     let mostly = if stale_share(group) < NEGLIGIBLE_SHARE {
-        "keeps up".to_owned()
+        (!group.has_doubts()).then(|| "keeps up".to_owned())?
     } else if sampled == 0.0 {
         return None;
     } else if group.mean(Metric::ExpiredActive) > Some(sampled * MOSTLY_STALE) {

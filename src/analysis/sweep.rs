@@ -1,10 +1,16 @@
 //! What the values of a sweep change.
 
-use super::{Group, Row, capitalized, diagnose, label};
+use super::{CauseKind, Group, Row, capitalized, causes, diagnose, label};
 use crate::metrics::{Metric, human};
 
 /// What a sweep's table, plots and verdict are about.
-pub(crate) const SWEPT_MEASURES: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::CycleCpuShare];
+const SWEPT_MEASURES: [Metric; 5] = [
+    Metric::StaleBytesMean,
+    Metric::UsedMemoryMean,
+    Metric::RequestP99,
+    Metric::RequestP99Worst,
+    Metric::CycleCpuShare,
+];
 
 /// One model and strategy at every combination of values, in the grid's order.
 pub(crate) type Curve<'a> = Vec<Group<'a>>;
@@ -31,6 +37,14 @@ impl<'a> Swept<'a> {
         self.curves.iter().any(|curve| curve[0].first().model != self.curves[0][0].first().model)
     }
 
+    /// Those of the usual measures that any run has.
+    pub(crate) fn measures(&self) -> Vec<Metric> {
+        let has = |metric| self.curves.iter().flatten().any(|group| group.has(metric));
+        let is_limited = has(Metric::EvictedKeys) || has(Metric::WritesRefused);
+        let at_limit = [Metric::EvictedLive, Metric::WritesRefused].into_iter().filter(|_| is_limited);
+        SWEPT_MEASURES.into_iter().chain(at_limit).filter(|&metric| has(metric)).collect()
+    }
+
     pub(crate) fn curve_name(&self, curve: &Curve) -> String {
         let run = curve[0].first();
         if self.several_models() { format!("{} {}", run.model, run.strategy) } else { run.strategy.clone() }
@@ -44,13 +58,24 @@ impl<'a> Swept<'a> {
     pub(crate) fn verdict(&self) -> Vec<String> {
         let lead = &self.curves[0];
         let mut verdict: Vec<String> =
-            SWEPT_MEASURES.into_iter().filter_map(|metric| self.range(lead, metric)).collect();
+            self.measures().into_iter().filter_map(|metric| self.range(lead, metric)).collect();
         if let Some(first) = verdict.first_mut() {
             first.insert_str(0, &format!("With `{}`, ", self.curve_name(lead)));
         }
-        verdict.extend(diagnose(lead[0]).map(|why| format!("At `{}`, {why}", self.point_name(lead[0]))));
+        verdict.extend(self.causes(lead));
         verdict.extend((lead[0].0.len() == 1).then(|| "One seed says nothing of the noise: add --seeds 5.".to_owned()));
         verdict.iter().map(|sentence| capitalized(sentence)).collect()
+    }
+
+    /// The main cause at the first combination, and the first doubt at any.
+    fn causes(&self, curve: &Curve) -> impl Iterator<Item = String> {
+        let main = causes(curve[0]).into_iter().find(|cause| cause.kind != CauseKind::CannotTell);
+        let main = main.map(|cause| cause.text).or_else(|| diagnose(curve[0])).map(|text| (curve[0], text));
+        let doubt = curve.iter().filter(|group| group.has_doubts()).find_map(|&group| {
+            let doubt = causes(group).into_iter().find(|cause| cause.kind == CauseKind::CannotTell)?;
+            Some((group, format!("{} {}", doubt.text, doubt.remedy)))
+        });
+        [main, doubt].into_iter().flatten().map(|(group, text)| format!("At `{}`: {text}", self.point_name(group)))
     }
 
     /// The least and the most of a measure, if they can be told apart.
@@ -59,6 +84,9 @@ impl<'a> Swept<'a> {
         let mut ranked: Vec<(f64, Group)> = whole.filter_map(|&group| Some((group.mean(metric)?, group))).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let [least, .., most] = ranked[..] else { return None };
+        if most.0 == 0.0 {
+            return None;
+        }
         if !least.1.differs(most.1, metric) {
             return Some(format!("{} differs by no more than the noise or the model's error.", label(metric)));
         }

@@ -28,6 +28,16 @@ pub(crate) fn label(metric: Metric) -> &'static str {
         Metric::WritesRefused => "writes refused",
         Metric::WritesRefusedWhileStale => "refused, stale kept",
         Metric::Overloaded => "overloaded",
+        Metric::UsedMemoryMean => "memory",
+        Metric::UsedMemoryPeak => "memory, peak",
+        Metric::MaxmemoryNeeded => "maxmemory needed",
+        Metric::RssPeak => "resident memory, peak",
+        Metric::StaleFieldsMean => "stale fields",
+        Metric::StaleShare => "stale share of memory",
+        Metric::TimeAtLimit => "time at the limit",
+        Metric::RequestP99Worst => "worst client p99",
+        Metric::EvictedLive => "live keys evicted",
+        Metric::HitRatio => "hit ratio",
         _ => metric.name(),
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn present(findings: &Findings, format: Format, folder: Option<&Outpu
         Format::Json => findings.to_json(),
     })?;
     if format == Format::Csv {
-        tell(&prose(&findings.verdict.join(" ")));
+        tell(&findings.verdict_text());
         findings.advice.iter().for_each(|line| tell(line));
         findings.notes.iter().for_each(|note| tell(&prose(&format!("note: {note}"))));
     }

@@ -1,10 +1,10 @@
 //! One workload under each of its models, strategies and seeds.
 
 use super::{Executor, Run};
-use crate::analysis::Row;
+use crate::analysis::{self, Group, Row};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
-use crate::report::{self, Findings, OutputFolder, Series, Sheet};
+use crate::report::{self, Chart, Findings, OutputFolder, Series, Sheet};
 use crate::workload::Workload;
 
 /// Every run's samples and histograms are held for the plots. A sweep holds neither.
@@ -40,11 +40,18 @@ impl<'a> Comparison<'a> {
         let runs: Vec<Run> = Run::all(workload, &self.strategies).collect();
         let survey = workload.survey()?;
         executor.expect(runs.len());
-        let measured = executor.execute(&runs, |_, measured| Ok(measured))?;
-        let rows = measured.iter().map(|run| Row::of(workload, run)).collect();
+        let measured = executor.execute_sized(&runs, |_, measured| Ok(measured))?;
+        let rows: Vec<Row> = measured.iter().map(|run| Row::of(workload, run)).collect();
         let title = describe(workload);
+        let (series, lead) = (Series::of(&measured), analysis::lead(&Group::all(&rows)).first());
+        let is_lead = |it: &&Series| (&it.runs[0].model, &it.runs[0].strategy) == (&lead.model, &lead.strategy);
+        let memory = series.iter().find(is_lead).map(|it| report::memory_chart(&title, &series, it, lead.maxmemory()));
         let mut findings = Findings {
-            charts: report::run_charts(&title, &Series::of(&measured)),
+            charts: memory
+                .into_iter()
+                .filter(Chart::says_something)
+                .chain(report::run_charts(&title, &series))
+                .collect(),
             replay: Some((workload.resolved_toml(), "ttlsim run workload.toml".to_owned())),
             ..report::compare(title, rows)
         };

@@ -125,6 +125,9 @@ catalog! {
     FreeMax "free_max_us" Micros Higher "The longest that freeing one value held up the main thread";
     NoTtlKeysGrowth "no_ttl_keys_growth" Count Higher "Keys with no TTL at the end, less those after the warm-up";
     NoTtlBytesGrowth "no_ttl_bytes_growth" Bytes Higher "The same for their memory";
+    ExpiredAtLimit "expired_at_limit" Count Higher "Keys that expired while the cycle was behind";
+    MaxmemoryForStale "maxmemory_for_stale" Bytes Higher "How much less `maxmemory` would be needed if no key were stale";
+    NeedIsLowerBound "maxmemory_needed_is_lower_bound" Flag Neither "Memory was still rising at the end, so a longer run needs more";
 }
 
 impl Metric {
@@ -147,6 +150,7 @@ impl Metric {
         Self::NoTtlKeysGrowth,
         Self::NoTtlBytesGrowth,
         Self::StaleFieldsMean,
+        Self::ExpiredAtLimit,
     ];
 
     pub(crate) fn named(name: &str) -> Result<Self, Problem> {

@@ -58,6 +58,8 @@ pub(crate) enum Stroke {
     /// Points, not joined.
     Dots,
     JoinedDots,
+    /// Filled down to zero.
+    Area,
 }
 
 /// A shaded cell at each pair of names of two [`Scale::Named`] axes.
@@ -71,6 +73,16 @@ impl Line {
     pub(crate) fn new(label: impl Into<String>, colour: usize, stroke: Stroke, points: Vec<(f64, f64)>) -> Self {
         Self { label: label.into(), colour, stroke, points, margins: Vec::new() }
     }
+
+    pub(super) fn peak(&self) -> f64 {
+        self.points.iter().map(|&(_, y)| y).fold(0.0, f64::max)
+    }
+
+    /// Whether nine points in ten lie within `near` of `other`'s.
+    pub(super) fn follows(&self, other: &Self, near: f64) -> bool {
+        let close = self.points.iter().zip(&other.points).filter(|(a, b)| (a.1 - b.1).abs() <= near);
+        close.count() * 10 >= self.points.len() * 9
+    }
 }
 
 impl Chart {
@@ -78,6 +90,11 @@ impl Chart {
     pub(crate) fn new(name: impl Into<String>, title: impl Into<String>, x: Axis, y: Axis) -> Self {
         let (name, title, subtitle) = (name.into(), title.into(), String::new());
         Self { name, title, subtitle, x, y, lines: Vec::new(), marks: Vec::new(), levels: Vec::new(), heat: None }
+    }
+
+    /// Whether anything in it is above zero.
+    pub(crate) fn says_something(&self) -> bool {
+        self.heat.is_some() || self.lines.iter().any(|line| line.peak() > 0.0)
     }
 
     /// Writes `name.svg` and `name.png`, and returns the SVG.

@@ -4,24 +4,27 @@ use super::{Findings, Table};
 use crate::analysis::{self, Group, Row, label};
 use crate::metrics::{Metric, Unit, human};
 
-const ALWAYS: [Metric; 12] = [
+const ROWS: [Metric; 31] = [
+    Metric::UsedMemoryMean,
+    Metric::UsedMemoryPeak,
+    Metric::RssPeak,
+    Metric::MaxmemoryNeeded,
     Metric::StaleKeysMean,
     Metric::StaleBytesMean,
     Metric::StaleBytesPeak,
+    Metric::StaleFieldsMean,
     Metric::StaleReads,
     Metric::LagP99,
+    Metric::EventLagP99,
     Metric::CycleP50,
     Metric::CycleP99,
     Metric::TimeLimitHits,
     Metric::TimeLimitHitRate,
+    Metric::TimeAtLimit,
     Metric::CycleCpuShare,
     Metric::BusyShare,
     Metric::RequestP99,
-];
-
-/// Shown when any run has them.
-const WHEN_PRESENT: [Metric; 11] = [
-    Metric::EventLagP99,
+    Metric::RequestP99Worst,
     Metric::IndexBytesMean,
     Metric::IndexCpuShare,
     Metric::PropagatedBytes,
@@ -29,10 +32,24 @@ const WHEN_PRESENT: [Metric; 11] = [
     Metric::LazyfreeBytesPeak,
     Metric::EvictedKeys,
     Metric::EvictedLiveWhileStale,
+    Metric::HitRatio,
     Metric::WritesRefused,
     Metric::WritesRefusedWhileStale,
     Metric::Overloaded,
 ];
+
+/// Whether a row is not all zero, and does not repeat another.
+fn says_something(metric: Metric, groups: &[Group]) -> bool {
+    let has = |metric| groups.iter().any(|group| group.has(metric));
+    let differs_from = |other| groups.iter().any(|group| group.show(metric) != group.show(other));
+    has(metric)
+        && match metric {
+            Metric::EventLagP99 => differs_from(Metric::LagP99),
+            Metric::MaxmemoryNeeded => differs_from(Metric::UsedMemoryPeak),
+            Metric::HitRatio => has(Metric::EvictedKeys),
+            _ => true,
+        }
+}
 
 /// The table and verdict for runs of one workload.
 pub(crate) fn compare(title: String, rows: Vec<Row>) -> Findings {
@@ -47,27 +64,37 @@ pub(crate) fn compare(title: String, rows: Vec<Row>) -> Findings {
     if lead.is_real() {
         table.footnote = format!("* What a real server does. {}", table.footnote).trim_end().to_owned();
     }
-    let (verdict, causes) = (analysis::compare(&groups), Some(analysis::causes(lead)));
+    let causes = analysis::causes(lead);
+    let (outlook, causes) = (analysis::compare(&groups, &causes), Some(causes));
     let details = Vec::from_iter(families(lead));
-    Findings { verdict, causes, tables: vec![table], details, ..Findings::about(title, Vec::new(), rows) }
+    Findings { causes, outlook, tables: vec![table], details, ..Findings::about(title, Vec::new(), rows) }
 }
 
 /// A column for each group, a row for each measure.
 pub(crate) fn side_by_side(headings: Vec<String>, groups: &[Group]) -> Table {
-    let present = WHEN_PRESENT.iter().filter(|&&metric| groups.iter().any(|group| group.has(metric)));
     let row = |&metric: &Metric| {
-        let mean = if matches!(metric, Metric::StaleKeysMean | Metric::StaleBytesMean) { ", mean" } else { "" };
+        let mean = if matches!(metric, Metric::UsedMemoryMean | Metric::StaleKeysMean | Metric::StaleBytesMean) {
+            ", mean"
+        } else {
+            ""
+        };
         [format!("{}{mean}", label(metric))].into_iter().chain(groups.iter().map(|group| group.show(metric))).collect()
     };
-    let bounded = groups.iter().any(|group| group.has(Metric::LagIsLowerBound));
+    let shown: Vec<Metric> = ROWS.into_iter().filter(|&metric| says_something(metric, groups)).collect();
+    let is_bounded = |metric| shown.contains(&metric) && groups.iter().any(|group| group.is_lower_bound(metric));
     let legend = [
-        bounded.then(|| "≥ Keys were still stale at the end.".to_owned()),
+        match (is_bounded(Metric::LagP99), is_bounded(Metric::MaxmemoryNeeded)) {
+            (true, true) => Some("≥ Keys were still stale, or memory still rising, at the end.".to_owned()),
+            (true, false) => Some("≥ Keys were still stale at the end.".to_owned()),
+            (false, true) => Some("≥ Memory was still rising at the end.".to_owned()),
+            (false, false) => None,
+        },
         (groups[0].0.len() > 1).then(|| format!("± 95% interval over {} seeds.", groups[0].0.len())),
     ];
     Table {
         title: String::new(),
         header: [vec![String::new()], headings].concat(),
-        rows: ALWAYS.iter().chain(present).map(row).collect(),
+        rows: shown.iter().map(row).collect(),
         text_columns: 1,
         footnote: legend.into_iter().flatten().collect::<Vec<_>>().join(" "),
     }
@@ -76,24 +103,36 @@ pub(crate) fn side_by_side(headings: Vec<String>, groups: &[Group]) -> Table {
 /// The families of one group, those with the most stale bytes first.
 pub(crate) fn families(group: Group) -> Option<Table> {
     const MOST_ROWS: usize = 30;
-    const SHOWN: [Metric; 4] = [Metric::StaleBytesMean, Metric::StaleKeysMean, Metric::LagP50, Metric::LagP99];
+    const COLUMNS: [(Metric, &str); 8] = [
+        (Metric::StaleBytesMean, "stale memory"),
+        (Metric::StaleKeysMean, "stale keys"),
+        (Metric::LagP50, "lag p50"),
+        (Metric::LagP99, "lag p99"),
+        (Metric::StaleFieldsMean, "stale fields"),
+        (Metric::ExpiredAtLimit, "expired at the limit"),
+        (Metric::EvictedLive, "live keys evicted"),
+        (Metric::NoTtlBytesGrowth, "growth with no TTL"),
+    ];
     let run = group.first();
     let mut families: Vec<_> =
         run.families.iter().map(|family| (&family.name, group.means(Some(&family.name)))).collect();
     let stale = |figures: &crate::metrics::Figures| figures.get(Metric::StaleBytesMean).unwrap_or(0.0);
     families.sort_by(|a, b| stale(&b.1).total_cmp(&stale(&a.1)));
+    let is_used = |&(metric, _): &(Metric, &str)| families.iter().any(|(_, means)| means.get(metric) > Some(0.0));
+    let (shown, headings): (Vec<Metric>, Vec<&str>) = COLUMNS.into_iter().filter(is_used).unzip();
     let rows = families.iter().take(MOST_ROWS).map(|(name, means)| {
         let bounded = means.get(Metric::LagIsLowerBound) > Some(0.0);
         let cell = |metric: Metric| match means.get(metric) {
             Some(value) if bounded && metric.unit() == Unit::Millis => format!("≥{}", human(metric.unit(), value)),
+            Some(value) if value < 0.0 => format!("-{}", human(metric.unit(), -value)),
             Some(value) => human(metric.unit(), value),
             None => "-".to_owned(),
         };
-        [vec![(*name).clone()], SHOWN.map(cell).to_vec()].concat()
+        [vec![(*name).clone()], shown.iter().copied().map(cell).collect()].concat()
     });
-    (!families.is_empty()).then(|| Table {
+    (!shown.is_empty()).then(|| Table {
         title: format!("Families of keys: {}, {}", run.model, run.strategy),
-        header: ["family", "stale memory", "stale keys", "lag p50", "lag p99"].map(String::from).to_vec(),
+        header: ["family"].into_iter().chain(headings).map(String::from).collect(),
         rows: rows.collect(),
         text_columns: 1,
         footnote: if families.len() > MOST_ROWS { "families.csv has the rest.".to_owned() } else { String::new() },

@@ -5,9 +5,9 @@ use std::io::Write;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use super::format::{exact, printable};
+use super::format::{exact, hanging, printable};
 use super::{Chart, Staging, Table, html, prose, sheet};
-use crate::analysis::{Cause, Row, warnings};
+use crate::analysis::{ALL_CLEAR, Cause, Row, warnings};
 use crate::error::Result;
 use crate::metrics::{Figures, Metric};
 
@@ -18,6 +18,8 @@ pub(crate) struct Findings {
     pub verdict: Vec<String>,
     /// The most harmful first. `None` if none were looked for; empty only for an all-clear.
     pub causes: Option<Vec<Cause>>,
+    /// Sentences that follow the causes.
+    pub outlook: Vec<String>,
     /// Lines to paste, such as those for redis.conf.
     pub advice: Vec<String>,
     pub warnings: Vec<String>,
@@ -52,11 +54,33 @@ impl Findings {
     pub(crate) fn to_text(&self) -> String {
         let mut parts = vec![prose(&self.title)];
         parts.extend(self.tables.iter().map(Table::to_text));
-        parts.push(prose(&self.verdict.join(" ")));
+        parts.push(self.verdict_text());
         parts.push(self.advice.iter().map(|line| format!("    {}", printable(line))).collect::<Vec<_>>().join("\n"));
         parts.push(self.notes.iter().map(|note| prose(&format!("note: {note}"))).collect::<Vec<_>>().join("\n"));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n") + "\n"
+    }
+
+    /// The verdict, the causes and the outlook, for a terminal.
+    pub(crate) fn verdict_text(&self) -> String {
+        let cause = |(cause, rank): (&Cause, usize)| {
+            let text = format!("{rank}. [{}] {}", cause.kind.name(), cause.text);
+            format!("{}\n   {}", hanging(&text, 3), hanging(&format!("Remedy: {}", cause.remedy), 3))
+        };
+        let causes = match self.causes.as_deref() {
+            None => String::new(),
+            Some([]) => prose(ALL_CLEAR),
+            Some(causes) => causes.iter().zip(1..).map(cause).collect::<Vec<_>>().join("\n"),
+        };
+        let parts = [prose(&self.verdict.join(" ")), causes, prose(&self.outlook.join(" "))];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn whole_verdict(&self) -> String {
+        let all_clear = self.causes.as_ref().filter(|causes| causes.is_empty()).map(|_| ALL_CLEAR);
+        let causes = self.causes.iter().flatten().flat_map(|cause| [&cause.text, &cause.remedy]);
+        let before = self.verdict.iter().map(String::as_str).chain(all_clear);
+        before.chain(causes.chain(&self.outlook).map(String::as_str)).collect::<Vec<_>>().join(" ")
     }
 
     /// The bytes of `summary.csv`.
@@ -83,7 +107,7 @@ impl Findings {
         let mut document = json!({
             "release": env!("CARGO_PKG_VERSION"),
             "title": self.title,
-            "verdict": self.verdict.join(" "),
+            "verdict": self.whole_verdict(),
             "advice": self.advice,
             "warnings": self.warnings,
             "notes": self.notes,

@@ -33,6 +33,11 @@ pub(super) fn printable(text: &str) -> String {
 
 /// A paragraph, wrapped for a terminal.
 pub(crate) fn prose(text: &str) -> String {
+    hanging(text, 0)
+}
+
+/// A paragraph whose lines after the first are indented.
+pub(super) fn hanging(text: &str, indent: usize) -> String {
     let mut wrapped = String::new();
     let mut width = 0;
     // What stands between backticks may be pasted, so it is not broken.
@@ -44,14 +49,14 @@ pub(crate) fn prose(text: &str) -> String {
     for word in printable(text).split(is_gap) {
         let length = word.chars().count();
         if width > 0 {
-            let fits = width + 1 + length <= COLUMNS;
+            let fits = width + 1 + length <= COLUMNS - indent;
             wrapped.push(if fits { ' ' } else { '\n' });
             width = if fits { width + 1 } else { 0 };
         }
         wrapped.push_str(word);
         width += length;
     }
-    wrapped
+    wrapped.replace('\n', &format!("\n{:indent$}", ""))
 }
 
 /// Words as a POSIX shell must be given them.

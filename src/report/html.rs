@@ -4,6 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::format::printable;
 use super::{Findings, Table};
+use crate::analysis::{ALL_CLEAR, Cause};
 
 /// `images` are the SVG of the findings' charts, whose text is already escaped.
 pub(super) fn page(findings: &Findings, images: &[String]) -> String {
@@ -21,6 +22,8 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
                 h1 { (findings.title) }
                 section.verdict {
                     @for sentence in &findings.verdict { p { (with_code(sentence)) } }
+                    @if let Some(found) = &findings.causes { (causes(found)) }
+                    @for sentence in &findings.outlook { p { (with_code(sentence)) } }
                     @if !findings.advice.is_empty() { pre { (findings.advice.join("\n")) } }
                 }
                 @for warning in &findings.warnings { p.warning { b { "Warning: " } (with_code(warning)) } }
@@ -41,6 +44,23 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
         }
     };
     printable(&page.into_string())
+}
+
+fn causes(causes: &[Cause]) -> Markup {
+    html! {
+        @if causes.is_empty() {
+            p { (ALL_CLEAR) }
+        } @else {
+            ol.causes {
+                @for cause in causes {
+                    li {
+                        p { span.kind { (cause.kind.name()) } " " (with_code(&cause.text)) }
+                        p.remedy { b { "Remedy: " } (with_code(&cause.remedy)) }
+                    }
+                }
+            }
+        }
+    }
 }
 
 fn with_code(text: &str) -> Markup {

@@ -47,13 +47,13 @@ impl<'a> Series<'a> {
     }
 
     /// The mean over seeds, for as long as every run lasted.
-    fn over_time(&self, value: fn(&Sample) -> u64) -> Line {
+    pub(super) fn over_time(&self, value: impl Fn(&Sample) -> Option<f64>) -> Line {
         let length = self.runs.iter().map(|run| run.samples.len()).min().unwrap_or(0);
         let point = |index: usize| {
-            let sum: f64 = self.runs.iter().map(|run| value(&run.samples[index]) as f64).sum();
-            (self.runs[0].samples[index].at.as_secs_f64(), sum / self.runs.len() as f64)
+            let sum: Option<f64> = self.runs.iter().map(|run| value(&run.samples[index])).sum();
+            Some((self.runs[0].samples[index].at.as_secs_f64(), sum? / self.runs.len() as f64))
         };
-        Line::new(&self.label, self.colour, Stroke::Solid, (0..length).map(point).collect())
+        Line::new(&self.label, self.colour, Stroke::Solid, (0..length).filter_map(point).collect())
     }
 
     /// Of all seeds together. `None` if there were no such cycles.
@@ -77,35 +77,45 @@ type Cycles = fn(&Measurements) -> &CycleTimes;
 const KINDS: [(&str, Stroke, Cycles); 2] =
     [("slow", Stroke::Solid, |run| &run.slow_cycles), ("fast", Stroke::Dashed, |run| &run.fast_cycles)];
 
-/// Stale memory and time-limit hits over time, and cycle latency by percentile.
-pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
+/// A chart against simulated time, with the events marked and no lines yet.
+pub(super) fn over_time(name: &str, title: &str, unit: Unit, subtitle: &str, series: &[Series]) -> Chart {
     // A run that overload cut short has missed some events.
     let longest = series.iter().rev().map(|series| &series.runs[0]).max_by_key(|run| run.samples.len());
-    let over_time = |name, title, unit, value: fn(&Sample) -> u64| {
-        let time = Axis::new("simulated time", Scale::Linear(Unit::Seconds));
-        Chart {
-            subtitle: subtitle.to_owned(),
-            lines: unhidden(series.iter().map(|series| series.over_time(value)).collect()),
-            marks: longest.map(|run| run.marks.clone()).unwrap_or_default(),
-            ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
-        }
+    let time = Axis::new("simulated time", Scale::Linear(Unit::Seconds));
+    Chart {
+        subtitle: subtitle.to_owned(),
+        marks: longest.map(|run| run.marks.clone()).unwrap_or_default(),
+        ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
+    }
+}
+
+/// Stale memory, client latency and time-limit hits over time, and cycle latency by percentile, unless all zero.
+pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
+    let chart = |name, title, unit, value: fn(&Sample) -> Option<f64>| {
+        let lines = series.iter().map(|series| series.over_time(value)).filter(|line| !line.points.is_empty());
+        Chart { lines: unhidden(lines.collect()), ..over_time(name, title, unit, subtitle, series) }
     };
-    vec![
-        over_time("stale-memory", "Memory held by stale keys", Unit::Bytes, |sample| sample.stale_bytes),
-        Chart { subtitle: subtitle.to_owned(), ..cycle_latency(series) },
-        over_time("time-limit-hits", "Cycles that ran out of time, so far", Unit::Count, |sample| {
-            sample.time_limit_hits
+    let mut latency = chart("client-latency", "Client p99, window by window", Unit::Micros, |it| it.request_p99_us);
+    latency.y.scale = Scale::suiting(Unit::Micros, latency.lines.iter().flat_map(|line| &line.points).map(|at| at.1));
+    let charts = [
+        chart("stale-memory", "Memory held by stale keys", Unit::Bytes, |sample| Some(sample.stale_bytes as f64)),
+        chart("stale-fields", "Hash fields stored past their deadline", Unit::Count, |sample| {
+            sample.stale_fields.map(|fields| fields as f64)
         }),
-    ]
+        latency,
+        Chart { subtitle: subtitle.to_owned(), ..cycle_latency(series) },
+        chart("time-limit-hits", "Cycles that ran out of time, so far", Unit::Count, |sample| {
+            Some(sample.time_limit_hits as f64)
+        }),
+    ];
+    charts.into_iter().filter(Chart::says_something).collect()
 }
 
 /// Widens each line that a later one would mostly cover, as `combined` often does `active`.
 fn unhidden(mut lines: Vec<Line>) -> Vec<Line> {
-    let near = 0.01 * lines.iter().flat_map(|line| &line.points).map(|&(_, y)| y).fold(0.0, f64::max);
+    let near = 0.01 * lines.iter().map(Line::peak).fold(0.0, f64::max);
     for index in 0..lines.len() {
-        let points = &lines[index].points;
-        let covered = |over: &Line| points.iter().zip(&over.points).filter(|(a, b)| (a.1 - b.1).abs() <= near).count();
-        if lines[index + 1..].iter().any(|over| covered(over) * 10 >= points.len() * 9) {
+        if lines[index + 1..].iter().any(|over| lines[index].follows(over, near)) {
             lines[index].stroke = Stroke::Wide;
         }
     }

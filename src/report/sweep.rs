@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use super::plots::MOST_LINES;
 use super::{Axis, Chart, Findings, Heat, Line, Scale, Stroke, Table};
-use crate::analysis::{Curve, Group, SWEPT_MEASURES, Swept, capitalized, label};
+use crate::analysis::{Curve, Group, Swept, capitalized, label};
 use crate::metrics::Metric;
 
+/// The measure that has a column for its change.
+const COMPARED: Metric = Metric::StaleBytesMean;
 const MOST_ROWS_PRINTED: usize = 60;
 const MOST_ROWS_ON_PAGE: usize = 2000;
 
@@ -30,14 +32,17 @@ pub(crate) fn explain_sweep(findings: &mut Findings) {
 
 impl Swept<'_> {
     fn table(&self) -> Table {
+        let measures = self.measures();
         let row = |curve: &Curve, group: Group| {
-            let [stale, latency, cpu] = SWEPT_MEASURES.map(|metric| group.show(metric));
             let name = self.curve_name(curve) + if group.has(Metric::Overloaded) { " (overloaded)" } else { "" };
-            [vec![name], group.first().varied.clone(), vec![stale, change(group, curve[0]), latency, cpu]].concat()
+            let figures = measures
+                .iter()
+                .flat_map(|&metric| [Some(group.show(metric)), (metric == COMPARED).then(|| change(group, curve[0]))]);
+            [name].into_iter().chain(group.first().varied.clone()).chain(figures.flatten()).collect()
         };
         let rows = self.curves.iter().flat_map(|curve| curve.iter().map(move |&group| row(curve, group)));
-        let [stale, latency, cpu] = SWEPT_MEASURES.map(label);
-        let header = ["strategy"].into_iter().chain(self.keys.iter().copied()).chain([stale, "change", latency, cpu]);
+        let figures = measures.iter().flat_map(|&it| [Some(label(it)), (it == COMPARED).then_some("change")]);
+        let header = ["strategy"].into_iter().chain(self.keys.iter().copied()).chain(figures.flatten());
         let seeds = self.curves[0][0].0.len();
         let intervals = format!(" ± 95% interval over {seeds} seeds; the change is paired by seed.");
         Table {
@@ -73,7 +78,7 @@ impl Swept<'_> {
             }
         };
         let mut charts = Vec::new();
-        for metric in SWEPT_MEASURES {
+        for metric in self.measures() {
             charts.push(self.lines(metric, &across, &curves));
             charts.extend(up.as_ref().map(|up| self.heat_map(metric, &across, up, &shown)));
         }
@@ -141,7 +146,7 @@ impl Values {
 
 /// Of stale memory, as a percentage of `base`'s.
 fn change(group: Group, base: Group) -> String {
-    let metric = Metric::StaleBytesMean;
+    let metric = COMPARED;
     let Some((gap, before)) = group.less(base, metric).zip(base.mean(metric).filter(|&mean| mean > 0.0)) else {
         return "-".to_owned();
     };

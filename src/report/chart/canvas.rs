@@ -74,8 +74,10 @@ impl<B: DrawingBackend> Canvas<B> {
         self.marks(&frame, &chart.marks)?;
         self.axes(&frame, chart, tick_width)?;
         chart.heat.iter().try_for_each(|heat| self.heat(&frame, heat))?;
+        let (areas, lines): (Vec<_>, Vec<_>) = chart.lines.iter().partition(|line| line.stroke == Stroke::Area);
+        areas.iter().try_for_each(|area| self.line(&frame, area))?;
         self.levels(&frame, chart)?;
-        chart.lines.iter().try_for_each(|line| self.line(&frame, line))?;
+        lines.iter().try_for_each(|line| self.line(&frame, line))?;
         self.area.present()
     }
 

@@ -20,6 +20,11 @@ impl<B: DrawingBackend> Canvas<B> {
             ends.iter().try_for_each(|&(x, y)| self.path(&[(x - 5.0, y), (x + 5.0, y)], colour, 1.0))?;
         }
         let placed: Vec<Point> = line.points.iter().map(|&point| frame.place(point)).collect();
+        if let (Stroke::Area, [first, .., last]) = (line.stroke, &placed[..]) {
+            let base = [last.0, first.0].map(|x| (x, frame.bottom_right.1));
+            let outline = straightened(&thinned(placed)).into_iter().chain(base).map(|point| self.pixel(point));
+            return self.area.draw(&Polygon::new(outline.collect::<Vec<_>>(), colour.filled()));
+        }
         let has_dots = matches!(line.stroke, Stroke::Dots | Stroke::JoinedDots);
         self.stroke(&if has_dots { placed } else { straightened(&thinned(placed)) }, colour, line.stroke)
     }
@@ -29,12 +34,13 @@ impl<B: DrawingBackend> Canvas<B> {
             Stroke::Solid | Stroke::JoinedDots => self.path(points, colour, LINE_WIDTH)?,
             Stroke::Wide => self.path(points, colour, 2.5 * LINE_WIDTH)?,
             Stroke::Dashed => self.dashes(points, colour, LINE_WIDTH)?,
+            Stroke::Area => self.path(points, colour, 6.0 * LINE_WIDTH)?,
             Stroke::Dots => {}
         }
         let radius = match stroke {
             Stroke::Dots => 5,
             Stroke::JoinedDots => 4,
-            Stroke::Solid | Stroke::Wide | Stroke::Dashed => return Ok(()),
+            Stroke::Solid | Stroke::Wide | Stroke::Dashed | Stroke::Area => return Ok(()),
         };
         points.iter().try_for_each(|&at| self.area.draw(&Circle::new(self.pixel(at), radius * ZOOM, colour.filled())))
     }

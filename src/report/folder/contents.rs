@@ -15,7 +15,8 @@ pub(crate) enum Contents {
 }
 
 const OF_EVERY_COMMAND: [&str; 3] = ["summary.csv", "families.csv", "report.html"];
-const RUN_PLOTS: &[&str] = &["stale-memory", "cycle-latency", "time-limit-hits"];
+const RUN_PLOTS: &[&str] =
+    &["memory", "stale-memory", "stale-fields", "client-latency", "cycle-latency", "time-limit-hits"];
 const VALIDATION_PLOTS: &[&str] =
     &["stale-keys", "used-memory", "replica-stale-keys", "evicted-keys", "time-limit-hits"];
 

@@ -1,0 +1,137 @@
+//! Causes that come of memory running out, or that will run it out.
+
+use super::facts::{Facts, any_of, keys_of, step};
+use crate::analysis::capacity::need;
+use crate::analysis::evidence::{Deadlines, Evicts};
+use crate::analysis::stale::is_worth_freeing;
+use crate::analysis::{Cause, CauseKind, Harm};
+use crate::metrics::{Metric, Unit, human};
+
+const DAY: f64 = 86_400.0;
+
+/// The worse of eviction and refusal.
+pub(super) fn harm(facts: &Facts) -> Harm {
+    [eviction(facts), writes_refused(facts)].into_iter().flatten().fold(Harm::UNKNOWN, |most, it| most.max(it.harm))
+}
+
+pub(super) fn raise_maxmemory(facts: &Facts) -> Option<String> {
+    let limit = facts.setup.maxmemory.unwrap_or(0) as f64;
+    let needed = facts.group.mean(Metric::MaxmemoryNeeded).filter(|&needed| needed > limit).and(need(facts.group));
+    Some(needed.map_or("raise `maxmemory`".to_owned(), |needed| format!("raise `maxmemory` to {needed}")))
+}
+
+fn at_limit(facts: &Facts) -> String {
+    let limit = facts.setup.maxmemory.map(|limit| format!(" of {}", human(Unit::Bytes, limit as f64)));
+    format!("at the `maxmemory`{}", limit.unwrap_or_default())
+}
+
+fn free_stale_keys(facts: &Facts) -> Option<String> {
+    let matters = is_worth_freeing(facts.figure(Metric::StaleBytesMean), facts.figure(Metric::UsedMemoryMean));
+    step(matters, format!("free the {} of stale keys sooner", facts.shown(Metric::StaleBytesMean)))
+}
+
+pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
+    let evicted = Some(facts.figure(Metric::EvictedLive)).filter(|&keys| keys > 0.0)?;
+    let family = facts.family_with_most(Metric::EvictedLive);
+    let left = facts.of_family(family, Metric::EvictedTtlLeft);
+    let ttl = facts.setup.family(family).and_then(|family| family.ttl).map(|ttl| ttl.as_secs_f64());
+    let time = |seconds: f64| human(Unit::Seconds, seconds.max(0.0));
+    let how_early = match (left, ttl) {
+        (Some(left), Some(ttl)) => format!("go {} into a TTL of {}, on average", time(ttl - left), time(ttl)),
+        (Some(left), None) => format!("go with {} of their TTL left, on average", time(left)),
+        (None, _) => "have no TTL".to_owned(),
+    };
+    let expired = facts.figure(Metric::ExpiredLazy) + facts.figure(Metric::ExpiredActive);
+    let share_cut = left.zip(ttl).map_or(1.0, |(left, ttl)| left / ttl);
+    let stale = free_stale_keys(facts);
+    let by_deadline = stale.is_some() && facts.setup.evicts != Evicts::NearestDeadline;
+    Some(Cause {
+        kind: CauseKind::Eviction,
+        family: family.map(String::from),
+        text: format!(
+            "{} live keys are evicted {}. Most are {}, which {how_early}.",
+            human(Unit::Count, evicted),
+            at_limit(facts),
+            keys_of(family)
+        ),
+        remedy: any_of([
+            raise_maxmemory(facts),
+            step(by_deadline, "set `maxmemory-policy volatile-ttl`, which takes stale keys first"),
+            stale,
+            step(true, "store fewer or smaller values"),
+        ]),
+        harm: Harm::lost_keys(share_cut * evicted / (evicted + expired)),
+    })
+}
+
+pub(super) fn writes_refused(facts: &Facts) -> Option<Cause> {
+    let refused = Some(facts.figure(Metric::WritesRefused)).filter(|&writes| writes > 0.0)?;
+    let (why, policy) = match facts.setup.evicts {
+        Evicts::Nothing => (", since the policy is `noeviction`", Some("set a `maxmemory-policy` that evicts")),
+        Evicts::NearestDeadline | Evicts::KeysWithTtl => (
+            ", since the policy evicts only keys with a TTL, and none is left",
+            Some("set `maxmemory-policy allkeys-lru`, if keys with no TTL may go"),
+        ),
+        Evicts::AnyKey => ("", None),
+    };
+    let fillers = [Metric::NoTtlBytesGrowth, Metric::StaleBytesMean];
+    Some(Cause {
+        kind: CauseKind::WritesRefused,
+        family: fillers.into_iter().find_map(|metric| facts.family_with_most(metric)).map(String::from),
+        text: format!("{} writes are refused {}{why}.", human(Unit::Count, refused), at_limit(facts)),
+        remedy: any_of([raise_maxmemory(facts), policy.map(String::from), free_stale_keys(facts)]),
+        harm: Harm::failed_requests(refused / facts.figure(Metric::Requests)),
+    })
+}
+
+pub(super) fn no_ttl_growth(facts: &Facts) -> Option<Cause> {
+    /// Less growth than this, in keys and in bytes, may be a few counters being made.
+    const FEW: (f64, f64) = (20.0, 16_384.0);
+    /// Of memory, in a day; and of a full server's memory, in the run.
+    const LEAST_SHARES: (f64, f64) = (0.01, 0.1);
+    let (setup, memory) = (facts.setup, facts.trend(|it| it.memory_end));
+    let unending = setup.families.iter().find(|family| family.deadlines == Deadlines::Missing);
+    let family = facts.family_with_most(Metric::NoTtlBytesGrowth).or(unending.map(|family| family.name.as_str()));
+    let (rate, added) = (facts.trend(|it| it.no_ttl_bytes_a_second), facts.trend(|it| it.no_ttl_bytes_added));
+    let (keys, bytes) = (facts.figure(Metric::NoTtlKeysGrowth), facts.figure(Metric::NoTtlBytesGrowth));
+    let still_grows = rate * DAY >= memory * LEAST_SHARES.0 && rate > 0.0 && (keys >= FEW.0 || bytes >= FEW.1);
+    // A cache that evicts its own keys with no TTL is meant to be full.
+    let victims = facts.family_with_most(Metric::EvictedLive);
+    let crowds_out = facts.group.has(Metric::WritesRefused)
+        || victims.is_some() && (setup.evicts != Evicts::AnyKey || victims != family);
+    let has_filled = crowds_out && added >= memory * LEAST_SHARES.1;
+    if !still_grows && !has_filled {
+        return None;
+    }
+    let held = facts.trend(|it| it.no_ttl_bytes_end);
+    let (share, room) = ((held / memory).min(1.0), setup.maxmemory.map(|limit| limit as f64 - memory));
+    let course = match room {
+        _ if has_filled => format!("have grown by {}, and fill the server", human(Unit::Bytes, added)),
+        Some(room) if room > 0.0 => {
+            format!("{}, and reach `maxmemory` in {}", pace(facts, rate), human(Unit::Seconds, room / rate))
+        }
+        _ => pace(facts, rate),
+    };
+    let harm = Harm::wasted_memory(if has_filled { share } else { rate * DAY / (memory + rate * DAY) });
+    Some(Cause {
+        kind: CauseKind::NoTtlGrowth,
+        family: family.map(String::from),
+        text: format!(
+            "Keys with no TTL{} {course}. At the end they hold {} ({} of memory).",
+            family.map(|name| format!(", above all in `{name}`,")).unwrap_or_default(),
+            human(Unit::Bytes, held),
+            human(Unit::Share, share),
+        ),
+        remedy: format!(
+            "Give the {} a TTL when they are written, or delete them once they are done with.",
+            keys_of(family)
+        ),
+        harm: if crowds_out { harm.leading_to(self::harm(facts)) } else { harm },
+    })
+}
+
+fn pace(facts: &Facts, bytes_a_second: f64) -> String {
+    let keys = facts.figure(Metric::NoTtlKeysGrowth) / facts.trend(|it| it.measured_seconds);
+    let keys = if keys > 0.0 { format!(" ({} keys a second)", human(Unit::MeanCount, keys)) } else { String::new() };
+    format!("grow by {} a day{keys}", human(Unit::Bytes, bytes_a_second * DAY))
+}

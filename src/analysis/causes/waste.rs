@@ -1,0 +1,166 @@
+//! Causes of memory that holds nothing of use.
+
+use super::facts::{Facts, HIGH_HZ, any_of, step};
+use super::{delays, limit};
+use crate::analysis::stale::is_worth_freeing;
+use crate::analysis::{Cause, CauseKind, Harm, diagnose, largest_holder};
+use crate::metrics::{Metric, Unit, human};
+
+const MIB: f64 = 1_048_576.0;
+
+fn amount(bytes: f64, memory: f64) -> String {
+    format!("{} ({} of memory)", human(Unit::Bytes, bytes), human(Unit::Share, (bytes / memory).min(1.0)))
+}
+
+pub(super) fn stale_keys(facts: &Facts) -> Option<Cause> {
+    let (mean, memory) = (facts.figure(Metric::StaleBytesMean), facts.figure(Metric::UsedMemoryMean));
+    let (late, late_memory) = (facts.trend(|it| it.late_stale_bytes), facts.trend(|it| it.late_memory));
+    // What a storm holds while it drains belongs to the storm.
+    let in_storm = if delays::is_storm(facts) { facts.group.mean_of(|row| row.stale_share_at_limit) } else { 0.0 };
+    let is_behind = delays::is_always_behind(facts);
+    let (harm, size) = if is_behind || is_worth_freeing(mean * (1.0 - in_storm), memory) {
+        (Harm::wasted_memory(mean * (1.0 - in_storm) / memory), format!("{} on average", amount(mean, memory)))
+    } else if in_storm < 0.5 && is_worth_freeing(late, late_memory) {
+        (Harm::wasted_memory(late / late_memory), format!("{} towards the end", amount(late, late_memory)))
+    } else if facts.group.has(Metric::StaleReads) {
+        (Harm::wasted_memory(mean / memory), format!("{} on average", amount(mean, memory)))
+    } else {
+        return None;
+    };
+    let family = largest_holder(facts.group).map(|(family, _)| family);
+    let sentences = [
+        Some(format!("Stale keys hold {size}.")),
+        diagnose(facts.group),
+        step(is_behind, delays::waits(facts)),
+        step(
+            facts.group.has(Metric::StaleReads),
+            format!("{} reads are served an expired value.", facts.shown(Metric::StaleReads)),
+        ),
+    ];
+    Some(Cause {
+        kind: CauseKind::StaleKeys,
+        family: family.map(String::from),
+        text: sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        remedy: stale_remedy(facts, family),
+        harm: if is_behind { harm.leading_to(delays::harm(facts)) } else { harm },
+    })
+}
+
+fn stale_remedy(facts: &Facts, family: Option<&str>) -> String {
+    let setup = facts.setup;
+    if !facts.group.is_real() && (facts.group.has(Metric::StaleReads) || !facts.group.has(Metric::SlowCycles)) {
+        return "Expire keys both on access and in the background, as a real server does.".to_owned();
+    }
+    if facts.group.mean_of(|row| row.stale_share_in_pause) >= 0.5 {
+        return "Shorten the pause: nothing expires while it lasts.".to_owned();
+    }
+    let effort = setup.effort.filter(|&effort| effort < 10);
+    let effort = effort.map(|effort| format!("raise `active-expire-effort` from {effort}"));
+    let shards = Some("spread the keys over more shards".to_owned());
+    if delays::is_always_behind(facts) {
+        return any_of([effort, shards]);
+    }
+    let diluted_by = setup.family(family).and_then(|it| it.diluted_by.as_ref()).filter(|_| !setup.cluster);
+    any_of([
+        family.zip(diluted_by).map(|(own, other)| format!("give `{own}` a database of its own, away from `{other}`")),
+        step(setup.hz < HIGH_HZ, format!("raise `hz` from {}", setup.hz)),
+        effort,
+        step(!setup.has_scan, "have a client run a paced SCAN, which deletes the stale keys that it meets"),
+        shards,
+    ]) + " `ttlsim tune` measures what each saves and costs."
+}
+
+pub(super) fn stale_fields(facts: &Facts) -> Option<Cause> {
+    /// A server that keeps up still holds the fields of the last tick or two.
+    const FEW: f64 = 1000.0;
+    const LEAST_SHARE: f64 = 0.05;
+    let mean = (facts.figure(Metric::StaleFieldsMean), facts.trend(|it| it.fields), "on average");
+    let late = (facts.trend(|it| it.late_stale_fields), facts.trend(|it| it.late_fields), "towards the end");
+    let (stale, all, when) = [mean, late].into_iter().find(|&(stale, all, _)| stale >= FEW.max(all * LEAST_SHARE))?;
+    let (family, share, setup) = (facts.family_with_most(Metric::StaleFieldsMean), (stale / all).min(1.0), facts.setup);
+    Some(Cause {
+        kind: CauseKind::StaleFields,
+        family: family.map(String::from),
+        text: format!(
+            "{} hash fields{} are stored past their deadline {when}: {} of those that have one.",
+            human(Unit::Count, stale),
+            family.map(|name| format!(", most of them in `{name}`,")).unwrap_or_default(),
+            human(Unit::Share, share),
+        ),
+        remedy: any_of([
+            step(true, "store them as keys with a TTL of their own"),
+            step(setup.hz < HIGH_HZ, format!("raise `hz` from {}", setup.hz)),
+            step(true, "compare versions with `--model`, since each expires fields in its own way"),
+        ]),
+        harm: Harm::wasted_memory(share),
+    })
+}
+
+pub(super) fn rehash(facts: &Facts) -> Option<Cause> {
+    const LEAST_SHARE: f64 = 0.1;
+    const FEW_KEYS: f64 = 100.0;
+    let setup = facts.setup;
+    let evicted = facts.trend(|it| it.evicted_for_tables);
+    if evicted >= FEW_KEYS && facts.group.has(Metric::EvictedLive) {
+        let is_most = evicted >= facts.figure(Metric::EvictedKeys) / 2.0;
+        let harm = Harm::wasted_memory((evicted / facts.figure(Metric::KeysMean)).min(0.5));
+        return Some(Cause {
+            kind: CauseKind::Rehash,
+            family: facts.family_with_most(Metric::EvictedLive).map(String::from),
+            text: format!(
+                "A hash table grew at `maxmemory`, and {} keys were evicted at once to make room for its new array.",
+                human(Unit::Count, evicted)
+            ),
+            remedy: any_of([limit::raise_maxmemory(facts), step(true, "spread the keys over more shards")]),
+            harm: if is_most { harm.leading_to(limit::harm(facts)) } else { harm },
+        });
+    }
+    let late = (facts.trend(|it| it.late_spare_table_bytes), facts.trend(|it| it.late_memory), "towards the end");
+    let mean = (facts.trend(|it| it.spare_table_bytes), facts.figure(Metric::UsedMemoryMean), "on average");
+    let matters = |&(spare, memory, _): &(f64, f64, &str)| spare >= (memory * LEAST_SHARE).max(MIB / 4.0);
+    let (spare, memory, when) = [late, mean].into_iter().find(matters)?;
+    Some(Cause {
+        kind: CauseKind::Rehash,
+        family: largest_holder(facts.group).map(|(family, _)| family.to_owned()),
+        text: format!(
+            "Hash tables that wait to be resized hold {} {when}. The cycle skips a table that is under 1% full.",
+            amount(spare, memory)
+        ),
+        remedy: any_of([
+            step(!setup.active_rehashing, "set `activerehashing yes`"),
+            step(setup.has_fork, "move the background save away from mass expiries, since a fork holds resizing back"),
+            step(setup.hz < HIGH_HZ, format!("raise `hz` from {}, since cron rehashes for 1 ms a tick", setup.hz)),
+            step(true, "spread the keys over more shards"),
+        ]),
+        // The memory that is left once a server has emptied is no measure of what matters to it.
+        harm: Harm::wasted_memory(spare / memory.max(facts.figure(Metric::UsedMemoryMean))),
+    })
+}
+
+/// Whether `resident` memory is so far above `used` that it is worth acting on.
+pub(super) fn is_fragmented(resident: f64, used: f64) -> bool {
+    const LEAST_RATIO: f64 = 1.4;
+    resident >= (used * LEAST_RATIO).max(used + 4.0 * MIB)
+}
+
+pub(super) fn fragmentation(facts: &Facts) -> Option<Cause> {
+    let (resident, used) = (facts.trend(|it| it.rss_end.unwrap_or(0.0)), facts.trend(|it| it.memory_end));
+    is_fragmented(resident, used).then(|| Cause {
+        kind: CauseKind::Fragmentation,
+        family: [Metric::ExpiredEvents, Metric::EvictedKeys]
+            .into_iter()
+            .find_map(|removed| facts.family_with_most(removed))
+            .map(String::from),
+        text: format!(
+            "At the end {} is resident for {} in use: the keys that went left holes among those that stay.",
+            human(Unit::Bytes, resident),
+            human(Unit::Bytes, used)
+        ),
+        remedy: any_of([
+            step(!facts.setup.active_defrag, "set `activedefrag yes`"),
+            step(facts.setup.active_defrag, "lower `active-defrag-ignore-bytes`, and raise `active-defrag-cycle-min`"),
+            step(true, "fail over to a replica that has synchronised afresh"),
+        ]),
+        harm: Harm::wasted_memory(1.0 - used / resident),
+    })
+}

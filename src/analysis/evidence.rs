@@ -1,0 +1,16 @@
+//! What causes are judged by, beside a run's figures. It is stored with a sweep's runs, whose samples are not.
+
+mod setup;
+mod trends;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use setup::{Deadlines, Evicts, Setup};
+pub(super) use trends::Trends;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Evidence {
+    pub(super) setup: Setup,
+    pub(super) trends: Trends,
+}

@@ -1,0 +1,135 @@
+//! What is in force at the end of a run, so that no remedy repeats it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Policy, Ranking, Settings};
+use crate::units::{Millis, Nanos};
+use crate::workload::{Action, Family, Lifetime, Preload, Workload};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::analysis) struct Setup {
+    pub hz: u64,
+    /// `None` in a version without the setting.
+    pub effort: Option<u64>,
+    /// Those of the version's `lazyfree-lazy-*` settings that are off, by the rest of their names.
+    pub frees_at_once: Vec<String>,
+    pub active_rehashing: bool,
+    pub active_defrag: bool,
+    pub cluster: bool,
+    pub maxmemory: Option<u64>,
+    pub evicts: Evicts,
+    pub has_pause: bool,
+    pub has_fork: bool,
+    pub has_scan: bool,
+    /// Those that the workload describes: a log or a dump has others.
+    pub families: Vec<FamilySetup>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::analysis) enum Evicts {
+    #[default]
+    Nothing,
+    NearestDeadline,
+    KeysWithTtl,
+    AnyKey,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::analysis) struct FamilySetup {
+    pub name: String,
+    pub deadlines: Deadlines,
+    /// If every key gets the same one.
+    pub ttl: Option<Nanos>,
+    pub has_jitter: bool,
+    /// A family of its database whose keys live far longer, and so dilute the cycle's samples.
+    pub diluted_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::analysis) enum Deadlines {
+    #[default]
+    Spread,
+    /// Many keys share one, or were loaded together.
+    Bunched,
+    /// It writes keys that have none.
+    Missing,
+}
+
+impl Setup {
+    /// Of the run on `model` that lasted until `end`.
+    pub(in crate::analysis) fn of(workload: &Workload, model: &str, end: Nanos) -> Self {
+        let server = workload.servers.iter().find(|server| server.model.name == model).unwrap_or(workload.server());
+        let mut events: Vec<_> = workload.events.iter().filter(|event| event.at < end).collect();
+        events.sort_by_key(|event| event.at);
+        let mut settings = server.settings.clone();
+        for event in &events {
+            if let Action::Set { setting, value } = &event.action {
+                settings.set(server.model, setting, value).expect("it was checked when the workload was read");
+            }
+        }
+        let has = |is_wanted: fn(&Action) -> bool| events.iter().any(|event| is_wanted(&event.action));
+        let exists = |name: &str| Settings::exists_in(server.model, name);
+        let lazy = [
+            ("expire", settings.lazyfree_expire),
+            ("eviction", settings.lazyfree_eviction),
+            ("server-del", settings.lazyfree_server_del),
+            ("user-del", settings.lazyfree_user_del),
+        ];
+        let off = lazy.into_iter().filter(|(name, is_on)| !is_on && exists(&format!("lazyfree-lazy-{name}")));
+        Self {
+            hz: settings.effective_hz(workload.clients.connections),
+            effort: exists("active-expire-effort").then_some(settings.effort),
+            frees_at_once: off.map(|(name, _)| name.to_owned()).collect(),
+            active_rehashing: settings.active_rehashing,
+            active_defrag: false,
+            cluster: false,
+            maxmemory: settings.maxmemory.map(|limit| limit.0),
+            evicts: match settings.policy {
+                Policy::NoEviction => Evicts::Nothing,
+                Policy::Volatile(Ranking::Ttl) => Evicts::NearestDeadline,
+                Policy::Volatile(_) => Evicts::KeysWithTtl,
+                Policy::AllKeys(_) => Evicts::AnyKey,
+            },
+            has_pause: has(|action| matches!(action, Action::Pause { .. })),
+            has_fork: has(|action| matches!(action, Action::Bgsave { .. })),
+            has_scan: has(|action| matches!(action, Action::Scan { .. })),
+            families: workload.families.iter().map(|family| FamilySetup::of(family, &workload.families)).collect(),
+        }
+    }
+
+    pub(in crate::analysis) fn family(&self, name: Option<&str>) -> Option<&FamilySetup> {
+        self.families.iter().find(|family| Some(family.name.as_str()) == name)
+    }
+}
+
+impl FamilySetup {
+    fn of(family: &Family, all: &[Family]) -> Self {
+        const FAR_LONGER: u64 = 10;
+        let lifetimes = || family.ttl.parts.iter().map(|&(_, lifetime)| lifetime);
+        let has_jitter = lifetimes().any(|lifetime| family.ttl.jitter_of(lifetime) > Millis(0));
+        let outlives = |other: &&Family| {
+            let both = other.ttl.longest().zip(family.ttl.longest());
+            other.db == family.db && both.is_some_and(|(theirs, own)| theirs.0 / FAR_LONGER >= own.0.max(1))
+        };
+        let is_bunched = matches!(family.preload, Preload::Fresh(1..))
+            || lifetimes().any(|lifetime| matches!(lifetime, Lifetime::Shared { .. }));
+        Self {
+            name: family.name.clone(),
+            deadlines: if family.is_written() && lifetimes().all(|lifetime| lifetime == Lifetime::Endless) {
+                Deadlines::Missing
+            } else if is_bunched {
+                Deadlines::Bunched
+            } else {
+                Deadlines::Spread
+            },
+            ttl: match family.ttl.parts[..] {
+                [(_, Lifetime::Uniform(low, high))] if low == high && !has_jitter => Some(low.into()),
+                _ => None,
+            },
+            has_jitter,
+            diluted_by: all.iter().find(outlives).map(|other| other.name.clone()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What a run's samples show and its means hide.
+
+use serde::{Deserialize, Serialize};
+
+use crate::metrics::Sample;
+
+/// A table is shrunk below a tenth full, so even two sparse ones take less than this for each key.
+const MOST_TABLE_BYTES_A_KEY: u64 = 256;
+
+/// "Late" is the last quarter of the measured time.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::analysis) struct Trends {
+    pub measured_seconds: f64,
+    pub late_memory: f64,
+    pub late_stale_bytes: f64,
+    /// Zero unless memory that no deadline frees was still growing at the end.
+    pub no_ttl_bytes_a_second: f64,
+    /// Since time zero, the warm-up included.
+    pub no_ttl_bytes_added: f64,
+    pub no_ttl_bytes_end: f64,
+    /// In arrays that wait for a rehash or a shrink.
+    pub spare_table_bytes: f64,
+    /// The least of that in any late sample: what is stuck.
+    pub late_spare_table_bytes: f64,
+    /// Evictions, over the usual number, in the moments when a table grew.
+    pub evicted_for_tables: f64,
+    pub fields: f64,
+    pub late_fields: f64,
+    pub late_stale_fields: f64,
+    /// Resident memory at the end, if it was simulated.
+    pub rss_end: Option<f64>,
+    pub memory_end: f64,
+    pub keys_with_deadline_end: f64,
+}
+
+impl Trends {
+    /// `measured` are those of `all` the samples that follow the warm-up.
+    pub(in crate::analysis) fn of(all: &[Sample], measured: &[Sample]) -> Self {
+        let (Some(first), Some(last)) = (measured.first(), measured.last()) else { return Self::default() };
+        let late = &measured[measured.len() - measured.len().div_ceil(4)..];
+        Self {
+            measured_seconds: (last.at - first.at).as_secs_f64(),
+            late_memory: mean(late, |sample| sample.used_memory),
+            late_stale_bytes: mean(late, |sample| sample.stale_bytes),
+            no_ttl_bytes_a_second: lasting_growth(measured).unwrap_or(0.0),
+            no_ttl_bytes_added: last.no_ttl_bytes as f64 - all[0].no_ttl_bytes as f64,
+            no_ttl_bytes_end: last.no_ttl_bytes as f64,
+            spare_table_bytes: mean(measured, spare_table_bytes),
+            late_spare_table_bytes: late.iter().map(spare_table_bytes).min().unwrap_or(0) as f64,
+            evicted_for_tables: evicted_for_tables(measured) as f64,
+            fields: mean(measured, |sample| sample.fields.unwrap_or(0)),
+            late_fields: mean(late, |sample| sample.fields.unwrap_or(0)),
+            late_stale_fields: mean(late, |sample| sample.stale_fields.unwrap_or(0)),
+            rss_end: last.rss.map(|rss| rss as f64),
+            memory_end: last.used_memory as f64,
+            keys_with_deadline_end: last.keys_with_deadline as f64,
+        }
+    }
+}
+
+fn mean(samples: &[Sample], value: fn(&Sample) -> u64) -> f64 {
+    samples.iter().map(|sample| value(sample) as f64).sum::<f64>() / samples.len() as f64
+}
+
+fn spare_table_bytes(sample: &Sample) -> u64 {
+    sample.rehash_bytes.max(sample.table_bytes.saturating_sub(sample.keys * MOST_TABLE_BYTES_A_KEY))
+}
+
+/// Bytes with no TTL a second over the last third, unless they level off, as a bounded set of names does, or only wander.
+fn lasting_growth(samples: &[Sample]) -> Option<f64> {
+    let late = &samples[(samples.len() - 1) * 2 / 3..];
+    let rate = |part: &[Sample]| {
+        let [first, .., last] = part else { return None };
+        Some((last.no_ttl_bytes as f64 - first.no_ttl_bytes as f64) / (last.at - first.at).as_secs_f64())
+    };
+    let (overall, lately) = (rate(samples)?, rate(late)?);
+    let steps = || samples.windows(2).map(|pair| pair[1].no_ttl_bytes as f64 - pair[0].no_ttl_bytes as f64);
+    // A random walk ends about this far from where it began.
+    let chance = steps().map(|step| step * step).sum::<f64>().sqrt();
+    let is_steady = steps().all(|step| step >= 0.0) || steps().sum::<f64>() > 3.0 * chance;
+    (is_steady && lately > 0.0 && lately >= overall / 3.0).then_some(lately)
+}
+
+fn evicted_for_tables(samples: &[Sample]) -> u64 {
+    let evicted = |pair: &[Sample]| pair[1].evicted_keys.saturating_sub(pair[0].evicted_keys);
+    let grew = |pair: &&[Sample]| pair[1].table_bytes > pair[0].table_bytes + pair[0].table_bytes / 5;
+    let usual = samples.windows(2).filter(|pair| !grew(pair)).map(evicted).max().unwrap_or(0);
+    samples.windows(2).filter(grew).map(evicted).filter(|&keys| keys > 2 * usual).map(|keys| keys - usual).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::Nanos;
+
+    fn growth(bytes: impl Fn(u64) -> u64) -> Option<f64> {
+        let sample = |second| Sample { at: Nanos::from_secs(second), no_ttl_bytes: bytes(second), ..Sample::default() };
+        lasting_growth(&(0..=90).map(sample).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn growth_lasts_unless_it_levels_off_or_wanders() {
+        assert_eq!(growth(|second| second * 100), Some(100.0));
+        assert_eq!(growth(|second| second.saturating_sub(60) * 100), Some(100.0));
+        assert_eq!(growth(|second| second.min(40) * 100), None);
+        assert_eq!(growth(|second| 5000 + second % 7 * 100), None);
+    }
+}

@@ -1,0 +1,77 @@
+//! The plot of what memory holds.
+
+use super::plots::{Series, over_time};
+use super::{Chart, Line, Stroke};
+use crate::metrics::{Sample, Unit, human};
+
+/// What is more than this many times the stack's height would press it flat.
+const MOST_HEIGHT: f64 = 2.5;
+
+type Band = (&'static str, usize, fn(&Sample) -> u64);
+
+/// From the bottom: each band's name, colour and bytes.
+const BANDS: [Band; 5] = [
+    ("tables", 7, |sample| sample.table_bytes),
+    ("no TTL", 2, |sample| sample.no_ttl_bytes),
+    ("live", 5, |it| it.used_memory.saturating_sub(it.table_bytes + it.no_ttl_bytes + it.stale_bytes + other(it))),
+    ("index, being freed", 3, other),
+    ("stale", 1, |sample| sample.stale_bytes),
+];
+
+fn other(sample: &Sample) -> u64 {
+    sample.index_bytes + sample.lazyfree_bytes
+}
+
+/// `stacked` is shown part by part, and each of the rest of `series` as a line of its total.
+pub(crate) fn memory_chart(subtitle: &str, series: &[Series], stacked: &Series, maxmemory: Option<f64>) -> Chart {
+    let mut lines = stack(stacked);
+    let rss = stacked.over_time(|sample| sample.rss.map(|rss| rss as f64));
+    lines.extend((!rss.points.is_empty()).then(|| Line::new("resident (RSS)", 6, Stroke::Solid, rss.points)));
+    let height = lines.iter().map(Line::peak).fold(0.0, f64::max);
+    let others = series.iter().filter(|other| other.label != stacked.label).zip([0, 4, 3, 6].into_iter().cycle());
+    let total = stacked.over_time(used);
+    let totals = others.map(|(other, colour)| Line { colour, stroke: Stroke::Dashed, ..other.over_time(used) });
+    let distinct = totals.filter(|line| !line.follows(&total, height / 100.0)).take(4);
+    lines.extend(distinct.map(|line| cut_off(line, height * MOST_HEIGHT)));
+    let mut chart = Chart { lines, ..over_time("memory", "What memory holds", Unit::Bytes, subtitle, series) };
+    if series.len() > 1 {
+        chart.title = format!("What memory holds with {}", stacked.label);
+    }
+    if let Some(limit) = maxmemory {
+        let label = format!("maxmemory, {}", human(Unit::Bytes, limit));
+        if limit <= height * MOST_HEIGHT * 2.0 {
+            chart.levels.push((limit, label));
+        } else {
+            chart.subtitle = format!("{label}, is far above. {subtitle}");
+        }
+    }
+    chart
+}
+
+fn used(sample: &Sample) -> Option<f64> {
+    Some(sample.used_memory as f64)
+}
+
+/// The top band first, since each is filled down to zero.
+fn stack(series: &Series) -> Vec<Line> {
+    let mut lines: Vec<Line> = Vec::new();
+    for (label, colour, bytes) in BANDS {
+        let mut band = series.over_time(|sample| Some(bytes(sample) as f64));
+        if band.peak() > 0.0 {
+            let below = lines.first().map_or(&[][..], |below| &below.points);
+            band.points.iter_mut().zip(below).for_each(|(point, below)| point.1 += below.1);
+            lines.insert(0, Line::new(label, colour, Stroke::Area, band.points));
+        }
+    }
+    lines
+}
+
+fn cut_off(mut line: Line, top: f64) -> Line {
+    let peak = line.peak();
+    line.label = format!("total with {}", line.label);
+    if peak > top {
+        line.label += &format!(" (rises to {})", human(Unit::Bytes, peak));
+        line.points.truncate(line.points.iter().take_while(|point| point.1 <= top).count());
+    }
+    line
+}
