@@ -5,7 +5,7 @@ use super::admission::{admit, free_memory};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::import::source_of;
-use crate::metrics::Measurements;
+use crate::metrics::{Doubt, Measurements};
 use crate::request::{BATCH, Source};
 use crate::server::Server;
 use crate::units::Nanos;
@@ -54,6 +54,7 @@ pub(crate) fn simulate_together(runs: &[Run], progress: &mut dyn FnMut(Nanos)) -
 
 struct Pass {
     name: String,
+    doubts: Vec<Doubt>,
     source: Box<dyn Source + Send>,
     servers: Vec<Server>,
     duration: Option<Nanos>,
@@ -79,6 +80,7 @@ impl Pass {
         servers.iter_mut().for_each(Server::start);
         Ok(Self {
             name: workload.name.clone(),
+            doubts: workload.doubts.clone(),
             source,
             servers,
             duration: workload.duration,
@@ -113,8 +115,12 @@ impl Pass {
             );
             return Err(Problem::new(what, "shorten it, or give --duration").at(&self.name));
         }
-        let finish =
-            |server: Server| Measurements { notes: self.source.notes(), ..server.finish(end, self.source.catalog()) };
+        let finish = |server: Server| {
+            let mut measured = server.finish(end, self.source.catalog());
+            measured.notes = self.source.notes();
+            measured.doubts.extend(self.doubts.iter().cloned());
+            measured
+        };
         Ok(self.servers.into_iter().map(finish).collect())
     }
 }

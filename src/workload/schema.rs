@@ -1,5 +1,6 @@
 //! The workload file: what each key means, its default and its limits.
 
+mod doubts;
 mod events;
 mod family;
 mod field_ttls;
@@ -20,6 +21,7 @@ pub(crate) use ttl::{Lifetime, Ttl};
 
 use super::document::Node;
 use crate::error::{Placed, Problem, Result, excerpt};
+use crate::metrics::Doubt;
 use crate::request::MOST_FAMILIES;
 use crate::units::{Nanos, Scale, parse_count};
 use fields::Fields;
@@ -71,6 +73,8 @@ pub struct Workload {
     pub(crate) rss: bool,
     /// For the user, such as that a version got the nearest model.
     pub(crate) notes: Vec<String>,
+    /// Every run of it carries these, and so gives no all-clear.
+    pub(crate) doubts: Vec<Doubt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +117,7 @@ impl Workload {
             "events",
             "input",
             "run",
+            "doubts",
         ])?;
         let input = Input::read(&top)?;
         let duration = top.time("duration", Nanos::from_millis(1))?.or((!input.is_given()).then_some(DEFAULT_DURATION));
@@ -146,6 +151,7 @@ impl Workload {
             replication,
             input,
             notes,
+            doubts: doubts::read(&top)?,
             document: document.clone(),
         };
         workload.check_traffic().map_err(|problem| problem.at(&document.place))?;

@@ -1,0 +1,16 @@
+//! `[[doubts]]`: what the input that a file was fitted to could not show.
+
+use super::fields::Fields;
+use crate::error::Result;
+use crate::metrics::Doubt;
+use crate::workload::document::Node;
+
+const MOST_DOUBTS: usize = 100;
+
+pub(super) fn read(top: &Fields) -> Result<Vec<Doubt>> {
+    let read = |block: &Node| {
+        let doubt = block.fields(&["why", "remedy"])?;
+        Ok(Doubt::new(doubt.required("why", doubt.text("why"))?, doubt.required("remedy", doubt.text("remedy"))?))
+    };
+    top.blocks("doubts", MOST_DOUBTS)?.iter().map(read).collect()
+}
