@@ -15,4 +15,4 @@ pub use context::{Context, ExpiresTable, Sampled, Step};
 pub use registry::StrategyKind;
 pub use strategy::{IndexCost, Outcome, Strategy, Turn};
 
-pub use crate::model::CycleLimits;
+pub use crate::model::{CycleLimits, CycleRules, Repeat};

@@ -24,9 +24,8 @@ pub(crate) use prices::Price;
 pub(crate) use sampling::{Among, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
-use crate::metrics::Books;
-use crate::model::{Clock, Model};
-use crate::request::{Catalog, KeyCounts, ShapeId};
+use crate::model::{Clock, Costs, Model, Settings};
+use crate::request::{Catalog, KeyCounts, ShapeId, StoredKey};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos};
 use ledger::Ledger;
 use position::Hasher;
@@ -50,13 +49,6 @@ impl Cause {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct DeadlineChange {
-    pub key: Key,
-    pub old: Option<Deadline>,
-    pub new: Option<Deadline>,
-}
-
 pub(crate) struct Keyspace {
     model: &'static Model,
     hasher: Hasher,
@@ -69,34 +61,33 @@ pub(crate) struct Keyspace {
     key_bytes: Bytes,
     ledger: Ledger,
     stale_times: StaleTimes,
-    books: Books,
-    /// Kept only while something reads it.
-    pub journal: Option<Vec<DeadlineChange>>,
 }
 
 impl Keyspace {
-    pub(crate) fn new(model: &'static Model, databases: u16, hash_seed: u64, shares_integers: bool) -> Self {
+    pub(crate) fn new(model: &'static Model, settings: &Settings, hash_seed: u64) -> Self {
         Self {
             model,
             hasher: Hasher::new(hash_seed),
-            databases: (0..databases).map(|_| Database::default()).collect(),
+            databases: (0..settings.databases).map(|_| Database::default()).collect(),
             in_use: Vec::new(),
             resizing: Resizing { rules: model.table, forked: false, headroom: None },
             prices: Vec::new(),
-            shares_integers,
+            shares_integers: !(settings.maxmemory.is_some() && settings.policy.tracks_use()),
             key_bytes: Bytes(0),
             ledger: Ledger::default(),
             stale_times: StaleTimes::default(),
-            books: Books::default(),
-            journal: None,
         }
     }
 
-    /// Prices the shapes, and opens accounts for the families, that are new since the last call.
     #[inline]
-    pub(crate) fn learn(&mut self, catalog: &Catalog, clock: &Clock) {
+    pub(crate) fn knows(&self, catalog: &Catalog) -> bool {
+        (self.prices.len(), self.stale_times.accounts()) == (catalog.shapes().len(), catalog.families().len())
+    }
+
+    /// Prices the shapes, and opens accounts for the families, that are new since the last call.
+    pub(crate) fn learn(&mut self, catalog: &Catalog, costs: &Costs) {
         let new = &catalog.shapes()[self.prices.len()..];
-        self.prices.extend(new.iter().map(|&shape| Price::of(shape, self.model, self.shares_integers, &clock.costs)));
+        self.prices.extend(new.iter().map(|&shape| Price::of(shape, self.model, self.shares_integers, costs)));
         self.stale_times.open_accounts(catalog.families().len());
     }
 
@@ -132,6 +123,18 @@ impl Keyspace {
         self.in_use.iter().map(|&db| self.database(db))
     }
 
+    /// The logarithm of how many keys a database has room for, which says how well it fits the processor's cache.
+    #[inline]
+    pub(crate) fn capacity_bits(&self, db: Db) -> u32 {
+        self.database(db).main.capacity_bits()
+    }
+
+    /// What a random pick from the expires table adds to its rehash.
+    #[inline]
+    pub(crate) fn step_expires_rehash(&mut self, db: Db, clock: &mut Clock) {
+        self.databases[db.index()].expires.look_up(&self.resizing, clock);
+    }
+
     /// Finds a key without touching the tables, whether or not it is stale.
     #[inline]
     pub(crate) fn peek(&self, target: Target) -> Option<Entry> {
@@ -162,25 +165,13 @@ impl Keyspace {
         }
     }
 
-    /// Gives a key another shape or deadline. With a `new_value`, the old one counts as overwritten.
+    /// Gives a key a new value. If the old one was stale, its time as a stale key ends here.
     #[inline(always)]
-    pub(crate) fn replace(
-        &mut self,
-        entry: Entry,
-        shape: ShapeId,
-        deadline: Option<Deadline>,
-        new_value: bool,
-        clock: &mut Clock,
-    ) {
-        if new_value || (shape, deadline) != (entry.shape, entry.deadline) {
-            self.record_if_stale(entry, Cause::Overwritten, clock.now);
-            self.record_if_late(shape, deadline, clock.now);
-        }
+    pub(crate) fn overwrite(&mut self, entry: Entry, shape: ShapeId, deadline: Option<Deadline>, clock: &mut Clock) {
+        self.record_if_stale(entry, Cause::Overwritten, clock.now);
+        self.record_if_late(shape, deadline, clock.now);
         self.debit(entry);
         self.credit(shape, deadline);
-        self.books.stored += u64::from(new_value);
-        self.books.overwritten += u64::from(new_value);
-        self.note(entry.target, entry.deadline, deadline);
         let database = &mut self.databases[entry.target.db.index()];
         database.replace(entry, shape, deadline);
         match (entry.deadline, deadline) {
@@ -190,18 +181,19 @@ impl Keyspace {
         }
     }
 
+    /// Gives a key another shape or deadline, if either differs.
+    #[inline]
+    pub(crate) fn amend(&mut self, entry: Entry, shape: ShapeId, deadline: Option<Deadline>, clock: &mut Clock) {
+        if (shape, deadline) != (entry.shape, entry.deadline) {
+            self.overwrite(entry, shape, deadline, clock);
+        }
+    }
+
     /// The one way out of the keyspace.
     #[inline(always)]
     pub(crate) fn remove(&mut self, entry: Entry, cause: Cause, clock: &mut Clock) {
         self.record_if_stale(entry, cause, clock.now);
         self.debit(entry);
-        *match cause {
-            Cause::ExpiredOnAccess | Cause::ExpiredInBackground => &mut self.books.expired,
-            Cause::Overwritten => &mut self.books.overwritten,
-            Cause::Deleted | Cause::Unlinked => &mut self.books.deleted,
-            Cause::Evicted => &mut self.books.evicted,
-        } += 1;
-        self.note(entry.target, entry.deadline, None);
         let database = &mut self.databases[entry.target.db.index()];
         database.remove(entry);
         database.main.remove(&self.resizing, clock);
@@ -214,12 +206,24 @@ impl Keyspace {
         self.database_mut(db).reserve(keys);
     }
 
-    /// Adds a key of time zero. [`Self::settle_tables`] must follow the last.
-    #[inline]
-    pub(crate) fn preload(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>) {
-        if self.peek(target).is_none() {
-            self.add(target, shape, deadline);
+    /// Adds keys of time zero. [`Self::settle_all_tables`] must follow the last.
+    pub(crate) fn preload(&mut self, batch: &[StoredKey]) {
+        let targets = batch.iter().map(|stored| self.target(stored.key));
+        targets.for_each(|target| self.database(target.db).prefetch(target.position));
+        for stored in batch {
+            let target = self.target(stored.key);
+            if self.peek(target).is_none() {
+                self.add(target, stored.shape, stored.deadline);
+            }
         }
+    }
+
+    pub(crate) fn settle_all_tables(&mut self) {
+        self.in_use.iter().for_each(|db| self.databases[db.index()].settle_tables(self.resizing.rules));
+    }
+
+    pub(crate) fn restart_cursors(&mut self) {
+        self.in_use.iter().for_each(|db| self.databases[db.index()].restart_cursor());
     }
 
     /// Sizes a database's tables for the keys that it holds, with no rehash under way, and restarts its cursor.
@@ -230,8 +234,6 @@ impl Keyspace {
     #[inline(always)]
     fn add(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>) {
         self.credit(shape, deadline);
-        self.books.stored += 1;
-        self.note(target, None, deadline);
         let database = &mut self.databases[target.db.index()];
         database.insert(target.position, shape, deadline);
         if !std::mem::replace(&mut database.used, true) {
@@ -271,13 +273,6 @@ impl Keyspace {
         }
     }
 
-    #[inline]
-    fn note(&mut self, target: Target, old: Option<Deadline>, new: Option<Deadline>) {
-        if let Some(journal) = self.journal.as_mut().filter(|_| old != new) {
-            journal.push(DeadlineChange { key: Key { db: target.db, id: self.hasher.id(target.position) }, old, new });
-        }
-    }
-
     pub(crate) fn counts(&self) -> KeyCounts {
         self.used_databases().map(Database::counts).sum()
     }
@@ -287,11 +282,6 @@ impl Keyspace {
         let layout = self.resizing.rules.layout;
         self.key_bytes
             + self.used_databases().map(|database| database.main.bytes(layout) + database.expires.bytes(layout)).sum()
-    }
-
-    pub(crate) fn books(&self) -> Books {
-        let counts = self.counts();
-        Books { present: counts.with_deadline + counts.without, ..self.books }
     }
 
     /// Every key that has a deadline, by a full scan.

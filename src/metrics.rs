@@ -12,5 +12,5 @@ pub(crate) use doubt::Doubt;
 pub(crate) use histogram::{QuickHistogram, TimeHistogram};
 pub(crate) use human::human;
 pub use measurements::Measurements;
-pub(crate) use measurements::{Books, CycleTimes, FamilyFigures, Mark};
+pub(crate) use measurements::{Books, CycleTimes, FamilyFigures, Mark, Role};
 pub(crate) use sample::Sample;

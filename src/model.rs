@@ -17,6 +17,7 @@ pub(crate) use costs::{Cost, Costs};
 pub(crate) use memory::{Footprint, Value};
 pub(crate) use release::{Release, Since};
 pub(crate) use rules::*;
+pub use rules::{CycleRules, Repeat};
 pub use settings::CycleLimits;
 pub(crate) use settings::{Policy, Ranking, Settings};
 pub(crate) use versions::{MODELS, Model};

@@ -3,44 +3,46 @@
 //! It is fed batches and never pulls. Where a batch ends changes nothing.
 
 mod agenda;
-mod background;
-mod commands;
 mod event_loop;
 mod eviction;
 mod finishing;
-mod freeing;
 mod loading;
 mod recorder;
-mod replica;
-mod requests;
+mod serving;
 mod session;
-mod state;
-mod summary;
-mod turns;
-mod usage;
+mod store;
+mod strategy_host;
+mod strategy_runner;
 
 pub use session::{KeyEvent, Reply, Session};
 
+use crate::error::Problem;
 use crate::expiry::StrategyKind;
 use crate::keyspace::Target;
 use crate::metrics::QuickHistogram;
 use crate::model::CycleLimits;
 use crate::units::Nanos;
 use crate::workload::{ServerSetup, Workload};
-use agenda::{Agenda, Pause};
-use state::State;
-use turns::Turns;
+use agenda::Agenda;
+use eviction::Evictor;
+use recorder::RecordedStore;
+use serving::Pause;
+use store::Store;
+use strategy_runner::StrategyRunner;
 
+/// A run ends as overloaded once a request has waited this long.
+const LONGEST_WAIT: Nanos = Nanos::from_secs(60);
 /// The resolution of the loop's timers. Cron is first due after one.
 const MILLISECOND: Nanos = Nanos::from_millis(1);
 
 pub(crate) struct Server {
-    state: State,
-    turns: Turns,
+    store: RecordedStore,
+    strategy: StrategyRunner,
+    /// Present under `maxmemory`.
+    evictor: Option<Box<Evictor>>,
     agenda: Agenda,
     pause: Option<Pause>,
-    /// No pause, eviction or index: a request needs no more than its command.
-    plain: bool,
+    connections: u64,
     cron_at: Nanos,
     /// The soonest that anything but a request needs the loop.
     timer_at: Nanos,
@@ -58,16 +60,18 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn new(workload: &Workload, setup: &ServerSetup, strategy: &StrategyKind, seed: u64) -> Self {
-        let turns = Turns::new(strategy, seed);
-        let state = State::new(workload, setup, turns.strategy(), seed);
+    pub(crate) fn new(workload: &Workload, setup: &ServerSetup, kind: &StrategyKind, seed: u64) -> Self {
+        let strategy = kind.make();
+        let store = Store::new(workload, setup, &*strategy, seed);
+        let rate = store.cron_rate(workload.clients.connections);
         Self {
-            first_limits: state.limits,
-            state,
-            turns,
+            first_limits: rate.limits,
+            evictor: store.settings.maxmemory.map(|_| Box::new(Evictor::new(seed))),
+            store: RecordedStore::new(store, workload),
+            strategy: StrategyRunner::new(kind, strategy, rate, seed),
             agenda: Agenda::new(workload),
             pause: None,
-            plain: false,
+            connections: workload.clients.connections,
             cron_at: MILLISECOND,
             timer_at: Nanos::ZERO,
             ready_until: Nanos::ZERO,
@@ -77,6 +81,24 @@ impl Server {
             overloaded: false,
             targets: Vec::new(),
             seed,
+        }
+    }
+
+    /// CONFIG SET.
+    fn configure(&mut self, setting: &str, value: &str) -> Result<(), Problem> {
+        let store = self.current_store();
+        store.settings.set(store.model, setting, value)?;
+        store.apply_settings();
+        self.strategy.turn.rate = self.store.cron_rate(self.connections);
+        let evictor = self.evictor.take().unwrap_or_else(|| Box::new(Evictor::new(self.seed)));
+        self.evictor = self.store.settings.maxmemory.map(|_| evictor);
+        self.reschedule();
+        Ok(())
+    }
+
+    fn fail_over(&mut self) {
+        if self.current_store().promote_replica() {
+            self.start_from_keyspace();
         }
     }
 }

@@ -17,14 +17,19 @@ pub(crate) trait Host {
     fn sample_at_random(&mut self, db: Db, keys: u64) -> Sampled;
     fn expire(&mut self, key: Key) -> bool;
     fn charge(&mut self, cost: Cost, steps: u64);
+    fn random_below(&mut self, bound: u64) -> u64;
 }
 
 /// A strategy's view of the simulated server. Every action advances the clock by its cost.
 ///
 /// Methods that take a database panic if the server has no such one.
-pub struct Context<'a>(pub(crate) &'a mut dyn Host);
+pub struct Context<'a>(&'a mut dyn Host);
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub(crate) fn new(host: &'a mut dyn Host) -> Self {
+        Self(host)
+    }
+
     /// The virtual time.
     pub fn now(&self) -> Nanos {
         self.0.now()
@@ -33,6 +38,22 @@ impl Context<'_> {
     /// The cycle's constants under the settings in force.
     pub fn limits(&self) -> CycleLimits {
         *self.0.limits()
+    }
+
+    /// The rules of the simulated version's own cycle.
+    pub fn rules(&self) -> CycleRules {
+        *self.0.rules()
+    }
+
+    /// The databases that have ever held a key, in order.
+    pub fn databases_in_use(&self) -> &[Db] {
+        self.0.databases_in_use()
+    }
+
+    /// A random number from 0 up to, but not including, `bound`. It follows the run's seed, takes no time, and
+    /// disturbs no other draw.
+    pub fn random_below(&mut self, bound: u64) -> u64 {
+        self.0.random_below(bound)
     }
 
     /// How many databases the server has.

@@ -15,29 +15,30 @@ pub(super) struct Pacing {
     last_fast_start: Option<Nanos>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum FastCycle {
+    Needed,
+    Unneeded,
+    /// It does not run, yet the wait for the next one starts again.
+    UnneededButSpaced,
+}
+
 impl Pacing {
     /// When this turn's time is up, or `None` if it may not run.
-    fn admit(
-        &mut self,
-        turn: Turn,
-        now: Nanos,
-        limits: &CycleLimits,
-        needed: bool,
-        spacing_first: bool,
-    ) -> Option<Nanos> {
+    fn admit(&mut self, turn: Turn, now: Nanos, limits: &CycleLimits, fast: FastCycle) -> Option<Nanos> {
         if turn == Turn::Cron {
             return Some(now + limits.slow_budget);
         }
         let spaced = self.last_fast_start.is_none_or(|last| now >= last + limits.fast_budget * 2);
-        if spaced && (needed || spacing_first) {
+        if spaced && fast != FastCycle::Unneeded {
             self.last_fast_start = Some(now);
         }
-        (spaced && needed).then_some(now + limits.fast_budget)
+        (spaced && fast == FastCycle::Needed).then_some(now + limits.fast_budget)
     }
 
-    fn finish(&mut self, timed_out: bool) -> Outcome {
-        self.timed_out = timed_out;
-        if timed_out { Outcome::TimedOut } else { Outcome::Finished }
+    fn finish(&mut self, outcome: Outcome) -> Outcome {
+        self.timed_out = outcome == Outcome::TimedOut;
+        outcome
     }
 
     /// For strategies with an index: calls `step` until it has no more to do or the time is up.
@@ -48,15 +49,16 @@ impl Pacing {
         mut step: impl FnMut(&mut Context<'_>) -> bool,
     ) -> Outcome {
         let limits = server.limits();
-        let Some(until) = self.admit(turn, server.now(), &limits, self.timed_out, false) else {
+        let fast = if self.timed_out { FastCycle::Needed } else { FastCycle::Unneeded };
+        let Some(until) = self.admit(turn, server.now(), &limits, fast) else {
             return Outcome::Skipped;
         };
         while (0..limits.keys_per_loop).all(|_| step(server)) {
             if server.now() > until {
-                return self.finish(true);
+                return self.finish(Outcome::TimedOut);
             }
         }
-        self.finish(false)
+        self.finish(Outcome::Finished)
     }
 }
 
@@ -76,13 +78,17 @@ struct Call {
 }
 
 impl Cycle {
-    pub(super) fn new(deletes_on_access: bool) -> Self {
-        Self { deletes_on_access, pacing: Pacing::default(), next_db: 0 }
+    pub(super) fn with_check_on_access() -> Self {
+        Self { deletes_on_access: true, pacing: Pacing::default(), next_db: 0 }
+    }
+
+    pub(super) fn alone() -> Self {
+        Self { deletes_on_access: false, ..Self::with_check_on_access() }
     }
 
     fn needs_fast_cycle(&self, server: &Context<'_>) -> bool {
         // Unrepaired, the server compares its estimate, a fraction, with a percentage, which it never reaches.
-        let limits = server.0.limits();
+        let limits = server.limits();
         self.pacing.timed_out
             || limits.repaired_fast_trigger && server.stale_estimate() * 100.0 >= limits.stale_percent as f64
     }
@@ -93,7 +99,7 @@ impl Cycle {
         let mut quota = if self.pacing.timed_out { databases } else { databases.min(DATABASES_PER_CALL) };
         let mut visits = if call.rules.quota_counts_empty { quota } else { databases };
         while visits > 0 && quota > 0 {
-            let unused = distance_to_used(server.0.databases_in_use(), self.next_db, databases).min(visits);
+            let unused = distance_to_used(server.databases_in_use(), self.next_db, databases).min(visits);
             call.loops += if call.rules.skips_unused { 0 } else { unused.into() };
             visits -= unused;
             self.pass(unused, databases);
@@ -152,13 +158,17 @@ impl Call {
 
 impl Strategy for Cycle {
     fn take_turn(&mut self, turn: Turn, server: &mut Context<'_>) -> Outcome {
-        let (rules, limits) = (*server.0.rules(), server.limits());
-        let needed = turn == Turn::Cron || self.needs_fast_cycle(server);
-        let Some(until) = self.pacing.admit(turn, server.now(), &limits, needed, rules.spacing_gate_first) else {
+        let (rules, limits) = (server.rules(), server.limits());
+        let fast = match turn == Turn::Cron || self.needs_fast_cycle(server) {
+            true => FastCycle::Needed,
+            false if rules.spacing_gate_first => FastCycle::UnneededButSpaced,
+            false => FastCycle::Unneeded,
+        };
+        let Some(until) = self.pacing.admit(turn, server.now(), &limits, fast) else {
             return Outcome::Skipped;
         };
         let timed_out = self.visit_databases(&mut Call { rules, limits, until, loops: 0 }, server);
-        self.pacing.finish(timed_out)
+        self.pacing.finish(if timed_out { Outcome::TimedOut } else { Outcome::Finished })
     }
 
     fn deletes_on_access(&self) -> bool {
@@ -167,8 +177,8 @@ impl Strategy for Cycle {
 
     fn wants_before_sleep(&self, server: &Context<'_>) -> bool {
         // A gate that restarts on every turn matters only if a slow cycle can end before it opens again.
-        let limits = server.0.limits();
+        let limits = server.limits();
         let gate_matters = limits.slow_budget < limits.fast_budget * 2 || limits.repaired_fast_trigger;
-        self.needs_fast_cycle(server) || server.0.rules().spacing_gate_first && gate_matters
+        self.needs_fast_cycle(server) || server.rules().spacing_gate_first && gate_matters
     }
 }

@@ -1,42 +1,29 @@
 //! The list of strategies. Help, listings, comparisons and the contract test all read it.
 
+mod active;
+mod combined;
+mod ideal;
+mod lazy;
+mod ordered_index;
+mod timer_list;
+mod timer_wheel;
+
 use std::fmt;
 use std::sync::Arc;
 
 use super::Strategy;
 use crate::error::{Placed, Problem, Result};
+use crate::metrics::Role;
 
-macro_rules! built_in {
-    ($($file:ident,)*) => {
-        $(mod $file;)*
-
-        impl StrategyKind {
-            /// Every built-in strategy.
-            pub fn all() -> Vec<Self> {
-                vec![$($file::kind()),*]
-            }
-        }
-    };
-}
-
-// Each is a file in `registry/` with a `kind` function.
-built_in! {
-    lazy,
-    active,
-    combined,
-    ideal,
-    timer_list,
-    ordered_index,
-    timer_wheel,
-}
+const BUILT_IN: [fn() -> StrategyKind; 7] =
+    [lazy::kind, active::kind, combined::kind, ideal::kind, timer_list::kind, ordered_index::kind, timer_wheel::kind];
 
 /// A named way to make a strategy for each run.
 #[derive(Clone)]
 pub struct StrategyKind {
     pub(crate) name: String,
     pub(crate) summary: String,
-    /// Its turns come exactly when it asks and take no time, as no real strategy's can.
-    pub(crate) is_oracle: bool,
+    pub(crate) role: Role,
     make: Arc<dyn Fn() -> Box<dyn Strategy> + Send + Sync>,
 }
 
@@ -46,14 +33,28 @@ impl StrategyKind {
     /// The one that leaves untouched keys for good.
     pub(crate) const LAZY: &str = "lazy";
 
+    /// Every built-in strategy.
+    pub fn all() -> Vec<Self> {
+        BUILT_IN.map(|kind| kind()).into()
+    }
+
+    /// What a real server runs: the check on access, and the simulated version's own cycle.
+    pub fn real() -> Self {
+        combined::kind()
+    }
+
     /// A strategy of your own. `make` is called for each run, and again after a failover.
     pub fn new<S: Strategy + 'static>(name: &str, make: impl Fn() -> S + Send + Sync + 'static) -> Self {
         Self {
             name: name.to_owned(),
             summary: String::new(),
-            is_oracle: false,
+            role: Role::Other,
             make: Arc::new(move || Box::new(make())),
         }
+    }
+
+    fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     fn described(self, summary: &str) -> Self {
@@ -94,7 +95,8 @@ impl StrategyKind {
         Ok(chosen)
     }
 
-    pub(crate) fn make(&self) -> Box<dyn Strategy> {
+    /// A fresh strategy of this kind, as one of your own needs in order to wrap it.
+    pub fn make(&self) -> Box<dyn Strategy> {
         (self.make)()
     }
 }

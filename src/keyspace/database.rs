@@ -72,7 +72,7 @@ impl Database {
     /// Whether the key is there, or `None` if looking it up has effects: it is stale, or a table is rehashing.
     /// Hits and misses take the same branches, since the processor cannot guess which comes next.
     #[inline(always)]
-    pub(crate) fn glance(&self, position: Position, now: Nanos) -> Option<bool> {
+    pub(crate) fn contains_without_effects(&self, position: Position, now: Nanos) -> Option<bool> {
         if self.main.is_rehashing() || self.expires.is_rehashing() {
             return None;
         }

@@ -60,8 +60,8 @@ impl Pair {
         for size in [8, 100, 5000] {
             catalog.intern(Shape { family, key_size: 20, value: Value::Text(size) }).unwrap();
         }
-        let mut fast = Keyspace::new(model, 2, seed, true);
-        fast.learn(&catalog, &clock);
+        let mut fast = Keyspace::new(model, &Settings::defaults(model), seed);
+        fast.learn(&catalog, &clock.costs);
         fast.plan_samples(Nanos::ZERO, SAMPLE_EVERY, 1000);
         Self { fast, naive: BTreeMap::new(), clock, next_sample: Nanos::ZERO, stale_key_nanos: 0 }
     }
@@ -71,7 +71,10 @@ impl Pair {
         let database = self.fast.database(key.db);
         let stale = expected.and_then(|(_, deadline)| deadline).is_some_and(|deadline| deadline.has_passed(now));
         let has_effects = stale || database.main.is_rehashing() || database.expires.is_rehashing();
-        assert_eq!(database.glance(target.position, now), (!has_effects).then_some(expected.is_some()));
+        assert_eq!(
+            database.contains_without_effects(target.position, now),
+            (!has_effects).then_some(expected.is_some())
+        );
 
         let entry = self.fast.find(target, &mut self.clock);
         assert_eq!(entry.map(|entry| (entry.shape, entry.deadline)), expected);
@@ -84,7 +87,7 @@ impl Pair {
                 let (shape, deadline) = (ShapeId(shape), ttl.map(|ttl| Deadline::after(self.clock.now, Millis(ttl))));
                 for key in names.map(|name| Key { db, id: KeyId(name) }) {
                     match self.find(key) {
-                        Some(old) => self.fast.replace(old, shape, deadline, true, &mut self.clock),
+                        Some(old) => self.fast.overwrite(old, shape, deadline, &mut self.clock),
                         None => self.fast.insert(self.fast.target(key), shape, deadline, &mut self.clock),
                     }
                     self.naive.insert(key, (shape, deadline));
@@ -99,7 +102,7 @@ impl Pair {
                 }
             }
             Step::Wait { micros } => self.wait_until(self.clock.now + Nanos::from_micros(micros)),
-            Step::Cron => self.fast.maintain(true, 10, &mut self.clock),
+            Step::Cron => self.fast.maintain(&Settings::defaults(self.fast.model), 10, &mut self.clock),
         }
     }
 
@@ -165,8 +168,7 @@ proptest! {
             pair.apply(Db(db), step);
             pair.check_walks(Db(db));
         }
-        let books = pair.fast.books();
-        prop_assert!(books.balance() && books.present == pair.naive.len() as u64);
+        prop_assert_eq!(pair.fast.counts().total(), pair.naive.len() as u64);
         let key_bytes = pair.naive.values().map(|&(shape, deadline)| pair.fast.price(shape).bytes(deadline)).sum();
         prop_assert_eq!(pair.fast.key_bytes, key_bytes);
         prop_assert_eq!(pair.fast.stale_totals(pair.clock.now)[0].key_nanos, pair.stale_key_nanos);

@@ -32,13 +32,13 @@ pub(crate) struct Picks {
 }
 
 impl Picks {
-    const LUCK_BITS: u32 = 16;
+    const FRACTION_BITS: u32 = 16;
 
     pub(crate) fn new(mut stream: Stream) -> Self {
         Self { ahead: std::array::from_fn(|_| stream.u64()), stream, next: 0 }
     }
 
-    /// An index into `slots` and `more` after them, and a further random number of [`Self::LUCK_BITS`].
+    /// An index into `slots` and `more` after them, and a random fraction of [`Self::FRACTION_BITS`].
     #[inline]
     fn draw(&mut self, slots: &[Slot], more: usize) -> (usize, u64) {
         let index = |word: u64| ((u128::from(word) * (slots.len() + more) as u128) >> 64) as usize;
@@ -47,7 +47,7 @@ impl Picks {
         prefetch(slots, index(later) + 3);
         self.next = (self.next + 1) % self.ahead.len();
         let word = std::mem::replace(&mut self.ahead[self.next], later);
-        (index(word), word % (1 << Self::LUCK_BITS))
+        (index(word), word % (1 << Self::FRACTION_BITS))
     }
 }
 
@@ -131,7 +131,7 @@ impl Database {
         let others = if among == Among::AllKeys { self.without.all() } else { &[] };
         let slots = self.with_deadline.all();
         while table.keys() > 0 {
-            let (index, luck) = picks.draw(slots, others.len());
+            let (index, fraction) = picks.draw(slots, others.len());
             let slot = slots.get(index).unwrap_or_else(|| &others[index - slots.len()]);
             if slot.is_empty() {
                 continue;
@@ -139,7 +139,7 @@ impl Database {
             let bits = bits_holding(table, slot.position);
             let (first, last) = (slot.position.bucket_start(bits), slot.position.bucket_end(bits));
             let chain: usize = self.arrays_of(among).map(|slots| slots.count_between(first, last)).sum();
-            if (luck * chain as u64) >> Picks::LUCK_BITS == 0 {
+            if (fraction * chain as u64) >> Picks::FRACTION_BITS == 0 {
                 return Some((slot.position, slot.deadline()));
             }
         }

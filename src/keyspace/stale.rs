@@ -55,6 +55,11 @@ impl StaleTimes {
         self.families.resize_with(families, StaleTotals::default);
     }
 
+    #[inline]
+    pub(super) fn accounts(&self) -> usize {
+        self.families.len()
+    }
+
     pub(super) fn restart(&mut self, now: Nanos) {
         self.measured_from = now;
         self.families.fill_with(StaleTotals::default);

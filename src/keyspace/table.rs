@@ -1,7 +1,7 @@
 //! The shape of one of the server's hash tables: its size, when it resizes, and how far a rehash has got.
 
 use super::table_bytes::{SpareEntries, array_bytes};
-use crate::model::{Clock, Cost, Resize, TableLayout, TableRules};
+use crate::model::{Clock, Cost, ResizeRules, TableLayout, TableRules};
 use crate::units::{Bytes, Nanos};
 
 /// Empty buckets that one step passes before it gives up.
@@ -44,11 +44,8 @@ struct Rehash {
 impl Table {
     /// The table that this many inserts leave, once it has been rehashed.
     pub(super) fn holding(keys: u64, rules: TableRules) -> Self {
-        let mut table = Self { keys, ..Self::default() };
-        if keys > 0 {
-            table.allocate(keys.div_ceil(slots_per_bucket(rules)), rules);
-        }
-        table
+        let buckets = rules.resize.buckets_holding(keys);
+        Self { keys, buckets, capacity: buckets * rules.resize.keys_per_bucket, ..Self::default() }
     }
 
     #[inline]
@@ -86,9 +83,8 @@ impl Table {
         self.rehash.map_or(self.bits(), |rehash| self.bits().min(rehash.old_buckets.ilog2()))
     }
 
-    /// The logarithm of how many keys the table has room for, which says how well it fits the processor's cache.
     #[inline]
-    pub(crate) fn capacity_bits(&self) -> u32 {
+    pub(super) fn capacity_bits(&self) -> u32 {
         (2 * self.capacity.max(1) - 1).ilog2()
     }
 
@@ -103,7 +99,7 @@ impl Table {
 
     #[inline]
     pub(crate) fn look_up(&mut self, resizing: &Resizing, clock: &mut Clock) {
-        if self.is_rehashing() && !(resizing.forked && resizing.rules.resize == Resize::SevenSlots) {
+        if self.is_rehashing() && (!resizing.forked || resizing.rules.resize.with_fork.lookups_rehash) {
             self.step(resizing, clock);
         }
     }
@@ -126,7 +122,7 @@ impl Table {
         }
         self.keys -= 1;
         self.spare_entries.removals += 1;
-        if self.may_be_sparse() && matches!(resizing.rules.resize, Resize::Eager | Resize::SevenSlots) {
+        if self.may_be_sparse() && resizing.rules.resize.deletes_shrink {
             self.shrink(resizing);
         }
     }
@@ -135,11 +131,11 @@ impl Table {
     #[inline]
     pub(super) fn check_size(&mut self, resizing: &Resizing) {
         if resizing.rules.layout == TableLayout::SparseEntries && self.spare_entries.removals > 0 {
-            self.spare_entries.catch_up(self.keys, self.buckets);
+            self.spare_entries.update(self.keys, self.buckets);
         }
         if self.may_be_sparse() {
             self.shrink(resizing);
-        } else if self.keys >= self.capacity.max(1) && resizing.rules.resize == Resize::Eager && !self.is_rehashing() {
+        } else if self.keys >= self.capacity.max(1) && resizing.rules.resize.cron_grows && !self.is_rehashing() {
             self.grow(resizing);
         }
     }
@@ -152,41 +148,31 @@ impl Table {
 
     #[cold]
     fn grow(&mut self, resizing: &Resizing) {
-        let (rules, keys) = (resizing.rules, self.keys);
-        let (forced_at_fill, wanted) = match rules.resize {
-            Resize::Doubling => (6, 2 * keys),
-            Resize::Fitting => (6, keys + 1),
-            Resize::Eager => (4, keys + 1),
-            Resize::SevenSlots => (5, (5 * (keys + 1)).div_ceil(32)),
-        };
-        if resizing.forked && keys < forced_at_fill * self.capacity {
+        let (rules, keys) = (&resizing.rules, self.keys);
+        if resizing.forked && keys < rules.resize.with_fork.grows_at_multiple * self.capacity {
             return;
         }
-        let needed = array_bytes(rules.layout, wanted.next_power_of_two(), 0.0, 1.0);
+        let buckets =
+            rules.resize.buckets_resized_for(if rules.resize.grows_to_twice_the_keys { 2 * keys } else { keys + 1 });
+        let needed = array_bytes(rules.layout, buckets, 0.0, 1.0);
         let vetoed = rules.growth_heeds_maxmemory && resizing.headroom.is_some_and(|headroom| needed > headroom);
         if !vetoed || keys * 1000 > self.capacity * 1618 || keys == 0 {
-            self.resize(wanted, rules);
+            self.resize(buckets, &rules.resize);
         }
     }
 
     #[cold]
     fn shrink(&mut self, resizing: &Resizing) {
-        let (keys, capacity) = (self.keys, self.capacity);
-        let (sparse, wanted) = match (resizing.rules.resize, resizing.forked) {
-            (Resize::Doubling | Resize::Fitting, forked) => (!forked && keys * 10 < capacity, keys),
-            (Resize::Eager, forked) => (keys * if forked { 32 } else { 8 } <= capacity, keys),
-            (Resize::SevenSlots, forked) => {
-                (keys * 100 <= capacity * if forked { 3 } else { 13 }, (5 * keys).div_ceil(32))
-            }
-        };
-        if sparse && !self.is_rehashing() {
-            self.resize(wanted, resizing.rules);
+        let rules = &resizing.rules.resize;
+        let fill = if resizing.forked { rules.with_fork.shrinks_at } else { Some(rules.shrinks_at) };
+        if fill.is_some_and(|fill| fill.holds(self.keys, self.capacity)) && !self.is_rehashing() {
+            self.resize(rules.buckets_resized_for(self.keys), rules);
         }
     }
 
-    fn resize(&mut self, wanted: u64, rules: TableRules) {
-        let old_buckets = self.buckets;
-        self.allocate(wanted, rules);
+    fn resize(&mut self, buckets: u64, rules: &ResizeRules) {
+        let old_buckets = std::mem::replace(&mut self.buckets, buckets);
+        self.capacity = buckets * rules.keys_per_bucket;
         self.spare_entries = SpareEntries::default();
         if self.keys > 0 && self.buckets != old_buckets {
             let (buckets_left, keys_left) = (old_buckets as f64, self.keys as f64);
@@ -194,20 +180,14 @@ impl Table {
         }
     }
 
-    fn allocate(&mut self, wanted: u64, rules: TableRules) {
-        let smallest = if rules.resize == Resize::SevenSlots { 1 } else { 4 };
-        self.buckets = wanted.max(smallest).next_power_of_two();
-        self.capacity = self.buckets * slots_per_bucket(rules);
-    }
-
     /// The share of a rehash that one operation does.
     fn step(&mut self, resizing: &Resizing, clock: &mut Clock) {
         let Some(rehash) = &mut self.rehash else { return };
-        if self.scanning || resizing.forked && fork_pauses(resizing.rules, rehash.old_buckets, self.buckets) {
+        if self.scanning || resizing.forked && fork_pauses(&resizing.rules.resize, rehash.old_buckets, self.buckets) {
             return;
         }
         if rehash.stride_uses == 0 {
-            rehash.stride = rehash.estimate_stride(resizing.rules, self.buckets);
+            rehash.stride = rehash.estimate_stride(&resizing.rules, self.buckets);
             rehash.stride_uses = (rehash.keys_left / 256.0) as u32 + 1;
         }
         rehash.stride_uses -= 1;
@@ -236,27 +216,19 @@ impl Table {
 
 impl Rehash {
     /// Keys fall into the buckets that are left by a Poisson law.
-    fn estimate_stride(&self, rules: TableRules, new_buckets: u64) -> (f64, f64) {
+    fn estimate_stride(&self, rules: &TableRules, new_buckets: u64) -> (f64, f64) {
         let fill = (self.keys_left / self.buckets_left).max(1e-12);
         let occupied = -libm::expm1(-fill);
-        let one_at_a_time = rules.resize == Resize::SevenSlots && new_buckets > self.old_buckets;
+        let one_at_a_time = rules.resize.growth_steps_by_bucket && new_buckets > self.old_buckets;
         let buckets = if one_at_a_time { 1.0 } else { -libm::expm1(-EMPTIES_PER_STEP * fill) / occupied };
         let own = if rules.moves_own_bucket { occupied * self.buckets_left / self.old_buckets as f64 } else { 0.0 };
         ((1.0 - own) * buckets, (1.0 - own) * buckets * fill + own * fill / occupied)
     }
 }
 
-fn slots_per_bucket(rules: TableRules) -> u64 {
-    if rules.resize == Resize::SevenSlots { 7 } else { 1 }
-}
-
-fn fork_pauses(rules: TableRules, old: u64, new: u64) -> bool {
-    let (growing, shrinking) = match rules.resize {
-        Resize::SevenSlots => return false,
-        Resize::Eager => (4, 32),
-        Resize::Doubling | Resize::Fitting => (5, 5),
-    };
-    rules.fork_pauses_rehash && new < old * growing && old < new * shrinking
+fn fork_pauses(rules: &ResizeRules, old: u64, new: u64) -> bool {
+    let (growing, shrinking) = rules.with_fork.rehashes_from;
+    new < old * growing && old < new * shrinking
 }
 
 fn moving_time(buckets: f64, keys: f64, clock: &Clock) -> Nanos {

@@ -50,7 +50,7 @@ pub(super) struct SpareEntries {
 }
 
 impl SpareEntries {
-    pub(super) fn catch_up(&mut self, keys: u64, buckets: u64) {
+    pub(super) fn update(&mut self, keys: u64, buckets: u64) {
         let (keys, buckets, removals) = (keys as f64, buckets as f64, std::mem::take(&mut self.removals) as f64);
         let empty_share = libm::exp(-keys / buckets);
         let after_full_turnover = buckets * (1.0 - empty_share) - keys * empty_share;

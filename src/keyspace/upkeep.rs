@@ -1,12 +1,12 @@
 //! Cron's work on the tables: the resize check, then rehashing within its budget.
 
 use super::Keyspace;
-use crate::model::{Clock, CronRehash};
+use crate::model::{Clock, CronRehash, Settings};
 use crate::units::Nanos;
 
 impl Keyspace {
     #[inline]
-    pub(crate) fn maintain(&mut self, active_rehashing: bool, hz: u64, clock: &mut Clock) {
+    pub(crate) fn maintain(&mut self, settings: &Settings, hz: u64, clock: &mut Clock) {
         if self.resizing.forked {
             return;
         }
@@ -17,7 +17,7 @@ impl Keyspace {
                 rehashing |= table.is_rehashing();
             }
         }
-        if rehashing && active_rehashing {
+        if rehashing && settings.active_rehashing {
             self.rehash_from_cron(hz, clock);
         }
     }

@@ -10,6 +10,7 @@ use crate::units::Nanos;
 pub struct Measurements {
     pub(crate) model: String,
     pub(crate) strategy: String,
+    pub(crate) role: Role,
     pub(crate) seed: u64,
     /// Leaves out the warm-up, as do the families and the cycle times.
     pub(crate) summary: Figures,
@@ -26,6 +27,21 @@ pub struct Measurements {
 }
 
 impl Measurements {
+    /// Every figure that is defined in this run, under its column name in `summary.csv`, and in that order.
+    pub fn figures(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        Metric::ALL.iter().filter_map(|&metric| Some((metric.name(), self.summary.get(metric)?)))
+    }
+
+    /// The names of the families of keys.
+    pub fn family_names(&self) -> impl Iterator<Item = &str> {
+        self.families.iter().map(|family| family.name.as_str())
+    }
+
+    /// The names that [`Self::series`] takes.
+    pub fn series_names(&self) -> impl Iterator<Item = &'static str> {
+        Sample::COLUMNS.iter().map(|&(name, ..)| name)
+    }
+
     /// A figure by its column name in `summary.csv`. `None` if it is undefined in this run, or no such column exists.
     pub fn figure(&self, name: &str) -> Option<f64> {
         self.summary.get(Metric::named(name).ok()?)
@@ -41,6 +57,19 @@ impl Measurements {
         let column = Sample::COLUMNS.iter().position(|&(found, ..)| found == name)?;
         Some(self.samples.iter().map(|sample| sample.cells()[column]).collect())
     }
+}
+
+/// What a run's strategy stands for, so that nothing has to know it by its name.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// What a real server runs.
+    Real,
+    /// It leaves untouched keys for good, as a real server does with its cycle switched off.
+    LazyOnly,
+    /// Its turns come exactly when it asks and take no time, as no real strategy's can.
+    Oracle,
+    #[default]
+    Other,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -3,11 +3,14 @@
 use super::release::Release;
 use crate::units::Nanos;
 
+/// How the simulated version's own cycle differs from those of the others.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct CycleRules {
-    pub pick: Pick,
+#[non_exhaustive]
+pub struct CycleRules {
+    pub(crate) pick: Pick,
     /// A loop gives up after this many cursor steps for each key that it wants.
-    pub steps_per_key: u64,
+    pub(crate) steps_per_key: u64,
+    /// When it samples the same database again.
     pub repeat: Repeat,
     /// A cursor that comes back to the start ends the database's visit, and a sparse table sends it there.
     pub wrap_ends_visit: bool,
@@ -16,7 +19,7 @@ pub(crate) struct CycleRules {
     /// Databases that never held a key do not exist, so they do not advance the loop counter.
     pub skips_unused: bool,
     /// The cycle takes a key during its deadline's own millisecond.
-    pub takes_at_deadline: bool,
+    pub(crate) takes_at_deadline: bool,
     /// The gate that spaces fast cycles is tested, and restarted, before the gate that asks whether one is needed.
     pub spacing_gate_first: bool,
 }
@@ -33,7 +36,8 @@ pub(crate) enum Pick {
 
 /// When a cycle samples the same database again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Repeat {
+#[non_exhaustive]
+pub enum Repeat {
     /// More keys expired than the threshold's share of a full loop.
     OnCount,
     /// Nothing was sampled, or the stale share of the sample is above the threshold.
@@ -43,11 +47,9 @@ pub(crate) enum Repeat {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct TableRules {
     pub layout: TableLayout,
-    pub resize: Resize,
+    pub resize: ResizeRules,
     /// Growth is put off if the new array would pass maxmemory.
     pub growth_heeds_maxmemory: bool,
-    /// With a fork child, operations stop rehashing unless the sizes are far apart.
-    pub fork_pauses_rehash: bool,
     /// An operation moves its own key's bucket in place of the next one.
     pub moves_own_bucket: bool,
     /// Every lookup touches the expires table, not only that of a key that exists.
@@ -67,16 +69,63 @@ pub(crate) enum TableLayout {
     CacheLines,
 }
 
+/// When a table grows and shrinks, and to what size. Sizes are then rounded up to a power of two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Resize {
-    /// Grows to twice the keys; cron shrinks it below 10% full.
-    Doubling,
-    /// Grows to fit the keys; cron shrinks it below 10% full.
-    Fitting,
-    /// Grows to fit the keys; any delete shrinks it at an eighth full.
-    Eager,
-    /// Grows at seven keys a bucket; any delete shrinks it at 13% of that.
-    SevenSlots,
+pub(crate) struct ResizeRules {
+    /// A table grows when it has this many keys for each bucket.
+    pub keys_per_bucket: u64,
+    pub fewest_buckets: u64,
+    /// What a resize asks for.
+    pub buckets_per_32_keys: u64,
+    /// Growth makes room for twice the keys, rather than for one more.
+    pub grows_to_twice_the_keys: bool,
+    /// Cron tests for growth too.
+    pub cron_grows: bool,
+    /// A step of a growing table's rehash stops at an empty bucket.
+    pub growth_steps_by_bucket: bool,
+    pub shrinks_at: Fill,
+    /// Every delete tests for that, and not only cron.
+    pub deletes_shrink: bool,
+    pub with_fork: ForkRules,
+}
+
+/// How a fork child, whose pages a move would copy, holds resizing back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ForkRules {
+    /// The table grows only once it is this many times over its capacity.
+    pub grows_at_multiple: u64,
+    pub shrinks_at: Option<Fill>,
+    /// Operations rehash only if the table grows by the first factor, or shrinks by the second.
+    pub rehashes_from: (u64, u64),
+    pub lookups_rehash: bool,
+}
+
+/// Keys against capacity, as a fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fill {
+    Below(u64, u64),
+    AtMost(u64, u64),
+}
+
+impl Fill {
+    pub(crate) fn holds(self, keys: u64, capacity: u64) -> bool {
+        match self {
+            Self::Below(part, whole) => keys * whole < capacity * part,
+            Self::AtMost(part, whole) => keys * whole <= capacity * part,
+        }
+    }
+}
+
+impl ResizeRules {
+    /// The buckets of a table that this many inserts leave.
+    pub(crate) fn buckets_holding(&self, keys: u64) -> u64 {
+        if keys == 0 { 0 } else { keys.div_ceil(self.keys_per_bucket).max(self.fewest_buckets).next_power_of_two() }
+    }
+
+    /// The buckets of a table that is resized for this many keys.
+    pub(crate) fn buckets_resized_for(&self, keys: u64) -> u64 {
+        (self.buckets_per_32_keys * keys).div_ceil(32).max(self.fewest_buckets).next_power_of_two()
+    }
 }
 
 /// What `activerehashing` may spend in a tick.

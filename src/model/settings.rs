@@ -54,7 +54,8 @@ pub struct CycleLimits {
     pub fast_budget: Nanos,
     /// The clock is read once in this many loops.
     pub loops_per_time_check: u64,
-    pub(crate) repaired_fast_trigger: bool,
+    /// A high estimate of the stale share sets off fast cycles, as it was meant to.
+    pub repaired_fast_trigger: bool,
 }
 
 /// `maxmemory-policy`.

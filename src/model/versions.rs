@@ -1,8 +1,8 @@
 //! One row of parameters for each line of server versions.
 
 use super::{
-    CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, KeyLayout, PastDeadline, Pick, Release,
-    Repeat, Resize, SettingRules, TableLayout, TableRules,
+    CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, Fill, ForkRules, KeyLayout, PastDeadline,
+    Pick, Release, Repeat, ResizeRules, SettingRules, TableLayout, TableRules,
 };
 use crate::error::Problem;
 use crate::units::Nanos;
@@ -73,9 +73,23 @@ const REDIS_5_0: Model = Model {
     },
     table: TableRules {
         layout: TableLayout::Entries,
-        resize: Resize::Doubling,
+        resize: ResizeRules {
+            keys_per_bucket: 1,
+            fewest_buckets: 4,
+            buckets_per_32_keys: 32,
+            grows_to_twice_the_keys: true,
+            cron_grows: false,
+            growth_steps_by_bucket: false,
+            shrinks_at: Fill::Below(1, 10),
+            deletes_shrink: false,
+            with_fork: ForkRules {
+                grows_at_multiple: 6,
+                shrinks_at: None,
+                rehashes_from: (1, 1),
+                lookups_rehash: true,
+            },
+        },
         growth_heeds_maxmemory: false,
-        fork_pauses_rehash: false,
         moves_own_bucket: false,
         lookup_starts_in_expires: true,
         samples_chain_heads: true,
@@ -106,9 +120,12 @@ const REDIS_6_2: Model = Model {
     summary: "Redis 6.0 to 7.0: a cursor over buckets, and active-expire-effort",
     cycle: CycleRules { pick: Pick::LinearCursor, repeat: Repeat::OnShare, ..REDIS_5_0.cycle },
     table: TableRules {
-        resize: Resize::Fitting,
+        resize: ResizeRules {
+            grows_to_twice_the_keys: false,
+            with_fork: ForkRules { rehashes_from: (5, 5), ..REDIS_5_0.table.resize.with_fork },
+            ..REDIS_5_0.table.resize
+        },
         growth_heeds_maxmemory: true,
-        fork_pauses_rehash: true,
         ..REDIS_5_0.table
     },
     commands: CommandRules {
@@ -143,7 +160,18 @@ const REDIS_7_4: Model = Model {
     summary: "Redis 7.4 and 8.0: empty databases cost no quota, and deletes shrink tables",
     cycle: CycleRules { wrap_ends_visit: true, quota_counts_empty: false, ..REDIS_7_2.cycle },
     table: TableRules {
-        resize: Resize::Eager,
+        resize: ResizeRules {
+            cron_grows: true,
+            shrinks_at: Fill::AtMost(1, 8),
+            deletes_shrink: true,
+            with_fork: ForkRules {
+                grows_at_multiple: 4,
+                shrinks_at: Some(Fill::AtMost(1, 32)),
+                rehashes_from: (4, 32),
+                lookups_rehash: true,
+            },
+            ..REDIS_7_2.table.resize
+        },
         moves_own_bucket: true,
         cron_rehash: CronRehash::Shared(Nanos::from_micros(1000)),
         ..REDIS_7_2.table
@@ -175,7 +203,21 @@ const VALKEY_9_1: Model = Model {
     cycle: CycleRules { steps_per_key: 10, skips_unused: true, spacing_gate_first: true, ..REDIS_7_4.cycle },
     table: TableRules {
         layout: TableLayout::CacheLines,
-        resize: Resize::SevenSlots,
+        resize: ResizeRules {
+            keys_per_bucket: 7,
+            fewest_buckets: 1,
+            buckets_per_32_keys: 5,
+            cron_grows: false,
+            growth_steps_by_bucket: true,
+            shrinks_at: Fill::AtMost(13, 100),
+            with_fork: ForkRules {
+                grows_at_multiple: 5,
+                shrinks_at: Some(Fill::AtMost(3, 100)),
+                rehashes_from: (1, 1),
+                lookups_rehash: false,
+            },
+            ..REDIS_7_4.table.resize
+        },
         moves_own_bucket: false,
         cron_rehash: CronRehash::SharedPercent(1),
         ..REDIS_7_4.table

@@ -52,3 +52,9 @@ pub(crate) struct KeyCounts {
     pub with_deadline: u64,
     pub without: u64,
 }
+
+impl KeyCounts {
+    pub(crate) fn total(self) -> u64 {
+        self.with_deadline + self.without
+    }
+}

@@ -1,7 +1,9 @@
 //! Ending a run, and adding to its figures what only the loop knows.
 
 use super::Server;
-use crate::metrics::{FamilyFigures, Measurements, Metric};
+use super::recorder::Closing;
+use super::serving::Origin;
+use crate::metrics::{CycleTimes, FamilyFigures, Measurements, Metric};
 use crate::request::Catalog;
 use crate::units::Nanos;
 
@@ -9,43 +11,52 @@ impl Server {
     /// Runs on to `end`, unless the workload has a duration of its own, and gives the results.
     pub(crate) fn finish(mut self, end: Nanos, catalog: &Catalog) -> Measurements {
         self.learn(catalog);
-        if self.state.recorder.end == Nanos::NEVER {
-            self.state.recorder.end_at(end);
+        if self.store.recorder.end == Nanos::NEVER {
+            self.store.recorder.end_at(end);
         }
-        let end = self.state.recorder.end;
+        let end = self.store.recorder.end;
         // Still far behind at the last request: it would have reached the limit in a longer run.
-        let overloaded = self.overloaded
-            || self.behind > (end / 20).clamp(Nanos::from_millis(100), Nanos::from_secs(1))
-                && self.state.clock.now > end;
+        let ends_behind =
+            self.behind > (end / 20).clamp(Nanos::from_millis(100), Nanos::from_secs(1)) && self.store.clock.now > end;
         if !self.overloaded {
-            self.turn_eventfully_until(end);
+            self.run_timers_until(end);
         }
+        self.overloaded |= ends_behind;
         // Requests that a pause still holds count with their wait so far.
         let held = self.pause.take().into_iter().flat_map(|pause| pause.held);
-        self.unanswered.extend(held.filter(|&(_, is_own)| is_own).map(|(request, _)| request.at));
+        self.unanswered.extend(held.filter(|&(_, origin)| origin == Origin::Client).map(|(request, _)| request.at));
         self.answer();
-        self.state.clock.now = self.state.clock.now.max(end + Nanos(1));
-        self.catch_up();
-        self.label(overloaded, catalog)
+        self.store.clock().now = self.store.clock.now.max(end + Nanos(1));
+        self.current_store();
+        self.into_measurements(catalog)
     }
 
-    fn label(mut self, overloaded: bool, catalog: &Catalog) -> Measurements {
-        let mut results = *self.state.recorder.closed.take().expect("the end has passed");
-        assert!(results.books.balance(), "the books do not balance: {:?}", results.books);
-        results.model = self.state.model.name.to_owned();
-        results.strategy = self.turns.kind.name;
-        results.seed = self.seed;
-        results.marks = self.agenda.marks;
-        results.slow_cycles.limit = self.first_limits.slow_budget;
-        results.fast_cycles.limit = self.first_limits.fast_budget;
-        results.families.resize_with(catalog.families().len(), FamilyFigures::default);
-        results.families.iter_mut().zip(catalog.families()).for_each(|(family, name)| family.name.clone_from(name));
-        let (summary, latencies) = (&mut results.summary, self.latencies.finish());
+    fn into_measurements(mut self, catalog: &Catalog) -> Measurements {
+        let Closing { mut summary, mut families, samples, slow_cycles, fast_cycles, books } =
+            *self.store.recorder.closed.take().expect("the end has passed");
+        assert!(books.balance(), "the books do not balance: {books:?}");
+        let latencies = self.latencies.finish();
         summary.set_count(Metric::Requests, latencies.len());
         summary.set(Metric::RequestP50, latencies.quantile(0.5).map(Nanos::as_micros_f64));
         summary.set(Metric::RequestP99, latencies.quantile(0.99).map(Nanos::as_micros_f64));
         summary.set(Metric::RequestMax, latencies.max().map(Nanos::as_micros_f64));
-        summary.set_flag(Metric::Overloaded, overloaded);
-        results
+        summary.set_flag(Metric::Overloaded, self.overloaded);
+        // A trace may name a family only after the end.
+        families.resize_with(catalog.families().len(), Default::default);
+        let named = catalog.families().iter().cloned().zip(families);
+        Measurements {
+            model: self.store.model.name.to_owned(),
+            strategy: self.strategy.kind.name,
+            role: self.strategy.kind.role,
+            seed: self.seed,
+            summary,
+            families: named.map(|(name, figures)| FamilyFigures { name, figures }).collect(),
+            samples,
+            slow_cycles: CycleTimes { durations: slow_cycles, limit: self.first_limits.slow_budget },
+            fast_cycles: CycleTimes { durations: fast_cycles, limit: self.first_limits.fast_budget },
+            marks: self.agenda.marks,
+            books,
+            ..Measurements::default()
+        }
     }
 }

@@ -72,7 +72,7 @@ impl Session {
     pub fn new(workload: &Workload) -> Result<Self> {
         let strategy = match &StrategyKind::chosen(&workload.strategies)?[..] {
             [only] => only.clone(),
-            _ => StrategyKind::named(StrategyKind::REAL)?,
+            _ => StrategyKind::real(),
         };
         let mut workload = workload.clone();
         (workload.duration, workload.sample_every, workload.warm_up) =
@@ -80,9 +80,9 @@ impl Session {
         workload.replication.get_or_insert(Replication { replicas: 1, delay: Nanos::ZERO });
         workload.clients.poll_every = None;
         workload.events.clear();
-        let setup = ServerSetup { costs: Costs::FREE, ..workload.servers[0].clone() };
+        let setup = ServerSetup { costs: Costs::FREE, ..workload.server().clone() };
         let mut server = Server::new(&workload, &setup, &strategy, workload.seeds[0]);
-        server.state.log = Some(Vec::new());
+        server.current_store().listeners.log = Some(Vec::new());
         server.start();
         let mut catalog = Catalog::default();
         catalog.add_family("session");
@@ -115,14 +115,14 @@ impl Session {
     /// After an hour's sleep the tables have settled. Until a key is due, a tick then only moves a cursor, and a session measures none.
     fn skip_idle_ticks(&mut self, until: Nanos) {
         let server = &mut self.server;
-        let due = server.state.keyspace.deadlines().map(|(.., deadline)| deadline.stale_from()).min();
+        let due = server.store.keyspace.deadlines().map(|(.., deadline)| deadline.stale_from()).min();
         let (idle, tick) = (due.map_or(until, |due| due.min(until)).saturating_sub(server.cron_at), server.tick());
         server.cron_at += tick * (idle.0 / tick.0).saturating_sub(1);
     }
 
     /// The time since the session began.
     pub fn now(&self) -> Nanos {
-        self.server.state.clock.now
+        self.server.store.clock.now
     }
 
     /// The notifications since the last call, in order.
@@ -139,17 +139,18 @@ impl Session {
 
     fn end_turn(&mut self) {
         self.server.end_turn();
-        self.server.catch_up();
         self.follow_log();
         let now = self.now();
         self.values.catch_up(now);
-        self.server.state.replica.iter_mut().for_each(|replica| replica.catch_up(now));
+        self.server.current_store().listeners.replica.iter_mut().for_each(|replica| replica.apply_arrived(now));
     }
 
     /// Acts on what the engine has done: forgets values, sends notifications, and breaks watches.
     fn follow_log(&mut self) {
         let delay = self.replication_delay();
-        for (at, key, cause) in self.server.state.log.as_mut().map(std::mem::take).unwrap_or_default() {
+        for (at, key, cause) in
+            self.server.current_store().listeners.log.as_mut().map(std::mem::take).unwrap_or_default()
+        {
             self.transaction.touch(key, cause.is_some());
             let Some(cause) = cause else { continue };
             let gone = self.values.set(key, None, at + delay);
@@ -159,11 +160,11 @@ impl Session {
     }
 
     fn replication_delay(&self) -> Nanos {
-        self.server.state.replica.as_ref().map_or(Nanos::ZERO, |replica| replica.delay)
+        self.server.store.listeners.replica.as_ref().map_or(Nanos::ZERO, |replica| replica.delay)
     }
 
     fn rules(&self) -> CommandRules {
-        self.server.state.model.commands
+        self.server.store.model.commands
     }
 
     fn db(&self) -> Db {
@@ -175,7 +176,7 @@ impl Session {
     }
 
     fn target(&self, name: &[u8]) -> Target {
-        self.server.state.keyspace.target(self.key(name))
+        self.server.store.keyspace.target(self.key(name))
     }
 
     fn unix_millis(&self) -> i64 {
@@ -185,11 +186,11 @@ impl Session {
     /// The key as the node being asked sees it. `is_use` says whether LRU and LFU count the lookup.
     fn find(&mut self, name: &[u8], is_use: bool) -> Option<Entry> {
         let (key, target, now) = (self.key(name), self.target(name), self.now());
-        let state = &mut self.server.state;
-        match &state.replica {
+        let store = self.server.current_store();
+        match &store.listeners.replica {
             Some(replica) if self.on_replica => replica.look_up(key, now),
-            _ if is_use => state.access(target),
-            _ => state.look_up(target),
+            _ if is_use => store.access(target),
+            _ => store.look_up(target),
         }
     }
 }

@@ -4,5 +4,6 @@ use crate::expiry::StrategyKind;
 use crate::expiry::cycle::Cycle;
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new("active", || Cycle::new(false)).described("The model's slow and fast cycles alone: reads are served expired values")
+    StrategyKind::new("active", Cycle::alone)
+        .described("The model's slow and fast cycles alone: reads are served expired values")
 }

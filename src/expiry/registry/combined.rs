@@ -2,7 +2,10 @@
 
 use crate::expiry::StrategyKind;
 use crate::expiry::cycle::Cycle;
+use crate::metrics::Role;
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new(StrategyKind::REAL, || Cycle::new(true)).described("Lazy and active together: what a real server does")
+    StrategyKind::new(StrategyKind::REAL, Cycle::with_check_on_access)
+        .in_role(Role::Real)
+        .described("Lazy and active together: what a real server does")
 }

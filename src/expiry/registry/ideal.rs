@@ -2,11 +2,13 @@
 
 use crate::expiry::deadlines::Deadlines;
 use crate::expiry::{Context, IndexCost, Outcome, Strategy, StrategyKind, Turn};
+use crate::metrics::Role;
 use crate::units::{Bytes, Deadline, Key, Nanos};
 
 pub(super) fn kind() -> StrategyKind {
-    let kind = StrategyKind::new("ideal", Ideal::default).described("Gone at the deadline, at no cost: the bound on any strategy");
-    StrategyKind { is_oracle: true, ..kind }
+    StrategyKind::new("ideal", Ideal::default)
+        .in_role(Role::Oracle)
+        .described("Gone at the deadline, at no cost: the bound on any strategy")
 }
 
 #[derive(Default)]

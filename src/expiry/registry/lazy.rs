@@ -2,9 +2,12 @@
 //! touched again is never freed.
 
 use crate::expiry::{Context, Outcome, Strategy, StrategyKind, Turn};
+use crate::metrics::Role;
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new(StrategyKind::LAZY, || Lazy).described("A stale key is deleted when a command touches it, and never otherwise")
+    StrategyKind::new(StrategyKind::LAZY, || Lazy)
+        .in_role(Role::LazyOnly)
+        .described("A stale key is deleted when a command touches it, and never otherwise")
 }
 
 struct Lazy;

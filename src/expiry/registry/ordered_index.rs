@@ -12,7 +12,8 @@ use crate::units::{Bytes, Deadline, Key};
 const COST: IndexCost = IndexCost::new(Bytes(21), 6);
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new("ordered-index", OrderedIndex::default).described("A tree ordered by deadline, drained from the front under the cycle's time limits")
+    StrategyKind::new("ordered-index", OrderedIndex::default)
+        .described("A tree ordered by deadline, drained from the front under the cycle's time limits")
 }
 
 #[derive(Default)]

@@ -12,7 +12,8 @@ use crate::units::{Bytes, Deadline, Key, Nanos};
 const COST: IndexCost = IndexCost::new(Bytes(64), 2);
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new("timer-list", TimerList::default).described("A timer for each key on the event loop's linked list, walked on every turn")
+    StrategyKind::new("timer-list", TimerList::default)
+        .described("A timer for each key on the event loop's linked list, walked on every turn")
 }
 
 #[derive(Default)]

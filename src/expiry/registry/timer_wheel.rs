@@ -15,7 +15,8 @@ const TICK_BITS: [u32; 5] = [30, 36, 42, 47, 49];
 const COST: IndexCost = IndexCost::new(Bytes(16), 2);
 
 pub(super) fn kind() -> StrategyKind {
-    StrategyKind::new("timer-wheel", TimerWheel::default).described("Five wheels of buckets with ticks from 1.07 s up, as in Caffeine")
+    StrategyKind::new("timer-wheel", TimerWheel::default)
+        .described("Five wheels of buckets with ticks from 1.07 s up, as in Caffeine")
 }
 
 #[derive(Default)]

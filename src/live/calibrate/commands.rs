@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::live::Build;
 use crate::live::connection::Connection;
 use crate::live::server::RealServer;
-use crate::model::Resize;
 
 /// Nanoseconds for a command, and for a turn of the loop.
 pub(super) fn command_and_turn(build: &Build) -> Result<(f64, f64)> {
@@ -17,7 +16,8 @@ pub(super) fn command_and_turn(build: &Build) -> Result<(f64, f64)> {
 /// Nanoseconds to rehash a key.
 pub(super) fn rehash(build: &Build) -> Result<f64> {
     // One key more than the table takes before it grows.
-    let full = if build.model()?.0.table.resize == Resize::SevenSlots { 7 << 17 } else { 1 << 20 };
+    let per_bucket = build.model()?.0.table.resize.keys_per_bucket;
+    let full = per_bucket * ((1 << 20) / per_bucket.next_power_of_two());
     on_server(build, "activerehashing no\n", |connection| measure_rehash(connection, full + 1))
 }
 

@@ -59,8 +59,8 @@ impl Session {
     pub(super) fn debug(&mut self, call: Call) -> Answer {
         match &words(&call)[..] {
             [verb, flag] if verb == "set-active-expire" => {
-                self.server.turns.enabled = integer(flag.as_bytes())? != 0;
-                self.server.refresh();
+                self.server.strategy.enabled = integer(flag.as_bytes())? != 0;
+                self.server.reschedule();
                 Reply::ok()
             }
             _ => Err(only("DEBUG SET-ACTIVE-EXPIRE")),
@@ -76,10 +76,10 @@ impl Session {
 
     /// The fields that concern expiry, whatever section is asked for.
     pub(super) fn info(&mut self, _: Call) -> Answer {
-        let (state, keyspace) = (&self.server.state, self.keyspace());
+        let (store, keyspace) = (&self.server.store, self.keyspace());
         let (expired, evicted) =
-            if self.on_replica { (0, 0) } else { (state.recorder.expired_keys(), state.recorder.evicted_keys()) };
-        let memory = if self.on_replica { keyspace.used_bytes() } else { state.used_memory() };
+            if self.on_replica { (0, 0) } else { (store.totals.expired_keys, store.totals.evicted_keys) };
+        let memory = if self.on_replica { keyspace.used_bytes() } else { store.used_memory() };
         let mut text = format!("used_memory:{}\nexpired_keys:{expired}\nevicted_keys:{evicted}", memory.0);
         for (db, database) in keyspace
             .in_use()

@@ -63,7 +63,7 @@ impl Session {
     pub(super) fn change_deadline(&mut self, name: &[u8], entry: Entry, when: When, condition: Condition) -> bool {
         // Tested here, since the engine cannot tell two far deadlines apart.
         let changed = condition.allows(self.unix_deadline(name, entry), when.unix_millis)
-            && self.server.state.set_expiry(entry, when.expiry, Condition::Always);
+            && self.server.current_store().set_expiry(entry, when.expiry, Condition::Always);
         if changed {
             self.remember(name, |stored| stored.far_deadline = when.unix_millis);
         }

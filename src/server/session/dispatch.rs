@@ -3,6 +3,7 @@
 use super::Session;
 use super::reply::{Answer, Reply, lowercase};
 use crate::model::CommandRules;
+use crate::server::store::Room;
 
 /// A command's lowercase name, and the words after it.
 pub(super) struct Call<'a> {
@@ -93,8 +94,8 @@ impl Session {
             Some(command) if self.on_replica => allow_on_replica(command),
             Some(command) => {
                 self.wait_for_pause(command);
-                let has_room = self.server.begin_command();
-                let is_refused = !has_room && command.effect == Effect::Stores;
+                let room = self.server.begin_command();
+                let is_refused = room == Room::Full && command.effect == Effect::Stores;
                 if is_refused {
                     Err(Reply::Error("OOM command not allowed when used memory > 'maxmemory'.".to_owned()))
                 } else {

@@ -13,7 +13,7 @@ impl Session {
     pub(super) fn del(&mut self, call: Call) -> Answer {
         let cause = if call.name == "unlink" { Cause::Unlinked } else { Cause::Deleted };
         let targets: Vec<Target> = call.args.iter().map(|name| self.target(name)).collect();
-        Reply::count(targets.into_iter().filter(|&target| self.server.state.delete(target, cause)).count())
+        Reply::count(targets.into_iter().filter(|&target| self.server.current_store().delete(target, cause)).count())
     }
 
     pub(super) fn exists(&mut self, call: Call) -> Answer {
@@ -23,7 +23,7 @@ impl Session {
     pub(super) fn select(&mut self, call: Call) -> Answer {
         let number = integer(&call.args[0])
             .map_err(|error| if self.rules().has_6_2_commands { error } else { Reply::error("invalid DB index") })?;
-        let db = u16::try_from(number).ok().filter(|&db| db < self.server.state.settings.databases);
+        let db = u16::try_from(number).ok().filter(|&db| db < self.server.store.settings.databases);
         self.selected[usize::from(self.on_replica)] = Db(db.ok_or_else(|| Reply::error("DB index is out of range"))?);
         Reply::ok()
     }
@@ -40,7 +40,7 @@ impl Session {
             return Err(Reply::syntax_error());
         }
         let databases = if call.name == "flushall" { self.keyspace().in_use().to_vec() } else { vec![self.db()] };
-        databases.into_iter().for_each(|db| self.server.state.flush(db));
+        databases.into_iter().for_each(|db| self.server.current_store().flush(db));
         Reply::ok()
     }
 
@@ -56,7 +56,7 @@ impl Session {
                 .then(|| Reply::Bulk(name.clone()))
         };
         let mut names = Vec::new();
-        let next = match &self.server.state.replica {
+        let next = match &self.server.store.listeners.replica {
             Some(replica) if on_replica => {
                 let mut positions = Vec::new();
                 let next = replica.keyspace.database(db).scan(cursor, count, &mut positions);
@@ -64,7 +64,7 @@ impl Session {
                 names.extend(keys.filter(|&key| replica.look_up(key, now).is_some()).filter_map(matching_name));
                 next
             }
-            _ => self.server.state.scan(
+            _ => self.server.current_store().scan(
                 db,
                 cursor,
                 count,
@@ -77,8 +77,13 @@ impl Session {
 
     /// Of the node being asked.
     pub(super) fn keyspace(&self) -> &Keyspace {
-        let state = &self.server.state;
-        state.replica.as_ref().filter(|_| self.on_replica).map_or(&state.keyspace, |replica| &replica.keyspace)
+        let store = &self.server.store;
+        store
+            .listeners
+            .replica
+            .as_ref()
+            .filter(|_| self.on_replica)
+            .map_or(&store.keyspace, |replica| &replica.keyspace)
     }
 }
 

@@ -73,7 +73,7 @@ impl Session {
         let count = count.checked_add(1).ok_or_else(|| Reply::error("increment or decrement would overflow"))?;
         let value = count.to_string().into_bytes();
         let (shape, target) = (self.shape(name, &value)?, self.target(name));
-        self.server.state.update(target, old, shape, Expiry::Never);
+        self.server.current_store().update(target, old, shape, Expiry::Never);
         self.remember(name, |stored| stored.value = value);
         Ok(Reply::Integer(count))
     }
@@ -128,7 +128,7 @@ impl Session {
 
     fn write(&mut self, name: &[u8], old: Option<Entry>, value: &[u8], when: When) -> Result<(), Reply> {
         let (shape, target) = (self.shape(name, value)?, self.target(name));
-        self.server.state.set(target, old, shape, when.expiry);
+        self.server.current_store().set(target, old, shape, when.expiry);
         self.remember(name, |stored| {
             stored.value = value.to_vec();
             stored.far_deadline = when.unix_millis.or(stored.far_deadline);
@@ -139,7 +139,7 @@ impl Session {
     /// Changes what the session keeps of a key, if the engine still has the key.
     pub(super) fn remember(&mut self, name: &[u8], change: impl FnOnce(&mut Stored)) {
         self.follow_log();
-        if self.server.state.keyspace.peek(self.target(name)).is_some() {
+        if self.server.store.keyspace.peek(self.target(name)).is_some() {
             let key = self.key(name);
             let mut stored = self
                 .values

@@ -1,16 +1,16 @@
 //! What commands do to keys. Workloads and sessions both run these.
 
-use super::replica::Change;
-use super::state::State;
+use super::Store;
+use super::change::{Freeing, ValueIs};
 use crate::keyspace::{Cause, Entry, Target};
 use crate::model::{Cost, PastDeadline};
 use crate::request::{Condition, Expiry, ShapeId};
 use crate::units::{Db, Deadline, Key, Millis};
 
-impl State {
+impl Store {
     /// Finds a key with the lazy check, as every command does first.
     #[inline(always)]
-    pub(super) fn look_up(&mut self, target: Target) -> Option<Entry> {
+    pub(in crate::server) fn look_up(&mut self, target: Target) -> Option<Entry> {
         let now = self.clock.now;
         let entry = self.keyspace.find(target, &mut self.clock);
         match entry {
@@ -31,30 +31,36 @@ impl State {
 
     /// A lookup that LRU and LFU count as a use.
     #[inline(always)]
-    pub(super) fn access(&mut self, target: Target) -> Option<Entry> {
+    pub(in crate::server) fn access(&mut self, target: Target) -> Option<Entry> {
         let entry = self.look_up(target);
-        if self.usage.is_some() {
-            self.record_use(target, false);
+        if self.usage.is_some()
+            && let Some(entry) = entry
+        {
+            self.record_use(entry);
         }
         entry
     }
 
     /// GET.
     #[inline(always)]
-    pub(super) fn get(&mut self, target: Target) -> Option<Entry> {
+    pub(in crate::server) fn get(&mut self, target: Target) -> Option<Entry> {
         let now = self.clock.now;
         let entry = self.access(target);
-        self.recorder.tally.count_read(entry.is_some(), entry.is_some_and(|entry| entry.is_stale(now)));
+        self.tally.reads += 1;
+        self.tally.found += u64::from(entry.is_some());
+        self.tally.stale_reads += u64::from(entry.is_some_and(|entry| entry.is_stale(now)));
         entry
     }
 
     /// GET, where nothing depends on what it finds.
     #[inline(always)]
-    pub(super) fn read(&mut self, target: Target) {
+    pub(in crate::server) fn read(&mut self, target: Target) {
         if self.usage.is_none()
-            && let Some(found) = self.keyspace.database(target.db).glance(target.position, self.clock.now)
+            && let Some(found) =
+                self.keyspace.database(target.db).contains_without_effects(target.position, self.clock.now)
         {
-            self.recorder.tally.count_read(found, false);
+            self.tally.reads += 1;
+            self.tally.found += u64::from(found);
         } else {
             self.get(target);
         }
@@ -62,28 +68,28 @@ impl State {
 
     /// SET, on what [`Self::access`] just found at `target`.
     #[inline]
-    pub(super) fn set(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry) {
+    pub(in crate::server) fn set(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry) {
         let rule = self.model.commands.past_deadline;
         if rule != PastDeadline::SetStores && self.has_come(expiry) {
-            self.recorder.count_expiry_without_removal(rule == PastDeadline::SetCounts);
+            self.totals.expired_keys += u64::from(rule == PastDeadline::SetCounts);
             return old.into_iter().for_each(|old| self.remove_for_past_deadline(old));
         }
         if let Some(old) = old {
-            self.free_value(old, self.settings.lazyfree_server_del);
+            self.free_value(old, Freeing::of(Cause::Overwritten, &self.settings));
         }
-        self.store(target, old, shape, expiry, true);
+        self.write(target, old, shape, expiry, ValueIs::New);
     }
 
     /// INCR, or any change in place: a key that exists keeps its deadline, and a new one takes `expiry`.
-    pub(super) fn update(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry) {
+    pub(in crate::server) fn update(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry) {
         match old {
-            Some(_) => self.store(target, old, shape, Expiry::Keep, false),
+            Some(_) => self.write(target, old, shape, Expiry::Keep, ValueIs::Kept),
             None => self.set(target, None, shape, expiry),
         }
     }
 
     /// The EXPIRE family, GETEX's second half, or PERSIST for `Never`. Says whether anything changed.
-    pub(super) fn set_expiry(&mut self, entry: Entry, expiry: Expiry, condition: Condition) -> bool {
+    pub(in crate::server) fn set_expiry(&mut self, entry: Entry, expiry: Expiry, condition: Condition) -> bool {
         let new = expiry.deadline(self.clock.now, entry.deadline);
         if expiry == Expiry::Keep || !condition.allows(entry.deadline, new) || entry.deadline.or(new).is_none() {
             return false;
@@ -91,18 +97,18 @@ impl State {
         if self.has_come(expiry) {
             self.remove_for_past_deadline(entry);
         } else {
-            self.store(entry.target, Some(entry), entry.shape, expiry, false);
+            self.write(entry.target, Some(entry), entry.shape, expiry, ValueIs::Kept);
         }
         true
     }
 
     /// DEL or UNLINK, by its cause. Says whether the key was there.
-    pub(super) fn delete(&mut self, target: Target, cause: Cause) -> bool {
+    pub(in crate::server) fn delete(&mut self, target: Target, cause: Cause) -> bool {
         self.look_up(target).map(|entry| self.remove(entry, cause)).is_some()
     }
 
     /// FLUSHDB.
-    pub(super) fn flush(&mut self, db: Db) {
+    pub(in crate::server) fn flush(&mut self, db: Db) {
         for position in self.keyspace.database(db).positions() {
             let entry = self.keyspace.peek(Target { db, position }).expect("it was just listed");
             self.remove(entry, Cause::Deleted);
@@ -111,7 +117,7 @@ impl State {
     }
 
     /// SCAN: gives `found` each live key that `wanted` accepts, and expires the stale ones that it accepts. Returns the next cursor.
-    pub(super) fn scan(
+    pub(in crate::server) fn scan(
         &mut self,
         db: Db,
         cursor: u64,
@@ -119,16 +125,15 @@ impl State {
         mut wanted: impl FnMut(Key) -> bool,
         mut found: impl FnMut(Key),
     ) -> u64 {
-        let mut positions = std::mem::take(&mut self.found);
+        let mut positions = Vec::new();
         let next = self.keyspace.database(db).scan(cursor, count, &mut positions);
         self.clock.charge(Cost::ScanKey, positions.len() as u64);
-        for target in positions.drain(..).map(|position| Target { db, position }) {
+        for target in positions.into_iter().map(|position| Target { db, position }) {
             let key = self.keyspace.key(target);
             if wanted(key) && self.look_up(target).is_some() {
                 found(key);
             }
         }
-        self.found = positions;
         next
     }
 
@@ -149,46 +154,5 @@ impl State {
             _ => Cause::Deleted,
         };
         self.remove(entry, cause);
-    }
-
-    #[inline(always)]
-    fn store(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry, new_value: bool) {
-        let deadline = expiry.deadline(self.clock.now, old.and_then(|old| old.deadline));
-        match old {
-            Some(old) => self.keyspace.replace(old, shape, deadline, new_value, &mut self.clock),
-            None => self.keyspace.insert(target, shape, deadline, &mut self.clock),
-        }
-        if self.usage.is_some() && old.is_none() {
-            self.record_use(target, true);
-        }
-        if self.is_observed() {
-            self.announce_write(target, shape, expiry, old.and_then(|old| old.deadline), deadline);
-        }
-    }
-
-    fn announce_write(
-        &mut self,
-        target: Target,
-        shape: ShapeId,
-        expiry: Expiry,
-        old: Option<Deadline>,
-        deadline: Option<Deadline>,
-    ) {
-        let key = self.keyspace.key(target);
-        if let Some(evictor) = &mut self.evictor {
-            evictor.follow(old, deadline);
-        }
-        if let Some(replica) = &mut self.replica {
-            let expiry = match (expiry, deadline) {
-                (Expiry::After(_), Some(deadline)) if !self.model.commands.replicates_relative_ttl => {
-                    Expiry::At(deadline)
-                }
-                _ => expiry,
-            };
-            replica.send(key, Change::Store(shape, expiry), self.clock.now);
-        }
-        if let Some(log) = &mut self.log {
-            log.push((self.clock.now, key, None));
-        }
     }
 }

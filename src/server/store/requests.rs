@@ -1,35 +1,49 @@
 //! Which commands a workload's request stands for.
 
-use super::state::State;
+use super::Store;
 use crate::keyspace::{Cause, Target};
 use crate::model::Cost;
 use crate::request::{Condition, Expiry, Op, Request};
 
-impl State {
-    /// Runs a request whose first command has been charged. Under maxmemory, `has_room` says whether it may store.
-    /// Returns true if a miss's write has to wait for a pause to end.
+/// Whether `maxmemory` lets a command store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::server) enum Room {
+    Available,
+    Full,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::server) enum Served {
+    Wholly,
+    /// The read missed, and the write that follows has to wait for a pause to end.
+    FillWaits,
+}
+
+impl Store {
+    /// Runs a request whose first command has been charged.
     #[inline(always)]
-    pub(super) fn execute(&mut self, request: &Request, target: Target, has_room: bool) -> bool {
+    pub(in crate::server) fn execute(&mut self, request: &Request, target: Target, room: Room) -> Served {
         let Request { op, shape, expiry, .. } = *request;
         match op {
             Op::Get if expiry == Expiry::Keep => self.read(target),
-            Op::Set if has_room => {
+            Op::Set if room == Room::Available => {
                 let old = self.access(target);
                 self.set(target, old, shape, expiry);
             }
-            _ => return self.execute_other(request, target, has_room),
+            _ => return self.execute_other(request, target, room),
         }
-        false
+        Served::Wholly
     }
 
-    fn execute_other(&mut self, request: &Request, target: Target, has_room: bool) -> bool {
+    fn execute_other(&mut self, request: &Request, target: Target, room: Room) -> Served {
         let Request { op, shape, expiry, db, .. } = *request;
+        let has_room = room == Room::Available;
         match op {
             Op::Get => _ = self.get(target).map(|entry| self.set_expiry(entry, expiry, Condition::Always)),
             Op::GetOrFill | Op::RenewOrFill => match self.get(target) {
                 Some(entry) if op == Op::RenewOrFill => _ = self.set_expiry(entry, expiry, Condition::Always),
                 Some(_) => {}
-                None if self.paused => return true,
+                None if self.paused => return Served::FillWaits,
                 None => {
                     self.clock.charge(Cost::Command, 1);
                     if has_room { self.set(target, None, shape, expiry) } else { self.refuse_write() }
@@ -51,6 +65,11 @@ impl State {
             Op::Flush => self.flush(db),
             Op::FlushAll => self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db)),
         }
-        false
+        Served::Wholly
+    }
+
+    pub(in crate::server) fn refuse_write(&mut self) {
+        self.tally.writes_refused += 1;
+        self.tally.writes_refused_while_stale += u64::from(self.holds_stale_key());
     }
 }

@@ -1,31 +1,41 @@
 //! Turns a run's counters into its figures.
 
-use super::recorder::Tally;
-use super::state::State;
+use super::Recorder;
 use crate::keyspace::StaleTotals;
-use crate::metrics::{CycleTimes, FamilyFigures, Figures, Measurements, Metric, Sample, TimeHistogram};
+use crate::metrics::{Books, Figures, Metric, Sample, TimeHistogram};
+use crate::server::store::{Store, Tally};
 use crate::units::Nanos;
 
 /// Keys still stale make a percentile a lower bound if, by staying for good, they would raise it by more than this.
 const NEGLIGIBLE_RISE: f64 = 0.01;
 
-impl State {
-    /// All but what only the loop knows: names, request latencies and events.
-    pub(super) fn close_books(&mut self, end: Nanos) -> Measurements {
-        let span = end.saturating_sub(self.recorder.warm_up);
-        let families = self.keyspace.stale_totals(end);
+/// What the store has to say at a run's end. The loop adds names, request latencies and events.
+#[derive(Debug)]
+pub(in crate::server) struct Closing {
+    pub summary: Figures,
+    pub families: Vec<Figures>,
+    pub samples: Vec<Sample>,
+    pub slow_cycles: TimeHistogram,
+    pub fast_cycles: TimeHistogram,
+    pub books: Books,
+}
+
+impl Recorder {
+    pub(super) fn close_books(&mut self, store: &mut Store, end: Nanos) -> Closing {
+        let span = end.saturating_sub(self.warm_up);
+        let families = store.keyspace.stale_totals(end);
         let whole = sum(&families);
-        let on_replica = self.replica.as_ref().map(|replica| sum(&replica.keyspace.stale_totals(end)));
-        if self.recorder.samples.last().is_none_or(|last| last.at < end) {
-            self.take_sample(end, whole.at_end, on_replica.as_ref().map(|totals| totals.at_end));
+        let on_replica = store.listeners.replica.as_ref().map(|replica| sum(&replica.keyspace.stale_totals(end)));
+        if self.samples.last().is_none_or(|last| last.at < end) {
+            self.take_sample(store, end, whole.at_end, on_replica.as_ref().map(|totals| totals.at_end));
         }
-        let tally = std::mem::take(&mut self.recorder.tally);
-        let samples = std::mem::take(&mut self.recorder.samples);
+        let tally = std::mem::take(&mut store.tally);
+        let samples = std::mem::take(&mut self.samples);
 
         let mut summary = stale_figures(&whole, tally.evicted.iter().sum(), span);
         add_counts(&mut summary, &tally);
         add_times(&mut summary, &tally, span);
-        add_sampled(&mut summary, &samples[samples.partition_point(|sample| sample.at < self.recorder.warm_up)..]);
+        add_sampled(&mut summary, &samples[samples.partition_point(|sample| sample.at < self.warm_up)..]);
         summary.set(
             Metric::ReplicaStaleKeysMean,
             on_replica.as_ref().map(|totals| totals.key_nanos as f64 / span.0 as f64),
@@ -35,18 +45,14 @@ impl State {
             on_replica.as_ref().map(|totals| totals.byte_nanos as f64 / span.0 as f64),
         );
         summary.set(Metric::SimulatedSeconds, end.as_secs_f64());
-        let family = |(index, totals)| FamilyFigures {
-            name: String::new(),
-            figures: stale_figures(totals, tally.evicted.get(index).copied().unwrap_or(0), span),
-        };
-        Measurements {
+        let family = |(index, totals)| stale_figures(totals, tally.evicted.get(index).copied().unwrap_or(0), span);
+        Closing {
             summary,
             families: families.iter().enumerate().map(family).collect(),
             samples,
-            slow_cycles: CycleTimes { durations: tally.slow, limit: Nanos::ZERO },
-            fast_cycles: CycleTimes { durations: tally.fast, limit: Nanos::ZERO },
-            books: self.keyspace.books(),
-            ..Measurements::default()
+            slow_cycles: tally.slow,
+            fast_cycles: tally.fast,
+            books: store.books(),
         }
     }
 }
@@ -58,7 +64,7 @@ fn sum(families: &[StaleTotals]) -> StaleTotals {
 }
 
 /// The figures that a family has too.
-pub(super) fn stale_figures(totals: &StaleTotals, evicted: u64, span: Nanos) -> Figures {
+fn stale_figures(totals: &StaleTotals, evicted: u64, span: Nanos) -> Figures {
     let mut figures = Figures::default();
     figures.set(Metric::StaleKeysMean, totals.key_nanos as f64 / span.0 as f64);
     figures.set(Metric::StaleBytesMean, totals.byte_nanos as f64 / span.0 as f64);

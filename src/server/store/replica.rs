@@ -5,28 +5,28 @@
 use std::collections::VecDeque;
 
 use crate::keyspace::{Cause, Entry, Keyspace};
-use crate::model::{Clock, Costs};
+use crate::model::{Clock, Costs, Settings};
 use crate::request::{Expiry, ShapeId};
 use crate::units::{Key, Nanos};
 use crate::workload::Replication;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Change {
+pub(in crate::server) enum Replicated {
     Store(ShapeId, Expiry),
     Delete,
 }
 
-pub(super) struct Replica {
+pub(in crate::server) struct Replica {
     pub keyspace: Keyspace,
     pub count: u64,
     pub delay: Nanos,
     /// Set to each change's time of arrival: the replica is taken to keep up.
     clock: Clock,
-    in_flight: VecDeque<(Nanos, Key, Change)>,
+    in_flight: VecDeque<(Nanos, Key, Replicated)>,
 }
 
 impl Replica {
-    pub(super) fn new(keyspace: Keyspace, replication: Replication, costs: Costs) -> Self {
+    pub(in crate::server) fn new(keyspace: Keyspace, replication: Replication, costs: Costs) -> Self {
         Self {
             keyspace,
             count: replication.replicas,
@@ -36,19 +36,19 @@ impl Replica {
         }
     }
 
-    pub(super) fn send(&mut self, key: Key, change: Change, now: Nanos) {
+    pub(in crate::server) fn send(&mut self, key: Key, change: Replicated, now: Nanos) {
         let target = self.keyspace.target(key);
         self.keyspace.database(key.db).prefetch(target.position);
         self.in_flight.push_back((now + self.delay, key, change));
     }
 
     /// Applies what has arrived by `now`.
-    pub(super) fn catch_up(&mut self, now: Nanos) {
+    pub(in crate::server) fn apply_arrived(&mut self, now: Nanos) {
         self.apply_until(now, now);
     }
 
     /// Applies all that is on its way, as a failover waits for.
-    pub(super) fn drain(&mut self, now: Nanos) {
+    pub(in crate::server) fn apply_all(&mut self, now: Nanos) {
         self.apply_until(Nanos::NEVER, now);
     }
 
@@ -59,27 +59,27 @@ impl Replica {
             let (at, target) = (self.clock.now, self.keyspace.target(key));
             // The primary's commands see stale keys as alive.
             match (change, self.keyspace.find(target, &mut self.clock)) {
-                (Change::Store(shape, expiry), None) => {
+                (Replicated::Store(shape, expiry), None) => {
                     self.keyspace.insert(target, shape, expiry.deadline(at, None), &mut self.clock)
                 }
-                (Change::Store(shape, expiry), Some(old)) => {
-                    self.keyspace.replace(old, shape, expiry.deadline(at, old.deadline), false, &mut self.clock);
+                (Replicated::Store(shape, expiry), Some(old)) => {
+                    self.keyspace.amend(old, shape, expiry.deadline(at, old.deadline), &mut self.clock);
                 }
-                (Change::Delete, Some(old)) => self.keyspace.remove(old, Cause::Deleted, &mut self.clock),
-                (Change::Delete, None) => {}
+                (Replicated::Delete, Some(old)) => self.keyspace.remove(old, Cause::Deleted, &mut self.clock),
+                (Replicated::Delete, None) => {}
             }
         }
     }
 
     /// Its own cron: tables are kept up, and no cycle runs.
-    pub(super) fn tick(&mut self, now: Nanos, active_rehashing: bool, hz: u64) {
-        self.catch_up(now);
+    pub(in crate::server) fn tick(&mut self, now: Nanos, settings: &Settings, hz: u64) {
+        self.apply_arrived(now);
         self.clock.now = now;
-        self.keyspace.maintain(active_rehashing, hz, &mut self.clock);
+        self.keyspace.maintain(settings, hz, &mut self.clock);
     }
 
     /// A client's read: a stale key is missing, yet stays.
-    pub(super) fn look_up(&self, key: Key, now: Nanos) -> Option<Entry> {
+    pub(in crate::server) fn look_up(&self, key: Key, now: Nanos) -> Option<Entry> {
         self.keyspace.peek(self.keyspace.target(key)).filter(|entry| !entry.is_stale(now))
     }
 }

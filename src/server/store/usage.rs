@@ -1,7 +1,7 @@
 //! The word that LRU and LFU keep beside each key.
 
-use super::state::State;
-use crate::keyspace::Target;
+use super::Store;
+use crate::keyspace::{Entry, Target};
 use crate::model::{Ranking, Settings};
 use crate::random::Stream;
 use crate::units::Nanos;
@@ -12,17 +12,17 @@ const MOST_COUNT: u32 = 255;
 
 /// Under LRU the word is the second of the last use. Under LFU it is the minute of the last use, above a logarithmic counter.
 /// Under `volatile-ttl` it is the millisecond in which the key was made, which gives its place in its chain.
-pub(super) struct UseTracker {
+pub(in crate::server) struct UseTracker {
     pub ranking: Ranking,
     stream: Stream,
 }
 
 impl UseTracker {
-    pub(super) fn new(ranking: Ranking, seed: u64) -> Self {
+    pub(in crate::server) fn new(ranking: Ranking, seed: u64) -> Self {
         Self { ranking, stream: Stream::new(seed, &["primary", "lfu"]) }
     }
 
-    pub(super) fn initial(&self, now: Nanos) -> u32 {
+    pub(in crate::server) fn initial(&self, now: Nanos) -> u32 {
         match self.ranking {
             Ranking::Lfu => minute(now) << 8 | INITIAL_COUNT,
             Ranking::Ttl => now.whole_millis().0 as u32,
@@ -42,7 +42,7 @@ impl UseTracker {
     }
 
     /// The higher, the sooner the key should go.
-    pub(super) fn idleness(&self, word: u32, now: Nanos, settings: &Settings) -> i64 {
+    pub(in crate::server) fn idleness(&self, word: u32, now: Nanos, settings: &Settings) -> i64 {
         if self.ranking == Ranking::Lfu {
             MOST_COUNT - decayed_count(word, now, settings)
         } else {
@@ -65,15 +65,18 @@ fn decayed_count(word: u32, now: Nanos, settings: &Settings) -> u32 {
     (word & MOST_COUNT).saturating_sub(periods as u32)
 }
 
-impl State {
-    pub(super) fn record_use(&mut self, target: Target, is_new: bool) {
-        let (Some(usage), Some(entry)) = (&mut self.usage, self.keyspace.peek(target)) else { return };
+impl Store {
+    #[inline]
+    pub(super) fn record_use(&mut self, entry: Entry) {
+        if let (Some(usage), Some(word)) = (&mut self.usage, self.keyspace.database_mut(entry.target.db).usage(entry)) {
+            *word = usage.after_use(*word, self.clock.now, &self.settings);
+        }
+    }
+
+    pub(super) fn record_creation(&mut self, target: Target) {
+        let (Some(usage), Some(entry)) = (&self.usage, self.keyspace.peek(target)) else { return };
         if let Some(word) = self.keyspace.database_mut(target.db).usage(entry) {
-            *word = if is_new {
-                usage.initial(self.clock.now)
-            } else {
-                usage.after_use(*word, self.clock.now, &self.settings)
-            };
+            *word = usage.initial(self.clock.now);
         }
     }
 }

@@ -6,28 +6,29 @@ use crate::keyspace::Price;
 use crate::units::{Bytes, Nanos};
 
 #[derive(Debug, Default)]
-pub(super) struct BackgroundFrees {
+pub(in crate::server) struct BackgroundFrees {
     /// When each value will have been freed. The thread takes them one at a time.
     queue: VecDeque<(Nanos, Bytes)>,
     pending: Bytes,
 }
 
 impl BackgroundFrees {
-    pub(super) fn hand_over(&mut self, price: &Price, now: Nanos) {
-        self.catch_up(now);
+    pub(in crate::server) fn hand_over(&mut self, price: &Price, now: Nanos) {
+        self.release_finished(now);
         let start = self.queue.back().map_or(now, |&(busy_until, _)| busy_until);
         self.queue.push_back(((start + price.free_time).min(Nanos::NEVER), price.value_bytes));
         self.pending += price.value_bytes;
     }
 
-    pub(super) fn catch_up(&mut self, now: Nanos) {
+    #[inline]
+    pub(in crate::server) fn release_finished(&mut self, now: Nanos) {
         while let Some(&(_, bytes)) = self.queue.front().filter(|&&(done, _)| done <= now) {
             self.pending -= bytes;
             self.queue.pop_front();
         }
     }
 
-    pub(super) fn pending(&self) -> Bytes {
+    pub(in crate::server) fn pending(&self) -> Bytes {
         self.pending
     }
 }

@@ -1,0 +1,174 @@
+//! The server's side of a strategy's [`Context`](crate::expiry::Context).
+
+use super::recorder::RecordedStore;
+use super::store::CronRate;
+use crate::expiry::{ExpiresTable, Host, Sampled};
+use crate::keyspace::{Among, Cause, Entry, Picks, Position, Target, Visit};
+use crate::model::{Cost, CycleLimits, CycleRules, Pick};
+use crate::random::Stream;
+use crate::units::{Db, Deadline, Key, Millis, Nanos};
+
+/// What the server keeps for the strategy's turns.
+pub(super) struct TurnState {
+    pub rate: CronRate,
+    /// The loop slept long before the turn under way.
+    pub just_woke: bool,
+    /// What the turn under way has sampled.
+    pub sampled: Sampled,
+    picks: Picks,
+    /// The strategy's own random numbers.
+    draws: Stream,
+    /// The stale keys of one walk over a table.
+    found: Vec<Position>,
+}
+
+impl TurnState {
+    pub(super) fn new(rate: CronRate, seed: u64) -> Self {
+        Self {
+            rate,
+            just_woke: false,
+            sampled: Sampled::default(),
+            picks: Picks::new(Stream::new(seed, &["primary", "picks"])),
+            draws: Stream::new(seed, &["primary", "strategy"]),
+            found: Vec::new(),
+        }
+    }
+}
+
+pub(super) struct StrategyHost<'a> {
+    pub store: &'a mut RecordedStore,
+    pub turn: &'a mut TurnState,
+}
+
+impl Host for StrategyHost<'_> {
+    fn now(&self) -> Nanos {
+        self.store.clock.now
+    }
+
+    fn rules(&self) -> &CycleRules {
+        &self.store.model.cycle
+    }
+
+    fn limits(&self) -> &CycleLimits {
+        &self.turn.rate.limits
+    }
+
+    fn databases(&self) -> u16 {
+        self.store.settings.databases
+    }
+
+    fn databases_in_use(&self) -> &[Db] {
+        self.store.keyspace.in_use()
+    }
+
+    fn expires_table(&self, db: Db) -> ExpiresTable {
+        let table = &self.store.keyspace.database(db).expires;
+        ExpiresTable { keys: table.keys(), buckets: table.buckets() }
+    }
+
+    fn stale_estimate(&self) -> f64 {
+        self.store.totals.stale_estimate
+    }
+
+    fn sample(&mut self, db: Db, keys: u64) -> Sampled {
+        let (rules, table) = (self.store.model.cycle, self.expires_table(db));
+        if rules.pick == Pick::Random {
+            return self.sample_at_random(db, keys);
+        }
+        if rules.wrap_ends_visit && table.is_sparse() {
+            self.store.change().keyspace.database_mut(db).restart_cursor();
+            return Sampled { finished_pass: true, ..Sampled::default() };
+        }
+        let (wanted, before) = (keys.min(table.keys), self.first_live_deadline());
+        let most_steps = wanted * rules.steps_per_key;
+        let (mut sampled, mut steps) = (Sampled::default(), 0);
+        while sampled.keys < wanted && steps < most_steps && !sampled.finished_pass {
+            let (database, found) = (self.store.change().keyspace.database_mut(db), &mut self.turn.found);
+            let visit = match rules.pick {
+                Pick::ScanCursor => {
+                    database.advance_scan_cursor(wanted - sampled.keys, most_steps - steps, before, found)
+                }
+                _ => database.advance_linear_cursor(before, found),
+            };
+            steps += visit.steps;
+            sampled.keys += visit.keys;
+            sampled.finished_pass = visit.wrapped && rules.wrap_ends_visit;
+            sampled.expired += self.expire_found(db, visit, rules.pick);
+        }
+        self.count(sampled)
+    }
+
+    fn sample_at_random(&mut self, db: Db, keys: u64) -> Sampled {
+        let (before, mut sampled) = (self.first_live_deadline(), Sampled::default());
+        for _ in 0..keys.min(self.expires_table(db).keys) {
+            let store = self.store.change();
+            store.keyspace.step_expires_rehash(db, &mut store.clock);
+            let database = store.keyspace.database(db);
+            let Some((position, deadline)) = database.random_key(Among::WithDeadline, &mut self.turn.picks) else {
+                break;
+            };
+            // The server draws buckets until one is not empty.
+            let empties = database.expires.buckets() / database.expires.keys();
+            self.turn.found.extend((deadline < before).then_some(position));
+            sampled.keys += 1;
+            sampled.expired +=
+                self.expire_found(db, Visit { keys: 1, steps: 1 + empties, wrapped: false }, Pick::Random);
+        }
+        self.count(sampled)
+    }
+
+    fn expire(&mut self, key: Key) -> bool {
+        let store = self.store.change();
+        let Some(entry) = store.keyspace.peek(store.keyspace.target(key)) else { return false };
+        store.tally.expired_early += u64::from(!entry.is_stale(store.clock.now));
+        self.expire_in_background(entry);
+        true
+    }
+
+    fn charge(&mut self, cost: Cost, steps: u64) {
+        self.store.clock().charge(cost, steps);
+    }
+
+    fn random_below(&mut self, bound: u64) -> u64 {
+        self.turn.draws.below(bound)
+    }
+}
+
+impl StrategyHost<'_> {
+    /// A cycle takes keys with an earlier deadline. It reads the clock once for each loop.
+    fn first_live_deadline(&self) -> Deadline {
+        Deadline::after(self.now(), Millis(self.store.model.cycle.takes_at_deadline.into()))
+    }
+
+    fn count(&mut self, sampled: Sampled) -> Sampled {
+        self.turn.sampled.keys += sampled.keys;
+        self.turn.sampled.expired += sampled.expired;
+        sampled
+    }
+
+    #[inline(always)]
+    fn expire_in_background(&mut self, entry: Entry) {
+        let store = self.store.change();
+        store.remove(entry, Cause::ExpiredInBackground);
+        store.clock.charge(Cost::FreeKeyAfterSleep, self.turn.just_woke.into());
+    }
+
+    /// Charges for a visit and removes the stale keys that it found.
+    #[inline(always)]
+    fn expire_found(&mut self, db: Db, visit: Visit, pick: Pick) -> u64 {
+        let looking = self.store.sampling_time(db, visit.keys);
+        self.store.clock().spend(looking);
+        self.store.clock().charge(Cost::EmptyBucket, visit.steps.saturating_sub(visit.keys));
+        let count = self.turn.found.len();
+        if count > 0 {
+            self.store.change().keyspace.database_mut(db).expires.scanning = pick == Pick::ScanCursor;
+            // From the last, so that no removal shifts a key that is about to go.
+            while let Some(position) = self.turn.found.pop() {
+                let entry = self.store.keyspace.peek(Target { db, position }).expect("a walk meets each key once");
+                self.expire_in_background(entry);
+            }
+            self.store.change().keyspace.database_mut(db).expires.scanning = false;
+        }
+        count as u64
+    }
+}
