@@ -7,6 +7,6 @@ mod operation;
 mod source;
 
 pub(crate) use catalog::{Catalog, MOST_FAMILIES, Shape, ShapeId};
-pub(crate) use field::{FieldAction, FieldId, FieldRequest, StoredField};
-pub(crate) use operation::{Condition, Expiry, Freeing, Op, Request};
+pub(crate) use field::{FieldRequest, StoredField};
+pub(crate) use operation::{Condition, Expiry, FieldAction, FieldId, Freeing, Op, Request};
 pub(crate) use source::{BATCH, KeyCounts, Source, StoredKey};

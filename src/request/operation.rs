@@ -45,6 +45,8 @@ pub(crate) enum Op {
     Flush,
     /// FLUSHALL.
     FlushAll,
+    /// On one field of a hash: see [`Request::field`].
+    Field(FieldAction),
 }
 
 impl Op {
@@ -98,6 +100,8 @@ pub(crate) enum Expiry {
     /// Counted from when the server runs the command.
     After(Millis),
     At(Deadline),
+    /// The key keeps its own. Only [`Op::Field`] has this.
+    OfField(FieldId, FieldExpiry),
 }
 
 impl Expiry {
@@ -105,10 +109,50 @@ impl Expiry {
     #[inline]
     pub(crate) fn deadline(self, now: Nanos, old: Option<Deadline>) -> Option<Deadline> {
         match self {
-            Self::Keep => old,
+            Self::Keep | Self::OfField(..) => old,
             Self::Never => None,
             Self::After(ttl) => Some(Deadline::after(now, ttl)),
             Self::At(deadline) => Some(deadline),
         }
     }
 }
+
+/// Stands for a field's name within its hash.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FieldId(pub u32);
+
+impl FieldId {
+    pub(crate) fn of_name(name: &[u8]) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_64(name) as u32)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FieldAction {
+    /// HGET and its kin, or HGETEX unless the expiry is `Keep`.
+    Get,
+    /// HSET if the expiry is `Never`, HINCRBY if it is `Keep`, and otherwise HSETEX.
+    Set,
+    /// HSETNX, or HSETEX with FNX.
+    SetIfAbsent,
+    /// HSETEX with FXX.
+    SetIfPresent,
+    /// HSET, then HPEXPIRE: two commands, which every version with field TTLs has.
+    SetThenExpire,
+    /// The HEXPIRE family, or HPERSIST if the expiry is `Never`.
+    Expire(Condition),
+    /// HDEL or HGETDEL.
+    Delete,
+    /// No command. It names one field of a hash that has so far been known only by its size.
+    Identify,
+}
+
+impl FieldAction {
+    pub(crate) fn stores(self) -> bool {
+        matches!(self, Self::Set | Self::SetIfAbsent | Self::SetIfPresent | Self::SetThenExpire)
+    }
+}
+
+/// A field's [`Expiry`] in one word, so that it fits where a key's does with room for the field's id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct FieldExpiry(pub(super) i64);

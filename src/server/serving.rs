@@ -6,7 +6,7 @@ use super::Server;
 use super::store::{Room, Served, Store};
 use crate::keyspace::Target;
 use crate::model::Cost;
-use crate::request::{Catalog, Expiry, Op, Request};
+use crate::request::{Catalog, Op, Request};
 use crate::units::Nanos;
 
 /// So that cron still runs on a server that has fallen behind.
@@ -87,7 +87,7 @@ impl Server {
 
     #[inline(never)]
     fn serve_or_hold(&mut self, request: &Request, origin: Origin) {
-        let only_reads = request.op == Op::GetOrFill || request.op == Op::Get && request.expiry == Expiry::Keep;
+        let only_reads = request.starts_with_a_read();
         let Some(pause) = self.pause.as_mut().filter(|pause| !(pause.reads_go_on && only_reads)) else {
             return self.serve(request, self.store.keyspace.target(request.key()), origin);
         };

@@ -25,7 +25,7 @@ pub(super) enum Due {
 impl Due {
     pub(super) fn of(request: &Request) -> Self {
         match request.expiry {
-            Expiry::Keep => Self::Unchanged,
+            Expiry::Keep | Expiry::OfField(..) => Self::Unchanged,
             Expiry::Never => Self::To(None),
             Expiry::After(ttl) => Self::To(Some(Deadline::after(request.at, ttl))),
             Expiry::At(deadline) => Self::To(Some(deadline)),
@@ -61,6 +61,7 @@ impl<'a> Commands<'a> {
                 self.on_key("GET")
             }
             Op::Update => self.store(value(), Due::Unchanged, Some("XX")),
+            Op::Field(_) => self.on_key("EXISTS"),
             Op::Delete => self.on_key("DEL"),
             Op::Expire(_) if due == Due::Unchanged => self.on_key("EXISTS"),
             Op::Expire(condition) => self.retime(due, condition),

@@ -139,11 +139,11 @@ impl Store {
 
     /// Unlike the test for staleness, this one takes in the deadline's own millisecond.
     #[inline]
-    fn has_come(&self, expiry: Expiry) -> bool {
+    pub(super) fn has_come(&self, expiry: Expiry) -> bool {
         match expiry {
             Expiry::At(deadline) => deadline <= Deadline::after(self.clock.now, Millis(0)),
             Expiry::After(ttl) => ttl == Millis(0),
-            Expiry::Keep | Expiry::Never => false,
+            Expiry::Keep | Expiry::Never | Expiry::OfField(..) => false,
         }
     }
 

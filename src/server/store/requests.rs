@@ -62,6 +62,7 @@ impl Store {
             }
             Op::Delete => _ = self.delete(target, Cause::Deleted),
             Op::Expire(condition) => _ = self.access(target).map(|entry| self.set_expiry(entry, expiry, condition)),
+            Op::Field(_) => {}
             Op::Flush => self.flush(db),
             Op::FlushAll => self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db)),
         }
