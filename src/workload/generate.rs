@@ -2,21 +2,24 @@
 
 mod arrivals;
 mod draws;
+mod field_preload;
+mod fields;
 mod flow;
 mod popularity;
 mod preload;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 pub(super) use popularity::distinct_names;
 pub(super) use preload::steady_keys;
 
 use super::Workload;
-use crate::error::Result;
-use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
-use crate::units::{Db, Nanos};
+use crate::error::{Problem, Result};
+use crate::request::{BATCH, Catalog, KeyCounts, Op, Request, Source, StoredField, StoredKey};
+use crate::units::{Db, FamilyId, Nanos};
 use draws::Shapes;
+use fields::FieldFamily;
 use flow::Flow;
 use preload::Preloader;
 
@@ -25,6 +28,8 @@ pub(crate) struct Generator {
     catalog: Catalog,
     expected_keys: Vec<(Db, KeyCounts)>,
     preloaders: VecDeque<Preloader>,
+    field_families: BTreeMap<FamilyId, FieldFamily>,
+    stored_fields: Vec<StoredField>,
     flows: Vec<Flow>,
     /// Each flow that has more to send, by the time of its next request.
     waiting: BinaryHeap<Reverse<(Nanos, usize)>>,
@@ -38,21 +43,48 @@ impl Generator {
     pub(crate) fn new(workload: &Workload, seed: u64, end: Nanos) -> Result<Self> {
         let mut catalog = Catalog::default();
         let (mut preloaders, mut flows) = (VecDeque::new(), Vec::new());
+        let (mut field_families, mut names_used) = (BTreeMap::new(), Vec::new());
+        let placed = |problem: Problem| problem.at(&workload.name);
         for family in &workload.families {
             let id = catalog.add_family(&family.name);
-            let shapes = Shapes::intern(family, id, &mut catalog).map_err(|problem| problem.at(&workload.name))?;
+            let shapes = if let Some(fields) = &family.fields {
+                let of_fields = FieldFamily::new(family, fields, id, &mut catalog, seed).map_err(placed)?;
+                names_used.push(of_fields.preloaded_names());
+                field_families.entry(id).or_insert(of_fields).shapes.clone()
+            } else {
+                let shapes = Shapes::intern(&family.shapes, id, &mut catalog).map_err(placed)?;
+                let preloader = Preloader::new(family, shapes.clone(), seed);
+                names_used.push(preloader.names());
+                preloaders.push_back(preloader);
+                shapes
+            };
             flows.extend(Flow::all_of(family, id, &shapes, workload.clients, seed, end));
-            preloaders.push_back(Preloader::new(family, shapes, seed));
         }
         Ok(Self {
             catalog,
             expected_keys: preloaders.iter().map(Preloader::expected_keys).collect(),
-            names_used: preloaders.iter().map(Preloader::names).collect(),
+            names_used,
             preloaders,
+            field_families,
+            stored_fields: Vec::new(),
             waiting: flows.iter().enumerate().map(|(index, flow)| Reverse((flow.next_at(), index))).collect(),
             flows,
             end,
         })
+    }
+
+    /// Flows know nothing of fields' names.
+    #[inline(never)]
+    fn name_fields(&mut self, batch: &mut Vec<Request>) {
+        for request in std::mem::replace(batch, Vec::with_capacity(BATCH)) {
+            if let Op::Field(action) = request.op
+                && let Some(family) = self.field_families.get_mut(&self.catalog.shapes()[request.shape.index()].family)
+            {
+                family.complete(request, action, batch);
+            } else {
+                batch.push(request);
+            }
+        }
     }
 }
 
@@ -65,7 +97,17 @@ impl Source for Generator {
                 self.preloaders.pop_front();
             }
         }
+        self.stored_fields.clear();
+        for family in self.field_families.values_mut() {
+            if batch.is_empty() {
+                family.preload(&self.catalog, batch, &mut self.stored_fields);
+            }
+        }
         Ok(())
+    }
+
+    fn stored_fields(&self) -> &[StoredField] {
+        &self.stored_fields
     }
 
     fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()> {
@@ -84,6 +126,9 @@ impl Source for Generator {
             }
         }
         self.waiting.push(Reverse(first));
+        if !self.field_families.is_empty() {
+            self.name_fields(batch);
+        }
         Ok(())
     }
 

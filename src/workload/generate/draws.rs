@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::error::Problem;
+use crate::model::Value;
 use crate::random::{Exponential, Stream, WeightedRanges};
 use crate::request::{Catalog, Expiry, Shape, ShapeId};
 use crate::units::{Deadline, FamilyId, Millis, Nanos};
-use crate::workload::schema::{Family, Lifetime, Ttl};
+use crate::workload::schema::{Lifetime, Ttl};
 
 #[derive(Clone)]
 pub(super) enum Shapes {
@@ -15,9 +16,9 @@ pub(super) enum Shapes {
 }
 
 impl Shapes {
-    pub(super) fn intern(family: &Family, id: FamilyId, catalog: &mut Catalog) -> Result<Self, Problem> {
-        let mut ids = Vec::with_capacity(family.shapes.len());
-        for &(share, key_size, value) in &family.shapes {
+    pub(super) fn intern(shapes: &[(f64, u32, Value)], id: FamilyId, catalog: &mut Catalog) -> Result<Self, Problem> {
+        let mut ids = Vec::with_capacity(shapes.len());
+        for &(share, key_size, value) in shapes {
             let shape = u64::from(catalog.intern(Shape { family: id, key_size, value })?.0);
             ids.push((share, shape..shape + 1));
         }

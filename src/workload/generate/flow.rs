@@ -4,7 +4,7 @@ use super::arrivals::ArrivalClock;
 use super::draws::{Expiries, Shapes};
 use super::popularity::Names;
 use crate::random::Stream;
-use crate::request::{BATCH, Expiry, Op, Request, ShapeId};
+use crate::request::{BATCH, Expiry, FieldAction, Op, Request, ShapeId};
 use crate::units::{FamilyId, KeyId, Nanos};
 use crate::workload::schema::{Clients, Family, Rate};
 
@@ -36,16 +36,20 @@ impl Flow {
         end: Nanos,
     ) -> Vec<Self> {
         let read = match (family.fill_on_miss, family.renew_on_read) {
+            _ if family.fields.is_some() => Op::Field(FieldAction::Get),
             (true, true) => Op::RenewOrFill,
             (true, false) => Op::GetOrFill,
             (false, _) => Op::Get,
         };
+        let ttl = family.fields.as_ref().map_or(&family.ttl, |fields| &fields.ttl);
         let flow = |(label, op, rate): (&str, Op, &Rate)| {
             let stream = |consumer| Stream::new(seed, &["keys", &family.name, label, consumer]);
-            let stores = !matches!(op, Op::Get | Op::Delete);
-            let sets_deadline = stores || op == Op::Get && family.renew_on_read;
-            let shapes = if stores { shapes.clone() } else { Shapes::One(ShapeId::default()) };
-            let expiries = if sets_deadline { Expiries::new(&family.ttl) } else { Expiries::Same(Expiry::Keep) };
+            let only_reads = matches!(op, Op::Get | Op::Field(FieldAction::Get));
+            let sets_deadline = if only_reads { family.renew_on_read } else { op != Op::Delete };
+            // The shape of a request on a field also tells the generator its family.
+            let shapes =
+                if !matches!(op, Op::Get | Op::Delete) { shapes.clone() } else { Shapes::One(ShapeId::default()) };
+            let expiries = if sets_deadline { Expiries::new(ttl) } else { Expiries::Same(Expiry::Keep) };
             let constant = Request {
                 at: Nanos::ZERO,
                 id: KeyId::default(),
@@ -72,6 +76,7 @@ impl Flow {
         };
         let kinds = [
             ("writes", Op::Set, &family.writes),
+            ("field writes", Op::Field(FieldAction::SetThenExpire), &family.field_writes),
             ("increments", Op::Update, &family.increments),
             ("reads", read, &family.reads),
             ("deletes", Op::Delete, &family.deletes),
@@ -103,7 +108,9 @@ impl Flow {
         if self.names.is_none() {
             for request in &mut batch[start..] {
                 request.id = self.first_id.nth(match request.op {
-                    Op::Set | Op::Update => std::mem::replace(names_used, *names_used + 1),
+                    Op::Set | Op::Update | Op::Field(FieldAction::SetThenExpire) => {
+                        std::mem::replace(names_used, *names_used + 1)
+                    }
                     _ => self.name_stream.below(*names_used),
                 });
             }
