@@ -7,6 +7,7 @@
 //!
 //! The same workload, strategy, seed and release always give the same results.
 
+mod allocator;
 mod analysis;
 mod cli;
 mod error;

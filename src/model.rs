@@ -2,6 +2,7 @@
 //!
 //! Nothing outside this folder asks which version it is.
 
+mod allocation;
 mod clock;
 mod collections;
 mod costs;
@@ -11,10 +12,11 @@ mod rules;
 mod settings;
 mod versions;
 
+pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum, ThreadCacheRules};
 pub(crate) use clock::Clock;
 pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
 pub(crate) use costs::{Cost, Costs};
-pub(crate) use memory::{Footprint, Value};
+pub(crate) use memory::{Allocations, Footprint, KeyAllocations, Value};
 pub(crate) use release::{Release, Since};
 pub(crate) use rules::*;
 pub use rules::{CycleRules, Repeat};

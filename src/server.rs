@@ -3,6 +3,7 @@
 //! It is fed batches and never pulls. Where a batch ends changes nothing.
 
 mod agenda;
+mod defragmenting;
 mod event_loop;
 mod eviction;
 mod finishing;

@@ -170,7 +170,7 @@ impl Collection {
             (CollectionKind::Set, Encoding::Packed(_)) if is_old => {
                 self.in_table(model, 0, self.element_size.into(), false)
             }
-            (_, Encoding::Packed(bytes) | Encoding::Integers(bytes)) => bytes,
+            (_, Encoding::Packed(bytes) | Encoding::Integers(bytes)) => model.size_class(bytes),
             (CollectionKind::Stream, Encoding::Nodes { count, bytes }) => {
                 STREAM_HEADER + u64::from(count) * STREAM_NODE + bytes
             }
@@ -182,15 +182,15 @@ impl Collection {
 
     fn in_table(self, model: &Model, field: u64, value: u64, uneven: bool) -> u64 {
         // Lengths that vary leave, on average, half a size class unused.
-        let class = |bytes: u64| if uneven { bytes + (bytes / 11).max(4) } else { size_class(bytes) };
+        let class = |bytes: u64| if uneven { bytes + (bytes / 11).max(4) } else { model.size_class(bytes) };
         let (field, value) = (string_size(field), string_size(value));
         let inline = model.collections == CollectionLayout::Inline;
         let element = match self.kind {
             CollectionKind::Hash if inline && field + value <= 128 => class(field + value),
-            CollectionKind::Hash if inline => size_class(8 + field) + class(value),
-            CollectionKind::Hash => size_class(field) + class(value),
+            CollectionKind::Hash if inline => model.size_class(8 + field) + class(value),
+            CollectionKind::Hash => model.size_class(field) + class(value),
             CollectionKind::SortedSet if inline => class(SKIP_NODE - 4 + value) + SKIP_LEVELS,
-            CollectionKind::SortedSet => SKIP_NODE + SKIP_LEVELS + class(value),
+            CollectionKind::SortedSet => model.size_class(SKIP_NODE) + SKIP_LEVELS + class(value),
             _ => class(value),
         };
         let (header, layout) = match (model.collections, model.table.layout) {
@@ -200,7 +200,7 @@ impl Collection {
             (_, layout) => (56, layout),
         };
         let elements = u64::from(self.elements);
-        let entries = if layout == TableLayout::Entries { elements * DICT_ENTRY } else { 0 };
+        let entries = if layout == TableLayout::Entries { elements * model.size_class(DICT_ENTRY) } else { 0 };
         let skip_list = if self.kind == CollectionKind::SortedSet { SKIP_LIST_HEADER } else { 0 };
         let table = layout.settled_bytes(elements) + layout.unmoved_bytes(elements);
         (header + skip_list + table + entries).saturating_add(elements.saturating_mul(element)).min(1 << 44)

@@ -36,11 +36,15 @@ pub(crate) enum Cost {
     IndexStep,
     /// Passing one node of the event loop's timer list.
     TimerNode,
+    /// Asking, for each allocation of one key, whether `activedefrag` should move it.
+    DefragKey,
+    /// Moving one allocation.
+    DefragMove,
 }
 
 impl Cost {
     /// Each cost under its name in `[costs]`.
-    pub(crate) const NAMED: [(&str, Self); 15] = [
+    pub(crate) const NAMED: [(&str, Self); 17] = [
         ("command", Self::Command),
         ("turn", Self::Turn),
         ("sample-key", Self::SampleKey),
@@ -56,6 +60,8 @@ impl Cost {
         ("scan-key", Self::ScanKey),
         ("index-step", Self::IndexStep),
         ("timer-node", Self::TimerNode),
+        ("defrag-key", Self::DefragKey),
+        ("defrag-move", Self::DefragMove),
     ];
 }
 
@@ -88,6 +94,8 @@ impl Costs {
             .with(Cost::ScanKey, 500)
             .with(Cost::IndexStep, 60)
             .with(Cost::TimerNode, 5)
+            .with(Cost::DefragKey, 900)
+            .with(Cost::DefragMove, 650)
     }
 
     pub(crate) const fn with(mut self, cost: Cost, nanos: u64) -> Self {

@@ -1,11 +1,13 @@
 //! What a key takes in `used_memory`, by each version's layout and jemalloc's size classes.
 
-use super::{Collection, KeyLayout, Model};
+use super::{Collection, KeyLayout, Model, Quantum};
 use crate::units::Bytes;
 
 pub(super) const OBJECT_HEADER: u64 = 16;
 pub(super) const DICT_ENTRY: u64 = 24;
 const DEADLINE_FIELD: u64 = 8;
+/// Two pointers and the length of the name's header.
+const ENTRY_BEFORE_NAME: u64 = 17;
 
 /// A value, by size alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,7 +53,39 @@ impl Value {
     }
 }
 
-/// A key's own allocations, tables aside.
+/// What a key asks of the allocator, tables aside. A part that its layout lacks takes nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Allocations {
+    entry: u64,
+    name: u64,
+    object: u64,
+    /// A string that does not fit its object, or all of a collection.
+    contents: u64,
+    deadline_entry: u64,
+}
+
+impl Allocations {
+    pub(crate) const COUNT: usize = 5;
+    /// Which of [`Self::sizes`] a new value replaces.
+    pub(crate) const OF_VALUE: [usize; 2] = [2, 3];
+
+    #[inline]
+    pub(crate) fn sizes(&self) -> [Bytes; Self::COUNT] {
+        [self.entry, self.name, self.object, self.contents, self.deadline_entry].map(Bytes)
+    }
+
+    pub(crate) fn total(&self) -> Bytes {
+        self.sizes().into_iter().sum()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct KeyAllocations {
+    pub without_deadline: Allocations,
+    pub with_deadline: Allocations,
+}
+
+/// The sums of a key's allocations.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Footprint {
     pub without_deadline: Bytes,
@@ -65,47 +99,73 @@ pub(crate) struct Footprint {
 impl Model {
     /// `shares_integers` is false under an LRU or LFU policy, which needs a clock in every object.
     pub(crate) fn footprint(&self, key_size: u32, value: Value, shares_integers: bool) -> Footprint {
-        let key = string_size(key_size.into());
-        let (detached, free_effort) = match value {
-            Value::Text(len) => (size_class(string_size(len.into())), 1),
+        let KeyAllocations { without_deadline, with_deadline } = self.allocations(key_size, value, shares_integers);
+        let (value, free_effort) = match value {
+            Value::Text(len) => (self.size_class(string_size(len.into())), 1),
             Value::Integer { .. } => (0, 1),
-            Value::Collection(collection) => (collection.allocated(self).0, collection.free_effort()),
+            Value::Collection(collection) => (without_deadline.contents, collection.free_effort()),
         };
-        let with_object = |deadline_field: u64| {
-            let object = OBJECT_HEADER + 1 + deadline_field + key;
+        Footprint {
+            without_deadline: without_deadline.total(),
+            with_deadline: with_deadline.total(),
+            value: Bytes(value).min(without_deadline.total()),
+            free_effort,
+        }
+    }
+
+    pub(crate) fn allocations(&self, key_size: u32, value: Value, shares_integers: bool) -> KeyAllocations {
+        let (name, entry) = (string_size(key_size.into()), self.size_class(DICT_ENTRY));
+        let contents = match value {
+            Value::Text(len) => self.size_class(string_size(len.into())),
+            Value::Integer { .. } => 0,
+            Value::Collection(collection) => collection.allocated(self).0,
+        };
+        let own_object = match value {
+            Value::Integer { small: true } if shares_integers => Allocations::default(),
+            Value::Text(len) if len <= 44 => self.object_alone(OBJECT_HEADER + 4 + u64::from(len)),
+            _ => Allocations { contents, ..self.object_alone(OBJECT_HEADER) },
+        };
+        let with_second_entry = |without_deadline| KeyAllocations {
+            without_deadline,
+            with_deadline: Allocations { deadline_entry: entry, ..without_deadline },
+        };
+        let in_object = |deadline_field: u64| {
+            let object = OBJECT_HEADER + 1 + deadline_field + name;
             match (self.keys, value) {
-                (KeyLayout::Separate, _) => {
-                    let entries = if deadline_field > 0 { 2 } else { 1 };
-                    entries * DICT_ENTRY + size_class(key) + separate_value(value, detached, shares_integers)
-                }
                 (KeyLayout::Embedded, Value::Text(len)) if u64::from(key_size) + u64::from(len) <= 41 => {
-                    size_class(object + u64::from(len) + 4)
+                    self.object_alone(object + u64::from(len) + 4)
                 }
                 (KeyLayout::Packed, Value::Text(len)) if object - 8 + u64::from(len) + 4 <= 128 => {
-                    size_class(object - 8 + (u64::from(len) + 4).max(8))
+                    self.object_alone(object - 8 + (u64::from(len) + 4).max(8))
                 }
-                _ => size_class(object) + detached,
+                _ => Allocations { contents, ..self.object_alone(object) },
             }
         };
-        let without_deadline = Bytes(with_object(0));
-        Footprint {
-            without_deadline,
-            with_deadline: Bytes(with_object(DEADLINE_FIELD)),
-            value: Bytes(detached).min(without_deadline),
-            free_effort,
+        match self.keys {
+            KeyLayout::Separate => with_second_entry(Allocations { entry, name: self.size_class(name), ..own_object }),
+            KeyLayout::InEntry => {
+                with_second_entry(Allocations { entry: self.size_class(ENTRY_BEFORE_NAME + name), ..own_object })
+            }
+            KeyLayout::Embedded | KeyLayout::Packed => {
+                KeyAllocations { without_deadline: in_object(0), with_deadline: in_object(DEADLINE_FIELD) }
+            }
+        }
+    }
+
+    fn object_alone(&self, bytes: u64) -> Allocations {
+        Allocations { object: self.size_class(bytes), ..Allocations::default() }
+    }
+
+    /// What this build's jemalloc hands out for a request.
+    pub(super) fn size_class(&self, bytes: u64) -> u64 {
+        match self.allocator.quantum {
+            Quantum::Sixteen if bytes > 8 => size_class(bytes).next_multiple_of(16),
+            _ => size_class(bytes),
         }
     }
 }
 
-fn separate_value(value: Value, detached: u64, shares_integers: bool) -> u64 {
-    match value {
-        Value::Integer { small: true } if shares_integers => 0,
-        Value::Text(len) if len <= 44 => size_class(OBJECT_HEADER + 4 + u64::from(len)),
-        _ => OBJECT_HEADER + detached,
-    }
-}
-
-/// What jemalloc hands out for a request: multiples of 8 up to 64, then four classes to each doubling.
+/// The size classes of the jemalloc that comes with the server: multiples of 8 up to 64, then four classes to each doubling.
 pub(super) fn size_class(bytes: u64) -> u64 {
     let step = if bytes <= 64 { 8 } else { 1 << ((bytes - 1).ilog2() - 2) };
     bytes.next_multiple_of(step)

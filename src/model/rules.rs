@@ -143,6 +143,8 @@ pub(crate) enum CronRehash {
 pub(crate) enum KeyLayout {
     /// An entry, a key string and a value object; a deadline is a second entry.
     Separate,
+    /// The same, but the key string lies in its entry.
+    InEntry,
     /// The key and the deadline lie in the object, with the value if they fit 64 bytes.
     Embedded,
     /// The same up to 128 bytes, and an embedded value takes the place of its pointer.

@@ -1,6 +1,6 @@
 //! What an operator can set, under the names of redis.conf, and the cycle's constants that a patch could change.
 
-use super::{Model, Repeat};
+use super::{DefragSettings, Model, Quantum, Repeat};
 use crate::error::Problem;
 use crate::units::{Bytes, Nanos, parse_choice, parse_count, parse_switch};
 
@@ -26,6 +26,7 @@ pub(crate) struct Settings {
     pub lfu_log_factor: u64,
     pub lfu_decay_minutes: u64,
     pub append_only: bool,
+    pub defrag: DefragSettings,
     patch: CyclePatch,
 }
 
@@ -101,7 +102,7 @@ impl Policy {
 
 impl Settings {
     /// The keys of `[server]` that redis.conf has too.
-    pub(crate) const SERVER_KEYS: [&str; 16] = [
+    pub(crate) const SERVER_KEYS: [&str; 22] = [
         "hz",
         "dynamic-hz",
         "active-expire-effort",
@@ -118,6 +119,12 @@ impl Settings {
         "lfu-log-factor",
         "lfu-decay-time",
         "appendonly",
+        "activedefrag",
+        "active-defrag-ignore-bytes",
+        "active-defrag-threshold-lower",
+        "active-defrag-threshold-upper",
+        "active-defrag-cycle-min",
+        "active-defrag-cycle-max",
     ];
 
     /// The keys of `[cycle]`.
@@ -149,6 +156,7 @@ impl Settings {
             lfu_log_factor: 10,
             lfu_decay_minutes: 1,
             append_only: false,
+            defrag: DefragSettings::DEFAULT,
             patch: CyclePatch::default(),
         }
     }
@@ -158,6 +166,7 @@ impl Settings {
         match name {
             "active-expire-effort" | "lazyfree-lazy-user-del" | "repaired-fast-trigger" => model.settings.has_effort,
             "dynamic-hz" => model.settings.has_dynamic_hz,
+            "activedefrag" => model.allocator.quantum == Quantum::Eight,
             "maxmemory-eviction-tenacity" => model.settings.has_eviction_tenacity,
             _ => true,
         }
@@ -165,6 +174,10 @@ impl Settings {
 
     /// Sets one of [`Self::SERVER_KEYS`] or [`Self::CYCLE_KEYS`].
     pub(crate) fn set(&mut self, model: &Model, name: &str, text: &str) -> Result<(), Problem> {
+        if name == "activedefrag" && !Self::exists_in(model, name) {
+            let what = "a build on the system's jemalloc, as `allocator-quantum = 16` describes, has no `activedefrag`";
+            return if parse_switch(text)? { Err(Problem::new(what, "remove one of the two")) } else { Ok(()) };
+        }
         // Effort 1 is what versions without the setting do, so one file can serve every model.
         let harmless = name == "active-expire-effort" && text.trim() == "1";
         if !Self::exists_in(model, name) && !harmless {
@@ -196,9 +209,15 @@ impl Settings {
             "fast-budget" => self.patch.fast_budget = Some(text.parse()?),
             "time-check-interval" => self.patch.loops_per_time_check = Some(parse_count(text, 1..=65_536)?),
             "repaired-fast-trigger" => self.patch.repaired_fast_trigger = parse_switch(text)?,
+            _ if self.defrag.set(name, text)? => {}
             _ => return Err(Problem::unknown("setting", name, Self::SERVER_KEYS.iter().chain(&Self::CYCLE_KEYS))),
         }
         Ok(())
+    }
+
+    /// An LRU or LFU policy needs a clock in every object, so small integers then get objects of their own.
+    pub(crate) fn shares_integers(&self) -> bool {
+        !(self.maxmemory.is_some() && self.policy.tracks_use())
     }
 
     /// The rate of cron with this many clients connected.

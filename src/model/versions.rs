@@ -1,8 +1,11 @@
 //! One row of parameters for each line of server versions.
 
+use std::sync::LazyLock;
+
 use super::{
-    CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, Fill, ForkRules, KeyLayout, PastDeadline,
-    Pick, Release, Repeat, ResizeRules, SettingRules, TableLayout, TableRules,
+    AllocatorRules, CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, DefragRules, Fill, ForkRules,
+    KeyLayout, PastDeadline, Pick, Quantum, Release, Repeat, ResizeRules, SettingRules, TableLayout, TableRules,
+    ThreadCacheRules,
 };
 use crate::error::Problem;
 use crate::units::Nanos;
@@ -18,10 +21,19 @@ pub(crate) struct Model {
     pub collections: CollectionLayout,
     pub commands: CommandRules,
     pub settings: SettingRules,
+    pub allocator: AllocatorRules,
     pub costs: Costs,
 }
 
-pub(crate) static MODELS: [Model; 6] = [REDIS_5_0, REDIS_6_2, REDIS_7_2, REDIS_7_4, REDIS_8_8, VALKEY_9_1];
+pub(crate) static MODELS: [Model; 7] = [REDIS_5_0, REDIS_6_2, REDIS_7_2, REDIS_7_4, REDIS_8_8, VALKEY_8_0, VALKEY_9_1];
+
+static ON_SYSTEM_JEMALLOC: LazyLock<Vec<Model>> = LazyLock::new(|| {
+    let rebuilt = |model: &Model| Model {
+        allocator: AllocatorRules { quantum: Quantum::Sixteen, ..model.allocator },
+        ..model.clone()
+    };
+    MODELS.iter().map(rebuilt).collect()
+});
 
 /// The first version of a product that each model is the nearest to, newest first.
 const NEAREST_FROM: [(&str, (u32, u32), &str); 9] = [
@@ -31,13 +43,19 @@ const NEAREST_FROM: [(&str, (u32, u32), &str); 9] = [
     ("redis", (6, 0), "redis-6.2"),
     ("redis", (0, 0), "redis-5.0"),
     ("valkey", (8, 1), "valkey-9.1"),
-    ("valkey", (8, 0), "redis-7.4"),
+    ("valkey", (8, 0), "valkey-8.0"),
     ("valkey", (7, 0), "redis-7.2"),
     ("valkey", (0, 0), "valkey-9.1"),
 ];
 
 impl Model {
     pub(crate) const DEFAULT_NAME: &str = REDIS_7_2.name;
+
+    /// The same version, built on a jemalloc with this quantum.
+    pub(crate) fn with_quantum(&self, quantum: Quantum) -> &'static Self {
+        let builds = if quantum == Quantum::Eight { &MODELS[..] } else { &ON_SYSTEM_JEMALLOC };
+        builds.iter().find(|model| model.name == self.name).expect("every model is one of the rows")
+    }
 
     /// The model for a name such as `redis-7.2`, `Valkey 8.1.3` or `7.0.15`, and a note if it is only the nearest.
     pub(crate) fn nearest(name: &str) -> Result<(&'static Self, Option<String>), Problem> {
@@ -112,6 +130,7 @@ const REDIS_5_0: Model = Model {
         has_eviction_tenacity: false,
         lazyfree_by_default: false,
     },
+    allocator: AllocatorRules::BUNDLED,
     costs: Costs::fitted(3150, 300, 600).with(Cost::EmptyBucket, 100),
 };
 
@@ -193,7 +212,20 @@ const REDIS_8_8: Model = Model {
         past_deadline: PastDeadline::SetCounts,
         ..REDIS_7_4.commands
     },
+    allocator: AllocatorRules {
+        thread_cache: ThreadCacheRules { slabs: 8, most_regions: 1000 },
+        defrag: DefragRules { slice: Some(Nanos::from_micros(500)), empties_sparse_slabs: false },
+        ..AllocatorRules::BUNDLED
+    },
     costs: Costs::fitted(1800, 650, 300),
+    ..REDIS_7_4
+};
+
+const VALKEY_8_0: Model = Model {
+    name: "valkey-8.0",
+    summary: "Valkey 8.0: as Redis 7.4, with the key in its entry, and lazy freeing by default",
+    keys: KeyLayout::InEntry,
+    settings: SettingRules { lazyfree_by_default: true, ..REDIS_7_4.settings },
     ..REDIS_7_4
 };
 
@@ -231,7 +263,11 @@ const VALKEY_9_1: Model = Model {
         ..REDIS_7_4.commands
     },
     settings: SettingRules { has_dynamic_hz: false, lazyfree_by_default: true, ..REDIS_7_4.settings },
-    costs: Costs::fitted(1390, 0, 150),
+    allocator: AllocatorRules {
+        defrag: DefragRules { slice: Some(Nanos::from_micros(500)), empties_sparse_slabs: true },
+        ..AllocatorRules::BUNDLED
+    },
+    costs: Costs::fitted(1390, 0, 150).with(Cost::DefragKey, 450),
 };
 
 #[cfg(test)]
@@ -246,7 +282,7 @@ mod tests {
             ("redis-3.2", "redis-5.0", true),
             ("7.0.15", "redis-6.2", true),
             ("redis-8.10", "redis-8.8", true),
-            ("valkey-8.0", "redis-7.4", true),
+            ("valkey-8.0", "valkey-8.0", false),
             ("valkey-9", "valkey-9.1", true),
         ] {
             let (found, note) = Model::nearest(name).unwrap();

@@ -1,4 +1,4 @@
-//! What happens to a server at set times: a monitor's polls, and the workload's events.
+//! What happens to a server at set times: a monitor's polls, the workload's events, and slices of `activedefrag`.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -19,6 +19,7 @@ enum Job {
     Start { event: usize },
     Scan { event: usize, cursor: u64, until: Option<Nanos> },
     Poll { every: Nanos },
+    Defragment,
 }
 
 pub(super) struct Agenda {
@@ -27,6 +28,7 @@ pub(super) struct Agenda {
     /// For each event, whether its scan is still going.
     scanning: Vec<bool>,
     fork_ends: Nanos,
+    awaits_defragment: bool,
     pub marks: Vec<Mark>,
 }
 
@@ -39,6 +41,7 @@ impl Agenda {
             jobs: starts.chain(polls).map(Reverse).collect(),
             scanning: vec![false; workload.events.len()],
             fork_ends: Nanos::ZERO,
+            awaits_defragment: false,
             marks: Vec::new(),
         }
     }
@@ -49,6 +52,13 @@ impl Agenda {
 
     pub(super) fn end_pause_at(&mut self, at: Nanos) {
         self.add(at, Job::EndPause);
+    }
+
+    /// Unless a slice is already waiting for its time.
+    pub(super) fn defragment_at(&mut self, at: Nanos) {
+        if !std::mem::replace(&mut self.awaits_defragment, true) {
+            self.add(at, Job::Defragment);
+        }
     }
 
     fn add(&mut self, at: Nanos, job: Job) {
@@ -76,8 +86,13 @@ impl Server {
                 Job::Scan { event, cursor, until } => self.scan_step(event, cursor, until, at),
                 Job::Poll { every } => {
                     self.begin_command();
+                    self.store.change().listeners.resident.iter_mut().for_each(|resident| resident.count_info());
                     self.end_command();
                     self.agenda.add(next_repeat(at, every, now), job);
+                }
+                Job::Defragment => {
+                    self.agenda.awaits_defragment = false;
+                    self.defragment_slice();
                 }
             }
         }

@@ -110,6 +110,9 @@ impl Server {
     fn cron(&mut self) {
         self.current_store();
         self.strategy.give_turn(Turn::Cron, &mut self.store);
+        if self.store.listeners.resident.is_some() {
+            self.tend_allocator();
+        }
         let (hz, due) = (self.strategy.turn.rate.hz, self.store.recorder.due);
         let store = self.store.change();
         if let Some(replica) = &mut store.listeners.replica {

@@ -11,6 +11,7 @@ impl Server {
         if !self.store.keyspace.knows(catalog) {
             let costs = self.store.clock.costs;
             self.current_store().keyspaces().for_each(|keyspace| keyspace.learn(catalog, &costs));
+            self.store.change().listeners.resident.iter_mut().for_each(|resident| resident.learn(catalog));
         }
     }
 
@@ -26,6 +27,7 @@ impl Server {
     pub(crate) fn preload(&mut self, batch: &[StoredKey], catalog: &Catalog) {
         self.learn(catalog);
         self.store.change().keyspaces().for_each(|keyspace| keyspace.preload(batch));
+        self.store.change().listeners.resident.iter_mut().for_each(|resident| resident.preload(batch));
     }
 
     pub(crate) fn start(&mut self) {

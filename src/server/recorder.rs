@@ -183,6 +183,7 @@ impl Recorder {
             lazyfree_bytes: store.frees.pending().0,
             replica_stale_keys: on_replica.map(|stock| stock.keys),
             replica_stale_bytes: on_replica.map(|stock| stock.bytes),
+            rss: store.rss(at).map(|rss| rss.0),
             ..Sample::default()
         });
     }

@@ -8,6 +8,7 @@ mod freeing;
 mod listeners;
 mod replica;
 mod requests;
+mod resident;
 mod stale_watch;
 mod tally;
 mod usage;
@@ -28,6 +29,7 @@ use crate::workload::{ServerSetup, Workload};
 use freeing::BackgroundFrees;
 use listeners::Listeners;
 use replica::Replica;
+use resident::Resident;
 use tally::Totals;
 use usage::UseTracker;
 
@@ -68,7 +70,7 @@ impl Store {
             keyspace: keyspace("primary"),
             frees: BackgroundFrees::default(),
             paused: false,
-            listeners: Listeners::new(replica, strategy.index()),
+            listeners: Listeners::new(replica, strategy.index(), Resident::if_needed(workload, setup, seed)),
             usage: None,
             tally: Tally::default(),
             totals: Totals::default(),

@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["import", "server"],
     &["workload"],
     &["expiry"],
-    &["keyspace"],
+    &["allocator", "keyspace"],
     &["request"],
     &["metrics", "model"],
     &["random", "text_file", "units"],

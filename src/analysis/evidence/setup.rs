@@ -83,7 +83,7 @@ impl Setup {
             effort: exists("active-expire-effort").then_some(settings.effort),
             frees_at_once: off.map(|(name, _)| name.to_owned()).collect(),
             active_rehashing: settings.active_rehashing,
-            active_defrag: false,
+            active_defrag: settings.defrag.enabled,
             cluster: false,
             maxmemory: settings.maxmemory.map(|limit| limit.0),
             evicts: match settings.policy {

@@ -140,6 +140,10 @@ fn add_sampled(summary: &mut Figures, samples: &[Sample]) {
     summary.set(Metric::UsedMemoryPeak, peak(|sample| sample.used_memory));
     summary.set(Metric::KeysMean, mean(|sample| sample.keys as f64));
     summary.set(Metric::UsedMemoryMean, mean(|sample| sample.used_memory as f64));
+    if samples.iter().all(|sample| sample.rss.is_some()) {
+        summary.set(Metric::RssMean, mean(|sample| sample.rss.unwrap_or(0) as f64));
+        summary.set(Metric::RssPeak, peak(|sample| sample.rss.unwrap_or(0)));
+    }
     summary.set(Metric::IndexBytesMean, mean(|sample| sample.index_bytes as f64));
     summary.set(Metric::ExpiredStalePercMean, mean(|sample| sample.expired_stale_perc.unwrap_or(0.0)));
     summary.set(

@@ -3,6 +3,7 @@
 use super::Store;
 use super::change::{Change, Freeing};
 use super::replica::{Replica, Replicated};
+use super::resident::Resident;
 use super::stale_watch::StaleWatch;
 use crate::expiry::IndexCost;
 use crate::keyspace::Cause;
@@ -24,16 +25,18 @@ pub(in crate::server) struct Listeners {
     /// Each key that was written, or that left and why. Kept only for a session, whose WATCH and events read it.
     pub log: Option<Vec<(Nanos, Key, Option<Cause>)>>,
     pub(super) stale_watch: Option<StaleWatch>,
+    pub resident: Option<Box<Resident>>,
     append_only: bool,
 }
 
 impl Listeners {
-    pub(super) fn new(replica: Option<Replica>, index: Option<IndexCost>) -> Self {
+    pub(super) fn new(replica: Option<Replica>, index: Option<IndexCost>, resident: Option<Box<Resident>>) -> Self {
         Self {
             replica: replica.map(Box::new),
             for_index: index.map(|_| Vec::new()),
             log: None,
             stale_watch: None,
+            resident,
             append_only: false,
         }
     }
@@ -55,6 +58,7 @@ impl Listeners {
             | self.for_index.is_some()
             | self.log.is_some()
             | self.stale_watch.is_some()
+            | self.resident.is_some()
             | self.append_only
     }
 }
@@ -81,6 +85,9 @@ impl Store {
                 Change::Removed { .. } => Replicated::Delete,
             };
             replica.send(key(), replicated, now);
+        }
+        if let Some(resident) = &mut listeners.resident {
+            resident.follow(key(), &change);
         }
         if let Some(log) = &mut listeners.log {
             log.push((now, key(), if let Change::Removed { cause, .. } = change { Some(cause) } else { None }));

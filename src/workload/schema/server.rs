@@ -2,7 +2,7 @@
 
 use super::fields::Fields;
 use crate::error::{Problem, Result};
-use crate::model::{Cost, Costs, Model, Settings};
+use crate::model::{Cost, Costs, Model, Quantum, Settings};
 use crate::units::Nanos;
 
 const MOST_COST: Nanos = Nanos::from_secs(1);
@@ -34,14 +34,17 @@ impl Replication {
 }
 
 pub(super) fn read_setups(top: &Fields, notes: &mut Vec<String>) -> Result<Vec<ServerSetup>> {
-    let server = top.section("server", &[&["model"][..], &Settings::SERVER_KEYS].concat())?;
+    let server = top.section("server", &[&["model", Quantum::KEY][..], &Settings::SERVER_KEYS].concat())?;
     let cycle = top.section("cycle", &Settings::CYCLE_KEYS)?;
+    let quantum = server.parse(Quantum::KEY, Quantum::parse)?.unwrap_or(Quantum::Eight);
+    let is_setting = |(key, _): &&(String, _)| key != "model" && key != Quantum::KEY;
     let mut setups: Vec<ServerSetup> = Vec::new();
     for name in server.names("model", &[Model::DEFAULT_NAME])? {
         let (model, note) = Model::nearest(&name.value).map_err(|problem| problem.at(&name.place))?;
         notes.extend(note);
+        let model = model.with_quantum(quantum);
         let mut settings = Settings::defaults(model);
-        for (key, node) in server.entries().iter().chain(cycle.entries()).filter(|(key, _)| key != "model") {
+        for (key, node) in server.entries().iter().chain(cycle.entries()).filter(is_setting) {
             node.parse_as(key, |text| settings.set(model, key, text))?;
         }
         if !setups.iter().any(|setup| setup.model == model) {
