@@ -23,4 +23,4 @@ pub(crate) use run::Run;
 pub use simulate::Simulation;
 pub(crate) use simulate::simulate_together;
 pub(crate) use sweep::{Shard, Shards, Sweep};
-pub(crate) use tune::{Goal, Tuning, Wishes};
+pub(crate) use tune::{Goal, LeastSearch, Limit, Question, Range, Subject, Terms, Tuning};

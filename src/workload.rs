@@ -13,4 +13,5 @@ pub(crate) use generate::Generator;
 pub use schema::Workload;
 pub(crate) use schema::{
     Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, Preload, Replication, ServerSetup, TraceFormat,
+    WantedScale,
 };

@@ -6,9 +6,10 @@ use clap::Args;
 
 use super::options::RunOptions;
 use super::{Status, terminal};
-use crate::error::{Problem, Result};
-use crate::experiment::{Dimension, Goal, Measure, Requirement, Tuning, Wishes};
-use crate::expiry::StrategyKind;
+use crate::error::Result;
+use crate::experiment::{
+    Dimension, Goal, LeastSearch, Limit, Measure, Question, Range, Requirement, Subject, Terms, Tuning,
+};
 use crate::report::Contents;
 use crate::units::Nanos;
 
@@ -16,10 +17,12 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim tune short-among-long
   ttlsim tune short-among-long --fixed server.hz --require 'cycle_cpu_share<=1%'
-  ttlsim tune mass-expiry --minimize request_p99_us --vary keys.batch.ttl-jitter=10s,30s
+  ttlsim tune mass-expiry --minimize request_p99_worst_us --vary keys.batch.ttl-jitter=10s,30s
+  ttlsim tune mass-expiry --least keys.batch.ttl-jitter=0s..2m --require 'request_p99_worst_us<=2ms'
 
-It searches hz, active-expire-effort and lazyfree-lazy-expire, and tries a paced SCAN.
-With neither --minimize nor --require, client p99 above 1 ms counts before memory.
+It searches hz, active-expire-effort, lazyfree-lazy-expire and, with run.rss, activedefrag.
+It also tries what an application can do: jitter, a database of its own, and a paced SCAN.
+With neither --minimize nor --require, client p99 above 1 ms in any window counts before memory.
 Exit status 1 if nothing meets the terms.";
 
 #[derive(Args)]
@@ -36,10 +39,13 @@ pub(super) struct Arguments {
     /// Search this key too, or only these values of a setting
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<String>,
+    /// Find the least value of this one key that meets the terms, such as server.maxmemory=100mb..4gb
+    #[arg(long, value_name = "KEY=LOW..HIGH", requires = "require", conflicts_with_all = ["minimize", "vary", "fixed"])]
+    least: Option<String>,
     /// Leave a setting as it is, such as server.hz
     #[arg(long, value_name = "KEYS", value_delimiter = ',')]
     fixed: Vec<String>,
-    /// Start no run that is likely to end after this much real time, such as 30s
+    /// Fit the search to this much real time, such as 30s
     #[arg(long, value_name = "TIME")]
     time_budget: Option<String>,
     #[command(flatten)]
@@ -48,25 +54,30 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let options = &arguments.options;
-    let time_budget = arguments.time_budget.as_deref().map(str::parse::<Nanos>).transpose();
-    let objective = arguments.minimize.as_deref().map(Measure::parse).transpose();
-    let wishes = Wishes {
-        goal: Goal::new(
-            objective.map_err(|problem| problem.at("--minimize"))?,
-            Requirement::parse_all(&arguments.require)?,
-        ),
-        varied: Dimension::parse_all(&arguments.vary)?,
-        fixed: arguments.fixed.clone(),
-        time_budget: time_budget.map_err(|problem: Problem| problem.at("--time-budget"))?.map(Into::into),
+    let limit = match &arguments.time_budget {
+        Some(time) => Limit::Time(time.parse::<Nanos>().map_err(|problem| problem.at("--time-budget"))?.into()),
+        None => Limit::None,
     };
-    let real = [StrategyKind::REAL.to_owned()];
-    let strategies = if options.strategy.is_empty() { &real[..] } else { &options.strategy };
+    let objective = arguments.minimize.as_deref().map(Measure::parse).transpose();
+    let objective = objective.map_err(|problem| problem.at("--minimize"))?;
+    let goal = Goal::new(objective, Requirement::parse_all(&arguments.require)?);
+    let varied = Dimension::parse_all(&arguments.vary)?;
     let workload = options.workload(arguments.workload.as_deref())?;
-    let ((findings, met), folder) = options.with_executor(|executor| {
-        let tuning = Tuning::plan(&workload, strategies, wishes, executor)?;
-        let folder = options.folder(Contents::Tuning, arguments.workload.as_deref(), &workload)?;
-        Ok((tuning.run(executor, &folder)?, folder))
+    let subject = Subject::new(&workload, &options.strategy, &goal)?;
+    let open_folder = || options.folder(Contents::Tuning, arguments.workload.as_deref(), &workload);
+    let ((findings, terms), folder) = options.with_executor(|executor| match &arguments.least {
+        Some(range) => {
+            let search = LeastSearch::plan(subject, Range::parse(range, &workload)?, goal, limit, executor)?;
+            let folder = open_folder()?;
+            Ok((search.run(executor, &folder)?, folder))
+        }
+        None => {
+            let question = Question { goal, varied, fixed: arguments.fixed.clone(), limit };
+            let tuning = Tuning::plan(subject, question, executor)?;
+            let folder = open_folder()?;
+            Ok((tuning.run(executor, &folder)?, folder))
+        }
     })?;
     terminal::present(&findings, options.format, Some(&folder))?;
-    Ok(if met { Status::Done } else { Status::Failed })
+    Ok(if terms == Terms::Met { Status::Done } else { Status::Failed })
 }

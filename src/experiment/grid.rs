@@ -30,12 +30,7 @@ impl Dimension {
     fn parse(flag: &str) -> Result<Self, Problem> {
         let example = "write KEY=VALUE,VALUE, such as server.hz=10,50,100";
         let (key, list) = split_assignment(flag).ok_or_else(|| Problem::new("it has no values", example))?;
-        let dimension = Self { key: key.trim().to_owned(), values: split_list(list) };
-        let own_flags =
-            [("server.model", "model"), ("run.strategies", "strategy"), ("run.seed", "seeds"), ("run.seeds", "seeds")];
-        if let Some((_, flag)) = own_flags.iter().find(|(key, _)| dimension.is(key)) {
-            return Err(Problem::new(format!("`{}` has a flag of its own", dimension.key), format!("use --{flag}")));
-        }
+        let dimension = Self { values: split_list(list), ..Self::named(key)? };
         if dimension.values.iter().any(String::is_empty) {
             return Err(Problem::new("the list, or a value in it, is empty", example));
         }
@@ -43,6 +38,19 @@ impl Dimension {
         sorted.sort();
         match sorted.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => Err(Problem::new(format!("`{}` is in the list twice", excerpt(pair[0])), "keep one")),
+            None => Ok(dimension),
+        }
+    }
+
+    /// With no values yet.
+    pub(super) fn named(key: &str) -> Result<Self, Problem> {
+        let dimension = Self { key: key.trim().to_owned(), values: Vec::new() };
+        let own_flags =
+            [("server.model", "model"), ("run.strategies", "strategy"), ("run.seed", "seeds"), ("run.seeds", "seeds")];
+        match own_flags.iter().find(|(key, _)| dimension.is(key)) {
+            Some((_, flag)) => {
+                Err(Problem::new(format!("`{}` has a flag of its own", dimension.key), format!("use --{flag}")))
+            }
             None => Ok(dimension),
         }
     }

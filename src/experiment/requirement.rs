@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
-use crate::metrics::{Metric, Unit};
+use crate::metrics::{Metric, Unit, human};
 use crate::units::{Bytes, Nanos, parse_number, parse_switch};
 use crate::workload::{Workload, quoted_name};
 
@@ -45,12 +45,22 @@ impl Measure {
         Err(Problem::unknown("family", name, known).at(excerpt(&self.to_string())))
     }
 
+    /// Whether a run that meets its `maxmemory` must be made again with none.
+    pub(super) fn needs_sizing(&self) -> bool {
+        matches!(self.metric, Metric::MaxmemoryNeeded | Metric::MaxmemoryForStale)
+    }
+
     /// The mean over the group's seeds.
     pub(super) fn of(&self, group: Group) -> Option<f64> {
         match &self.family {
             None => group.mean(self.metric),
             Some(family) => group.means(Some(family)).get(self.metric),
         }
+    }
+
+    /// Why the figure may look better than it is.
+    pub(super) fn caveat(&self, group: Group) -> Option<String> {
+        self.is_lower_bound(group).then(|| format!("{self} is only a lower bound, as keys were still stale at the end"))
     }
 
     pub(super) fn is_lower_bound(&self, group: Group) -> bool {
@@ -107,6 +117,23 @@ impl Requirement {
     pub(super) fn is_met(&self, group: Group) -> bool {
         let whole = !group.has(Metric::Overloaded) || self.measure.metric == Metric::Overloaded;
         whole && self.measure.of(group).is_some_and(|value| self.sign.1(&value, &self.bound))
+    }
+
+    /// Why a term that is met may reassure wrongly.
+    pub(super) fn caveat(&self, group: Group) -> Option<String> {
+        if !self.is_met(group) {
+            return None;
+        }
+        if self.measure.metric != Metric::RequestP99 || !self.sign.0.starts_with('<') {
+            return self.measure.caveat(group);
+        }
+        let worst = Self { measure: Metric::RequestP99Worst.into(), ..self.clone() };
+        let found = match worst.measure.of(group) {
+            _ if worst.is_met(group) => return None,
+            Some(value) => format!("the worst window would break it, with {}", human(Unit::Micros, value)),
+            None => "this run cannot tell whether the worst window would break it".to_owned(),
+        };
+        Some(format!("`{self}` holds over the whole run, but {found}. Require `{worst}` to hold every window to it"))
     }
 
     /// How far the group is from meeting it: 0 if it does, and at most 2.

@@ -54,7 +54,8 @@ impl<'a> Sweep<'a> {
                 runs.extend(planned.iter().map(|run| all[run.within_point]));
                 digests.extend(planned.iter().map(|run| run.digest));
             }
-            executor.execute(&runs, |index, measured| store.save(digests[index], runs[index].workload, &measured))?;
+            executor
+                .execute_sized(&runs, |index, measured| store.save(digests[index], runs[index].workload, &measured))?;
         }
         let findings = executor.install(|| assemble(&self.plan, folder))?;
         Ok((findings, self.plan.own_runs().count() - missing.len()))

@@ -1,16 +1,20 @@
 //! What makes one candidate better than another.
 
-use super::search::{AS_IS, Trial};
+use super::remedies::Remedy;
+use super::trial::{AS_IS, Trial};
 use crate::analysis::{Group, NEGLIGIBLE_SHARE, model_error};
 use crate::experiment::requirement::{Measure, Requirement};
-use crate::metrics::{Metric, Unit, Worse};
+use crate::metrics::{Metric, Unit};
 
 /// What expiry trades against each other. CPU is the whole thread's, since a SCAN's work is in no cycle.
-pub(super) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, Metric::RequestP99, Metric::BusyShare];
+pub(super) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, LATENCY, Metric::BusyShare];
+const LATENCY: Metric = Metric::RequestP99Worst;
+/// What decides, in turn, between candidates that do equally well on the objective.
+const TIE_BREAKS: [Metric; 2] = [LATENCY, Metric::RssMean];
 
 /// A client notices no smaller difference in latency: it is less than a trip over a network.
 const NEGLIGIBLE_LATENCY_US: f64 = 100.0;
-/// Unless the user says what they want, client p99 comes before memory down to this.
+/// Unless the user says what they want, client p99 in the worst window comes before memory down to this.
 pub(super) const HARMLESS_P99_US: f64 = 1000.0;
 
 pub(crate) struct Goal {
@@ -26,12 +30,16 @@ fn value(measure: &Measure, group: Group) -> f64 {
 
 /// Whether `a` is below `b` by more than the model's error, and by enough to matter.
 fn is_clearly_lower(measure: &Measure, a: Group, b: Group) -> bool {
-    let negligible = match measure.metric {
-        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestMax => NEGLIGIBLE_LATENCY_US,
-        metric if metric.unit() == Unit::Bytes => NEGLIGIBLE_SHARE * b.mean(Metric::UsedMemoryMean).unwrap_or(0.0),
+    value(measure, b) - value(measure, a) > negligible(measure, b).max(value(measure, b) * model_error(measure.metric))
+}
+
+/// The difference that matters to nobody on the server of `group`.
+fn negligible(measure: &Measure, group: Group) -> f64 {
+    match measure.metric {
+        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestP99Worst | Metric::RequestMax => NEGLIGIBLE_LATENCY_US,
+        metric if metric.unit() == Unit::Bytes => NEGLIGIBLE_SHARE * group.mean(Metric::UsedMemoryMean).unwrap_or(0.0),
         _ => 0.0,
-    };
-    value(measure, b) - value(measure, a) > negligible.max(value(measure, b) * model_error(measure.metric))
+    }
 }
 
 impl Goal {
@@ -48,49 +56,67 @@ impl Goal {
         !group.has(Metric::Overloaded) && self.requirements.iter().all(|term| term.is_met(group))
     }
 
-    /// How much of the objective a change saves, or `None` if it does no good by any measure that counts.
-    pub(super) fn promise(&self, before: Group, after: Group) -> Option<f64> {
-        let improves = |measure: &Measure| {
-            let (before, after) = (value(measure, before), value(measure, after));
-            let gain = if measure.metric.worse() == Worse::Lower { after - before } else { before - after };
-            gain > before * model_error(measure.metric) / 2.0
+    /// Whether a stand-in shows what the workload does: each figure that counts is there, and within `factor` of its own.
+    pub(super) fn is_shown_by(&self, stand_in: Group, full: Group, factor: f64) -> bool {
+        let is_alike = |measure: &Measure, factor: f64| match (measure.of(stand_in), measure.of(full)) {
+            (Some(a), Some(b)) => a.max(b) <= a.min(b) * factor + negligible(measure, full),
+            (own, of_full) => own.is_none() == of_full.is_none(),
         };
-        let helps = self.measures().any(improves) || TRADE_OFF.into_iter().any(|metric| improves(&metric.into()));
-        helps.then(|| 1.0 - value(&self.objective, after) / value(&self.objective, before).max(f64::MIN_POSITIVE))
+        // A time to a reply does not grow with the length of a run, as a count does, or shrink, as a storm's mean does.
+        let allowed = |measure: &Measure| if measure.metric.unit() == Unit::Micros { factor.min(2.0) } else { factor };
+        stand_in.has(Metric::Overloaded) == full.has(Metric::Overloaded)
+            && self.measures().chain([&LATENCY.into()]).all(|measure| is_alike(measure, allowed(measure)))
     }
 
-    /// Whether the change is worth making: the objective falls, or else client p99 does at no cost to it.
+    /// Whether the change is worth making: the objective falls, or else a tie-break does at no cost to it.
     pub(super) fn is_gain(&self, before: Group, after: Group) -> bool {
         let falls = |measure: &Measure| {
             let beats_noise = measure.family.is_some() || after.differs(before, measure.metric);
             beats_noise && is_clearly_lower(measure, after, before)
         };
-        falls(&self.objective)
-            || (falls(&Metric::RequestP99.into()) && !is_clearly_lower(&self.objective, before, after))
+        let costs_nothing = !is_clearly_lower(&self.objective, before, after);
+        let ends_a_stall = self.hurts_clients(after, before) && falls(&LATENCY.into());
+        let helps = falls(&self.objective) || (costs_nothing && TIE_BREAKS.iter().any(|&metric| falls(&metric.into())));
+        ends_a_stall || (helps && !self.hurts_clients(before, after))
     }
 
-    /// Whether `after` is ruled out because clients wait much longer than with `before`.
+    /// Whether `after` meets the terms and, if `before` did too, is a gain.
+    pub(super) fn prefers(&self, before: Group, after: Group) -> bool {
+        self.is_met(after) && (!self.is_met(before) || self.is_gain(before, after))
+    }
+
+    /// Whether `after` is ruled out because clients wait much longer than with `before`, or nobody knows how long.
     fn hurts_clients(&self, before: Group, after: Group) -> bool {
-        self.spares_clients
-            && after.mean(Metric::RequestP99) > Some(HARMLESS_P99_US)
-            && is_clearly_lower(&Metric::RequestP99.into(), before, after)
+        let latency = LATENCY.into();
+        self.spares_clients && value(&latency, after) > HARMLESS_P99_US && is_clearly_lower(&latency, before, after)
     }
 
-    /// The best trial that meets the terms. A SCAN is picked only where no setting will do.
+    /// The best trial that meets the terms. The application is asked to change only where no setting will do.
     pub(super) fn pick(&self, trials: &[Trial], rejected: &[usize]) -> Option<usize> {
-        let setting = self.best(trials, |index| trials[index].candidate.scan.is_none() && !rejected.contains(&index));
-        let remedy = || self.best_remedy(trials).filter(|index| !rejected.contains(index));
+        let is_open = |index: usize| !rejected.contains(&index);
+        let setting = self.best_setting(trials, is_open);
+        let remedy = || self.best_helping(trials, |index| trials[index].candidate.has_remedy() && is_open(index));
         setting.filter(|&index| index != AS_IS).or_else(remedy).or(setting)
     }
 
-    /// The best paced SCAN, if any was measured to help.
-    pub(super) fn best_remedy(&self, trials: &[Trial]) -> Option<usize> {
+    /// A setting is never picked for holding more of the objective, as a cycle that hardly runs would.
+    pub(super) fn best_setting(&self, trials: &[Trial], is_open: impl Fn(usize) -> bool) -> Option<usize> {
         let before = trials[AS_IS].group();
-        let helps = |trial: &Trial| !self.is_met(before) || self.is_gain(before, trial.group());
-        self.best(trials, |index| trials[index].candidate.scan.is_some() && helps(&trials[index]))
+        let keeps_objective = self.spares_clients && self.is_met(before);
+        let costs = |trial: &Trial| keeps_objective && is_clearly_lower(&self.objective, before, trial.group());
+        self.best(trials, |index| !trials[index].candidate.has_remedy() && !costs(&trials[index]) && is_open(index))
     }
 
-    /// Of those as good as the best on the objective and then on client p99: the fewest changes, then the least load.
+    /// The best remedy of this kind that was measured to help by itself.
+    pub(super) fn best_remedy(&self, trials: &[Trial], kind: &Remedy) -> Option<usize> {
+        self.best_helping(trials, |index| trials[index].candidate.sole_remedy().is_some_and(|it| it.is_same_kind(kind)))
+    }
+
+    fn best_helping(&self, trials: &[Trial], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
+        self.best(trials, |index| is_allowed(index) && self.prefers(trials[AS_IS].group(), trials[index].group()))
+    }
+
+    /// Of those as good as the best on the objective and then on each tie-break: the fewest changes, then the least load.
     fn best(&self, trials: &[Trial], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
         let group = |index: usize| trials[index].group();
         let is_fit = |&index: &usize| self.is_met(group(index)) && !self.hurts_clients(group(AS_IS), group(index));
@@ -98,13 +124,11 @@ impl Goal {
         let lowest = |pool: &[usize], measure: &Measure| {
             pool.iter().map(|&index| group(index)).min_by(|&a, &b| value(measure, a).total_cmp(&value(measure, b)))
         };
-        let p99 = Metric::RequestP99.into();
         if self.spares_clients && self.is_met(group(AS_IS)) {
-            pool.retain(|&index| !is_clearly_lower(&self.objective, group(AS_IS), group(index)));
-            let quickest = lowest(&pool, &p99)?;
+            let quickest = lowest(&pool, &LATENCY.into())?;
             pool.retain(|&index| !self.hurts_clients(quickest, group(index)));
         }
-        for measure in [&self.objective, &p99] {
+        for measure in [&self.objective].into_iter().chain(&TIE_BREAKS.map(Measure::from)) {
             let lowest = lowest(&pool, measure)?;
             pool.retain(|&index| !is_clearly_lower(measure, lowest, group(index)));
         }
@@ -113,25 +137,25 @@ impl Goal {
         pool.into_iter().min_by(|&a, &b| changes(a).cmp(&changes(b)).then(load(a).total_cmp(&load(b))))
     }
 
-    /// Of the trials that miss the terms, the one that misses by least.
-    pub(super) fn nearest(&self, trials: &[Trial]) -> usize {
+    /// Of the allowed trials that miss the terms, the one that misses by least.
+    pub(super) fn nearest<C>(&self, trials: &[Trial<C>], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
         let shortfall =
             |index: usize| self.requirements.iter().map(|term| term.shortfall(trials[index].latest())).sum::<f64>();
-        let missing = (0..trials.len()).filter(|&index| !self.is_met(trials[index].latest()));
-        missing.min_by(|&a, &b| shortfall(a).total_cmp(&shortfall(b))).unwrap_or(AS_IS)
+        let missing = (0..trials.len()).filter(|&index| is_allowed(index) && !self.is_met(trials[index].latest()));
+        missing.min_by(|&a, &b| shortfall(a).total_cmp(&shortfall(b)))
     }
 }
 
 /// The trials that no other matches on stale memory, client p99 and CPU and beats on one, by falling stale memory.
-/// A SCAN hides no setting, since it asks more of an operator.
+/// A remedy hides no setting, since it asks more of an operator.
 pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
     let whole = (0..trials.len()).filter(|&index| !trials[index].group().has(Metric::Overloaded));
-    let figures = |index: usize| TRADE_OFF.map(|metric| trials[index].group().mean(metric).unwrap_or(0.0));
+    let figures = |index: usize| TRADE_OFF.map(|metric| trials[index].group().mean(metric).unwrap_or(f64::MAX));
     let mut ranked: Vec<(usize, [f64; 3])> = whole.map(|index| (index, figures(index))).collect();
     ranked.sort_by(|a, b| a.1.partial_cmp(&b.1).expect("figures are finite"));
     let mut front: Vec<(usize, [f64; 3])> = Vec::new();
     for (index, figures) in ranked {
-        let competes = |other: usize| trials[other].candidate.scan.is_none() || trials[index].candidate.scan.is_some();
+        let competes = |other: usize| !trials[other].candidate.has_remedy() || trials[index].candidate.has_remedy();
         let beats = |better: &[f64; 3]| better.iter().zip(&figures).all(|(better, own)| better <= own);
         if !front.iter().any(|(other, better)| competes(*other) && beats(better)) {
             front.push((index, figures));
@@ -152,8 +176,8 @@ mod tests {
             let mut row = Row::default();
             TRADE_OFF.into_iter().zip(figures).for_each(|(metric, &value)| row.summary.set(metric, value));
             row.summary.set(Metric::UsedMemoryMean, 1000.0);
-            let candidate = Candidate { picks: vec![index.checked_sub(1)], scan: None };
-            Trial { candidate, searched: vec![row], fresh: Vec::new(), fresh_runs: Vec::new() }
+            let candidate = Candidate { picks: vec![index.checked_sub(1)], remedies: Vec::new() };
+            Trial::new(candidate, vec![row])
         };
         figures.iter().enumerate().map(trial).collect()
     }
@@ -167,8 +191,8 @@ mod tests {
     fn the_pick_is_the_mildest_of_the_best_and_spares_clients() {
         let figures = [[500.0, 20.0, 0.01], [100.0, 30.0, 0.09], [102.0, 30.0, 0.03], [10.0, 9000.0, 0.2]];
         assert_eq!(pick(&[], &figures), Some(2));
-        assert_eq!(pick(&["request_p99_us<=10ms"], &figures), Some(3));
-        assert_eq!(pick(&["request_p99_us<=1"], &figures), None);
+        assert_eq!(pick(&["request_p99_worst_us<=10ms"], &figures), Some(3));
+        assert_eq!(pick(&["request_p99_worst_us<=1"], &figures), None);
         assert_eq!(pick(&[], &[[500.0, 9000.0, 0.1], [480.0, 2000.0, 0.1], [400.0, 8000.0, 0.1]]), Some(1), "a storm");
         assert_eq!(pick(&[], &[[8.0, 20.0, 0.01], [1.0, 20.0, 0.01]]), Some(AS_IS), "under 1% of memory");
     }

@@ -1,181 +1,289 @@
-//! Which candidates are run, in what order, and for as long as the time budget lasts.
-//!
-//! Every run has the full duration: a shortened one would miss a late storm or a slow build-up.
-
-use std::time::{Duration, Instant};
+//! Which candidates are run, in what order, and which of them hold up on fresh seeds.
 
 use super::Tuning;
-use super::space::Candidate;
+use super::budget::{Stage, predicted_seconds};
+use super::goal::Goal;
+use super::remedies::Remedy;
+use super::runner::{Runner, Variant};
+use super::space::{Candidate, Space};
+use super::stand_in::{self, Correction};
+use super::trial::{AS_IS, Trial};
 use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result};
-use crate::experiment::{Executor, Run};
-use crate::metrics::Measurements;
+use crate::experiment::Executor;
+use crate::metrics::Metric;
 use crate::workload::Workload;
 
-/// The trial of the workload as it is.
-pub(super) const AS_IS: usize = 0;
-const FRESH_SEEDS: usize = 3;
+/// With no limit, the search may take this many predicted seconds, or as long as two runs of the workload.
+const SEARCH_SECONDS: f64 = 6.0;
+/// Past this many, a candidate that is confirmed has had too many tries for that to mean much.
+const MOST_FINALISTS: usize = 4;
+/// About how many candidates a search runs.
+const USUAL_CANDIDATES: usize = 28;
 
-pub(super) struct Trial {
-    pub candidate: Candidate,
-    /// On the workload's seeds.
-    pub searched: Vec<Row>,
-    /// On seeds that took no part in the choice; empty for all but finalists.
-    pub fresh: Vec<Row>,
-    pub fresh_runs: Vec<Measurements>,
-}
-
-impl Trial {
-    pub(super) fn group(&self) -> Group<'_> {
-        Group(&self.searched)
-    }
-
-    /// On fresh seeds, if it was run on them.
-    pub(super) fn latest(&self) -> Group<'_> {
-        Group(if self.fresh.is_empty() { &self.searched } else { &self.fresh })
-    }
+/// Each holds the index of a trial.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Change(usize),
+    Keep,
+    /// Nothing meets the terms; this comes nearest.
+    Unmet(usize),
 }
 
 pub(super) struct Search<'a> {
     tuning: &'a Tuning,
-    executor: &'a Executor<'a>,
+    pub goal: &'a Goal,
+    pub space: &'a Space,
+    pub runner: Runner<'a>,
+    /// What candidates are ranked on, if not the workload itself.
+    pub stand_in: Option<(Workload, Correction)>,
+    pub remedies: Vec<Remedy>,
+    pub columns: Vec<String>,
     pub trials: Vec<Trial>,
-    /// Combinations left out because one of their values did no good alone.
-    pub dropped: usize,
-    /// Candidates that the time budget left untried.
-    pub untried: usize,
+    pub outcome: Outcome,
+    /// The trials of remedies that help by themselves, other than the choice.
+    pub alternatives: Vec<usize>,
+    /// Candidates that the limit left untried.
+    pub untried: Vec<Candidate>,
     /// Fixed at the first confirmation, so that all are paired. Empty if there was no time.
     pub fresh_seeds: Option<Vec<u64>>,
-    started: Instant,
-    /// The longest that one run on every thread has taken.
-    slowest_wave: Duration,
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(tuning: &'a Tuning, executor: &'a Executor) -> Self {
-        let (started, slowest_wave) = (Instant::now(), Duration::ZERO);
-        Self { tuning, executor, trials: Vec::new(), dropped: 0, untried: 0, fresh_seeds: None, started, slowest_wave }
+    pub(super) fn make(tuning: &'a Tuning, executor: &'a Executor) -> Result<Self> {
+        /// The workload as it is, the choice, a remedy, and as long again for the search.
+        const FULL_RUNS: usize = 6;
+        let mut search = Self {
+            tuning,
+            goal: &tuning.question.goal,
+            space: &tuning.space,
+            runner: Runner::new(&tuning.subject, tuning.question.limit, FULL_RUNS, executor)?,
+            stand_in: None,
+            remedies: Vec::new(),
+            columns: Vec::new(),
+            trials: Vec::new(),
+            outcome: Outcome::Keep,
+            alternatives: Vec::new(),
+            untried: Vec::new(),
+            fresh_seeds: None,
+        };
+        search.run_as_is()?;
+        search.explore()?;
+        search.outcome = search.decide()?;
+        search.confirm_alternatives()?;
+        Ok(search)
     }
 
-    /// Tries each value alone, then the combinations of those that did some good, the most promising first.
-    pub(super) fn explore(&mut self) -> Result<()> {
-        let Tuning { base, space, wishes, .. } = self.tuning;
-        let goal = &wishes.goal;
-        self.try_all(&[space.as_is()])?;
-        if goal.objective.of(self.trials[AS_IS].group()).is_none() {
-            let what = format!("`{}` is undefined on this workload", goal.objective);
+    /// The predicted seconds that ranking the candidates may take.
+    fn allowance(&self) -> f64 {
+        let unlimited = || SEARCH_SECONDS.max(2.0 * predicted_seconds(&self.runner.full));
+        self.runner.budget.work_left(2).unwrap_or_else(unlimited)
+    }
+
+    /// Runs the workload with no change, and from that run finds a stand-in, if it needs one, and the remedies to try.
+    fn run_as_is(&mut self) -> Result<()> {
+        let full = self.runner.full.clone();
+        let mut trial = Trial::new(self.space.as_is(), Vec::new());
+        if predicted_seconds(&full) > self.allowance() / USUAL_CANDIDATES as f64 {
+            let seeds = self.runner.fresh_seeds();
+            trial.add_fresh(self.runner.confirm(&[(full.clone(), Vec::new())], &seeds[..1])?.remove(0));
+            self.find_stand_in(&mut trial)?;
+        }
+        if self.stand_in.is_none() {
+            self.runner.budget.expect(Stage::Searching, &full);
+            trial.searched = match trial.fresh.is_empty() || self.runner.budget.allows(2, 0) {
+                true => self.runner.search(&[(full.clone(), Vec::new())])?.remove(0),
+                false => std::mem::take(&mut trial.fresh),
+            };
+            trial.fresh_runs.truncate(trial.fresh.len());
+        }
+        if !self.goal.spares_clients && self.goal.objective.of(trial.latest()).is_none() {
+            let what = format!("`{}` is undefined on this workload", self.goal.objective);
             return Err(Problem::new(what, "choose a measure that `ttlsim run` gives a figure for").at("--minimize"));
         }
-        let (mut singles, combined): (Vec<_>, Vec<_>) =
-            space.all().into_iter().skip(1).partition(|one| one.changes() == 1);
-        // Lists end in their strongest values, which say the most if time runs out.
-        singles.sort_by_key(|single| std::cmp::Reverse(single.picks.iter().flatten().next().copied()));
-        self.try_within_budget(&[singles, space.scans(base, self.trials[AS_IS].group())].concat())?;
-        let as_is = self.trials[AS_IS].group();
-        let helpful: Vec<(&Candidate, f64)> = self
-            .trials
-            .iter()
-            .filter_map(|trial| Some((&trial.candidate, goal.promise(as_is, trial.group())?)))
-            .collect();
-        let promise = |candidate: &Candidate| -> Option<f64> {
-            let picks = candidate.picks.iter().enumerate().filter(|(_, pick)| pick.is_some());
-            picks
-                .map(|(key, pick)| helpful.iter().find(|(single, _)| single.picks[key] == *pick).map(|found| found.1))
-                .sum()
-        };
-        let mut kept: Vec<(f64, &Candidate)> = combined.iter().filter_map(|one| Some((promise(one)?, one))).collect();
-        kept.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let kept: Vec<Candidate> = kept.into_iter().map(|(_, candidate)| candidate.clone()).collect();
-        *if self.untried == 0 { &mut self.dropped } else { &mut self.untried } += combined.len() - kept.len();
-        self.try_within_budget(&kept)
+        self.remedies = Remedy::all(&full, trial.latest());
+        self.remedies.retain(|remedy| !self.space.overlaps(remedy));
+        self.columns = self.space.columns(&self.remedies);
+        for row in trial.searched.iter_mut().chain(&mut trial.estimated).chain(&mut trial.fresh) {
+            row.varied = vec![String::new(); self.columns.len()];
+        }
+        self.trials.push(trial);
+        Ok(())
     }
 
-    /// Whether so many more runs would end within the budget.
-    fn has_time_for(&self, runs: usize) -> bool {
-        /// For runs slower than any so far, and for writing the results.
-        const ALLOWANCE: f64 = 1.25;
-        let needed = self.slowest_wave.mul_f64(runs.div_ceil(self.executor.threads()) as f64 * ALLOWANCE);
-        self.tuning.wishes.time_budget.is_none_or(|budget| self.started.elapsed() + needed <= budget)
-    }
-
-    fn try_within_budget(&mut self, candidates: &[Candidate]) -> Result<()> {
-        const MOST_AT_ONCE: usize = 256;
-        let seeds = self.tuning.base.seeds.len();
-        let Some(budget) = self.tuning.wishes.time_budget else {
-            return candidates.chunks(MOST_AT_ONCE).try_for_each(|batch| self.try_all(batch));
-        };
-        for batch in candidates.chunks(self.executor.threads().div_ceil(seeds)) {
-            // Time is kept back for confirming, but never over half the budget.
-            let kept_back = if self.started.elapsed() < budget / 2 { 0 } else { 2 * FRESH_SEEDS };
-            if self.has_time_for(batch.len() * seeds + kept_back) {
-                self.try_all(batch)?;
-            } else {
-                self.untried += batch.len();
+    /// Takes the cheapest that shows what the workload itself did in the fresh run of `as_is`.
+    fn find_stand_in(&mut self, as_is: &mut Trial) -> Result<()> {
+        let seconds = self.allowance() / USUAL_CANDIDATES as f64;
+        let given = &self.tuning.subject.workload;
+        for workload in stand_in::candidates(given, &self.runner.full, &as_is.fresh_runs[0], seconds)? {
+            self.runner.budget.expect(Stage::Searching, &workload);
+            if !self.runner.budget.allows(2, 0) {
+                break;
+            }
+            let rows = self.runner.search(&[(workload.clone(), Vec::new())])?.remove(0);
+            let (full, own) = (Group(&as_is.fresh), Group(&rows));
+            let length = |group: Group| group.mean(Metric::SimulatedSeconds).unwrap_or(1.0);
+            if self.goal.is_shown_by(own, full, 2.0 * length(full) / length(own)) {
+                let correction = Correction::new(full, own);
+                as_is.estimated = rows.iter().map(|row| correction.estimate(row)).collect();
+                (as_is.searched, self.stand_in) = (rows, Some((workload, correction)));
+                break;
             }
         }
         Ok(())
     }
 
-    fn try_all(&mut self, candidates: &[Candidate]) -> Result<()> {
-        let seeds = &self.tuning.base.seeds;
-        let rows = self.measure(candidates, seeds, |row, _| row)?;
-        self.trials.extend(candidates.iter().zip(rows.chunks(seeds.len())).map(|(candidate, rows)| Trial {
-            candidate: candidate.clone(),
-            searched: rows.to_vec(),
-            fresh: Vec::new(),
-            fresh_runs: Vec::new(),
-        }));
+    /// The landmarks and remedies, then steps from the best so far until none is new, then the rest if runs are cheap.
+    fn explore(&mut self) -> Result<()> {
+        let as_is = self.space.as_is();
+        self.try_new(self.space.landmarks())?;
+        self.try_new(self.remedies.iter().map(|remedy| as_is.with_remedy(remedy)).collect())?;
+        self.step_from_best()?;
+        let mut rest = self.space.all();
+        rest.retain(|candidate| self.is_new(candidate));
+        rest.sort_by_key(Candidate::changes);
+        if !self.runner.budget.is_limited() {
+            let runs = self.runner.budget.runs_within(Stage::Searching, self.allowance());
+            rest.truncate((runs / self.runner.full.seeds.len()).saturating_sub(self.trials.len()));
+        }
+        self.try_new(rest)?;
+        self.step_from_best()?;
+        if self.goal.pick(&self.trials, &[]).is_none() {
+            self.combine_with_remedies()?;
+        }
+        Ok(())
+    }
+
+    fn leading_setting(&self) -> Candidate {
+        let nearest = || self.goal.nearest(&self.trials, |index| !self.trials[index].candidate.has_remedy());
+        let best = self.goal.best_setting(&self.trials, |_| true).or_else(nearest);
+        self.trials[best.unwrap_or(AS_IS)].candidate.clone()
+    }
+
+    fn step_from_best(&mut self) -> Result<()> {
+        while self.try_new(self.space.neighbours(&self.leading_setting()))? > 0 {}
+        Ok(())
+    }
+
+    /// For terms that nothing meets alone: each remedy with the nearest settings, and with the nearest other remedy.
+    fn combine_with_remedies(&mut self) -> Result<()> {
+        let nearest = self.goal.nearest(&self.trials, |index| self.trials[index].candidate.has_remedy());
+        let halves = [self.leading_setting()].into_iter().chain(nearest.map(|it| self.trials[it].candidate.clone()));
+        let mut combined = Vec::new();
+        for half in halves {
+            let is_other = |remedy: &&Remedy| !half.remedies.iter().any(|own| own.is_same_kind(remedy));
+            combined.extend(self.remedies.iter().filter(is_other).map(|remedy| half.with_remedy(remedy)));
+        }
+        self.try_new(combined).map(drop)
+    }
+
+    fn is_new(&self, candidate: &Candidate) -> bool {
+        !self.trials.iter().map(|trial| &trial.candidate).chain(&self.untried).any(|known| known == candidate)
+    }
+
+    /// Runs those that have not been run, as far as the limit allows, and returns how many.
+    fn try_new(&mut self, candidates: Vec<Candidate>) -> Result<usize> {
+        const MOST_AT_ONCE: usize = 256;
+        let (seeds, before) = (self.runner.full.seeds.len(), self.trials.len());
+        let mut new: Vec<Candidate> = Vec::new();
+        for candidate in candidates {
+            new.extend((self.is_new(&candidate) && !new.contains(&candidate)).then_some(candidate));
+        }
+        let budget = &self.runner.budget;
+        for batch in new.chunks(if budget.is_limited() { budget.at_once().div_ceil(seeds) } else { MOST_AT_ONCE }) {
+            // Time is kept back to confirm the choice and a remedy, but not before there is a choice.
+            let kept_back = if self.trials.len() < 3 { 0 } else { 3 - self.trials[AS_IS].fresh.len() };
+            if !self.runner.budget.allows(batch.len() * seeds, kept_back) {
+                self.untried.extend_from_slice(batch);
+                continue;
+            }
+            let base = self.stand_in.as_ref().map_or(&self.runner.full, |(workload, _)| workload);
+            let variants: Vec<Variant> = batch.iter().map(|one| self.variant(base, one)).collect::<Result<_>>()?;
+            for (candidate, rows) in batch.iter().zip(self.runner.search(&variants)?) {
+                let estimate = |row: &Row| self.stand_in.as_ref().map(|(_, correction)| correction.estimate(row));
+                let estimated = rows.iter().filter_map(estimate).collect();
+                self.trials.push(Trial { estimated, ..Trial::new(candidate.clone(), rows) });
+            }
+        }
+        Ok(self.trials.len() - before)
+    }
+
+    fn variant(&self, base: &Workload, candidate: &Candidate) -> Result<Variant> {
+        Ok((self.space.apply(base, candidate)?, self.space.cells(&self.columns, candidate)))
+    }
+
+    /// The first of the best candidates that holds up on fresh seeds.
+    fn decide(&mut self) -> Result<Outcome> {
+        let goal = self.goal;
+        let mut rejected = Vec::new();
+        // A stand-in's figures are too rough to rule out a candidate that misses the terms narrowly.
+        let is_estimate = |trials: &[Trial], index: usize| !trials[index].estimated.is_empty();
+        let near_miss = |trials: &[Trial]| goal.nearest(trials, |_| true).filter(|&index| is_estimate(trials, index));
+        while let Some(index) = goal.pick(&self.trials, &rejected).or_else(|| near_miss(&self.trials)) {
+            let is_spent = rejected.len() == MOST_FINALISTS || !self.can_confirm();
+            if rejected.contains(&index) || (!rejected.is_empty() && is_spent) {
+                break;
+            }
+            self.confirm(index)?;
+            let (before, after) = (self.trials[AS_IS].latest(), self.trials[index].latest());
+            if index == AS_IS && goal.is_met(before) {
+                break;
+            }
+            if goal.prefers(before, after) {
+                return Ok(Outcome::Change(index));
+            }
+            rejected.push(index);
+        }
+        if goal.is_met(self.trials[AS_IS].latest()) {
+            return Ok(Outcome::Keep);
+        }
+        Ok(Outcome::Unmet(goal.nearest(&self.trials, |_| true).unwrap_or(AS_IS)))
+    }
+
+    /// The best remedy of each kind. Where runs are long, only the first that holds up.
+    fn confirm_alternatives(&mut self) -> Result<()> {
+        let mut best: Vec<usize> =
+            self.remedies.iter().filter_map(|remedy| self.goal.best_remedy(&self.trials, remedy)).collect();
+        best.dedup();
+        let are_runs_long = self.runner.budget.runs_within(Stage::Confirming, SEARCH_SECONDS) < USUAL_CANDIDATES / 4;
+        for index in best {
+            if self.outcome == Outcome::Change(index) || !self.can_confirm() {
+                continue;
+            }
+            self.confirm(index)?;
+            if self.goal.prefers(self.trials[AS_IS].latest(), self.trials[index].latest()) {
+                self.alternatives.push(index);
+                if are_runs_long && !self.runner.budget.is_limited() {
+                    break;
+                }
+            }
+        }
         Ok(())
     }
 
     /// Whether there is time to confirm one more trial.
-    pub(super) fn can_confirm(&self) -> bool {
-        self.fresh_seeds.as_ref().is_some_and(|seeds| !seeds.is_empty() && self.has_time_for(seeds.len()))
+    fn can_confirm(&self) -> bool {
+        self.fresh_seeds.as_ref().is_some_and(|seeds| !seeds.is_empty() && self.runner.budget.allows(0, seeds.len()))
     }
 
-    /// Runs these trials on fresh seeds, unless they have been.
-    pub(super) fn confirm(&mut self, trials: &[usize]) -> Result<()> {
-        const MOST_FRESH_SEEDS: usize = 30;
-        let mut waiting: Vec<usize> =
-            trials.iter().copied().filter(|&index| self.trials[index].fresh.is_empty()).collect();
-        waiting.dedup();
-        let seeds = self.fresh_seeds.take().unwrap_or_else(|| {
-            let used = &self.tuning.base.seeds;
-            let counts = 1..=used.len().clamp(FRESH_SEEDS, MOST_FRESH_SEEDS);
-            let affordable = counts.take_while(|count| self.has_time_for(count * waiting.len()));
-            affordable.map(|count| used[used.len() - 1].wrapping_add(count as u64)).collect()
-        });
-        let candidates: Vec<Candidate> = waiting.iter().map(|&index| self.trials[index].candidate.clone()).collect();
-        let mut made = self.measure(&candidates, &seeds, |row, run| (row, run))?.into_iter();
-        for index in waiting {
-            let trial = &mut self.trials[index];
-            (trial.fresh, trial.fresh_runs) = made.by_ref().take(seeds.len()).unzip();
+    /// Runs this trial, and the workload as it is, on the fresh seeds that they lack.
+    fn confirm(&mut self, index: usize) -> Result<()> {
+        let seeds = self.fresh_seeds.take().unwrap_or_else(|| self.affordable_seeds());
+        for index in [AS_IS, index] {
+            let lacking = seeds.get(self.trials[index].fresh.len()..).unwrap_or_default();
+            let variant = self.variant(&self.runner.full, &self.trials[index].candidate)?;
+            let runs = self.runner.confirm(&[variant], lacking)?.remove(0);
+            self.trials[index].add_fresh(runs);
         }
         self.fresh_seeds = Some(seeds);
         Ok(())
     }
 
-    /// Each candidate on each seed.
-    fn measure<T: Send>(
-        &mut self,
-        candidates: &[Candidate],
-        seeds: &[u64],
-        keep: fn(Row, Measurements) -> T,
-    ) -> Result<Vec<T>> {
-        let Tuning { base, space, strategy, .. } = self.tuning;
-        let workloads: Vec<Workload> = candidates.iter().map(|one| space.apply(base, one)).collect::<Result<_>>()?;
-        let runs = workloads.iter().flat_map(|workload| {
-            seeds.iter().map(move |&seed| Run { workload, setup: &workload.servers[0], strategy, seed })
-        });
-        let runs: Vec<Run> = runs.collect();
-        self.executor.expect(runs.len());
-        let began = Instant::now();
-        let kept = self.executor.execute(&runs, |index, measured| {
-            let varied = space.cells(&candidates[index / seeds.len()]);
-            Ok(keep(Row { varied, ..Row::of(runs[index].workload, &measured) }, measured))
-        })?;
-        let waves = runs.len().div_ceil(self.executor.threads()).max(1);
-        self.slowest_wave = self.slowest_wave.max(began.elapsed() / waves as u32);
-        Ok(kept)
+    /// A first seed for the choice if it can be had, and more only if a remedy can have as many.
+    fn affordable_seeds(&self) -> Vec<u64> {
+        let (budget, made) = (&self.runner.budget, self.trials[AS_IS].fresh.len());
+        let runs = |seeds: usize| if seeds == 1 { 2 } else { 3 * seeds.next_multiple_of(budget.at_once()) } - made;
+        let seeds = self.runner.fresh_seeds().into_iter().zip(1..);
+        seeds.take_while(|&(_, count)| budget.allows(0, runs(count))).map(|(seed, _)| seed).collect()
     }
 }

@@ -1,56 +1,75 @@
 //! What `tune` may change.
 
-use crate::analysis::{Group, largest_holder};
+use super::remedies::Remedy;
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::grid::{Dimension, combination, combinations};
-use crate::metrics::Metric;
-use crate::model::Settings;
-use crate::units::{Db, Nanos};
-use crate::workload::{Override, Workload};
+use crate::model::{Settings, Value};
+use crate::workload::{Family, Override, Workload};
 
-const DEFAULTS: [(&str, &[&str]); 3] = [
-    ("hz", &["10", "20", "50", "100", "200"]),
-    ("active-expire-effort", &["1", "4", "7", "10"]),
-    ("lazyfree-lazy-expire", &["no", "yes"]),
+/// A setting, its values with the strongest last, and whether it can do anything for a workload.
+type Searched = (&'static str, &'static [&'static str], fn(&Workload) -> bool);
+
+const SETTINGS: [Searched; 4] = [
+    ("hz", &["10", "20", "50", "100", "200"], |_| true),
+    ("active-expire-effort", &["1", "4", "7", "10"], |_| true),
+    ("lazyfree-lazy-expire", &["no", "yes"], may_hold_collections),
+    ("activedefrag", &["no", "yes"], |workload| workload.rss),
 ];
 const MOST_CANDIDATES: usize = 5000;
 
-const SCAN_EVENT: &str = "events.paced-scan";
-const SCAN_COUNT: u64 = 100;
+/// Only a collection is ever freed in the background.
+fn may_hold_collections(workload: &Workload) -> bool {
+    let has_them = |family: &Family| family.shapes.iter().any(|(.., value)| matches!(value, Value::Collection(_)));
+    workload.input.is_given() || workload.families.iter().any(has_them)
+}
 
-/// The keys to search, each without the value that the workload already has.
+/// The keys to search, each without the value that the workload already has. The user's own come last.
 pub(super) struct Space {
     dimensions: Vec<Dimension>,
+    first_varied: usize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Candidate {
     /// For each dimension, the index of a value; `None` leaves the key as it is.
     pub picks: Vec<Option<usize>>,
-    pub scan: Option<Scan>,
-}
-
-/// A client that scans without end: a remedy that needs no setting.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Scan {
-    db: Db,
-    keys_per_second: u64,
+    pub remedies: Vec<Remedy>,
 }
 
 impl Candidate {
     pub(super) fn changes(&self) -> usize {
-        self.picks.iter().flatten().count() + usize::from(self.scan.is_some())
+        self.picks.iter().flatten().count() + self.remedies.len()
+    }
+
+    pub(super) fn has_remedy(&self) -> bool {
+        !self.remedies.is_empty()
+    }
+
+    /// Its remedy, if it changes nothing else.
+    pub(super) fn sole_remedy(&self) -> Option<&Remedy> {
+        self.remedies.first().filter(|_| self.changes() == 1)
+    }
+
+    pub(super) fn with_remedy(&self, remedy: &Remedy) -> Self {
+        Self { picks: self.picks.clone(), remedies: [&self.remedies[..], std::slice::from_ref(remedy)].concat() }
+    }
+
+    fn with_pick(&self, dimension: usize, pick: Option<usize>) -> Self {
+        let mut changed = self.clone();
+        changed.picks[dimension] = pick;
+        changed
     }
 }
 
 impl Space {
     pub(super) fn new(base: &Workload, varied: &[Dimension], fixed: &[String]) -> Result<Self> {
         let fixed: Vec<String> = fixed.iter().map(|key| fixed_key(key, varied)).collect::<Result<_>>()?;
-        let setup = &base.servers[0];
-        let defaults =
-            DEFAULTS.iter().filter(|(name, _)| Settings::exists_in(setup.model, name)).map(|(name, values)| {
-                Dimension { key: format!("server.{name}"), values: values.iter().map(|&value| value.into()).collect() }
-            });
+        let setup = base.server();
+        let known = SETTINGS.iter().filter(|(name, ..)| Settings::exists_in(setup.model, name));
+        let defaults = known.map(|(name, values, matters)| Dimension {
+            key: format!("server.{name}"),
+            values: values.iter().filter(|_| matters(base)).map(|&value| value.into()).collect(),
+        });
         let is_free =
             |default: &Dimension| !varied.iter().map(|other| &other.key).chain(&fixed).any(|key| default.is(key));
         let asked: Vec<Dimension> = defaults.filter(is_free).chain(varied.iter().cloned()).collect();
@@ -61,17 +80,17 @@ impl Space {
             for value in &dimension.values {
                 let changed = base.with_all(&[dimension.change(value)?])?;
                 let is_compared = dimension.setting().is_some() || dimension.key.starts_with("keys.");
-                if !is_compared || changed.servers[0].settings != setup.settings || changed.families != base.families {
+                if !is_compared || changed.server().settings != setup.settings || changed.families != base.families {
                     values.push(value.clone());
                 }
             }
             dimensions.push(Dimension { values, ..dimension });
         }
-        Ok(Self { dimensions })
+        Ok(Self { first_varied: dimensions.len() - varied.len(), dimensions })
     }
 
     pub(super) fn as_is(&self) -> Candidate {
-        Candidate { picks: vec![None; self.dimensions.len()], scan: None }
+        Candidate { picks: vec![None; self.dimensions.len()], remedies: Vec::new() }
     }
 
     /// Every combination of values, the workload as it is first.
@@ -79,26 +98,37 @@ impl Space {
         let choices = |dimension: &Dimension| [None].into_iter().chain((0..dimension.values.len()).map(Some)).collect();
         let choices: Vec<Vec<Option<usize>>> = self.dimensions.iter().map(choices).collect();
         let picks = |index| combination(choices.iter().map(Vec::as_slice), index).into_iter().copied().collect();
-        (0..choices.iter().map(Vec::len).product()).map(|index| Candidate { picks: picks(index), scan: None }).collect()
+        let count = choices.iter().map(Vec::len).product();
+        (0..count).map(|index| Candidate { picks: picks(index), remedies: Vec::new() }).collect()
     }
 
-    /// Scans of the database with the most stale bytes, paced to pass all keys in about five minutes, one, and a quarter.
-    pub(super) fn scans(&self, base: &Workload, as_is: Group) -> Vec<Candidate> {
-        const PASS_SECONDS: [f64; 3] = [300.0, 60.0, 15.0];
-        const RATES: std::ops::RangeInclusive<u64> = 100..=100_000;
-        let Some((holder, _)) = largest_holder(as_is) else { return Vec::new() };
-        let db = base.families.iter().find(|family| family.name == holder).map_or(Db(0), |family| family.db);
-        let rate = |seconds: f64| {
-            let rate =
-                ((as_is.mean(Metric::KeysMean).unwrap_or(0.0) / seconds) as u64).clamp(*RATES.start(), *RATES.end());
-            rate.next_multiple_of(10u64.pow(rate.ilog10()))
+    /// The strongest values of the settings and all of the user's: alone, in pairs, and the last of every key at once.
+    /// Pairs are run whatever their halves do, since some values help only together.
+    pub(super) fn landmarks(&self) -> Vec<Candidate> {
+        let last = |dimension: &Dimension| dimension.values.len().checked_sub(1);
+        let is_strong = |(index, pick): (usize, &Option<usize>)| {
+            pick.is_none() || index >= self.first_varied || *pick == last(&self.dimensions[index])
         };
-        let mut rates = PASS_SECONDS.map(rate).to_vec();
-        rates.dedup();
-        rates
-            .into_iter()
-            .map(|keys_per_second| Candidate { scan: Some(Scan { db, keys_per_second }), ..self.as_is() })
-            .collect()
+        let is_landmark = |one: &Candidate| one.changes() <= 2 && one.picks.iter().enumerate().all(is_strong);
+        let mut landmarks: Vec<Candidate> = self.all().into_iter().filter(is_landmark).collect();
+        landmarks.sort_by_key(Candidate::changes);
+        landmarks.push(Candidate { picks: self.dimensions.iter().map(last).collect(), remedies: Vec::new() });
+        landmarks
+    }
+
+    /// One key's next value up or down, or that key left as it is.
+    pub(super) fn neighbours(&self, candidate: &Candidate) -> Vec<Candidate> {
+        let of_key = |(index, &pick): (usize, &Option<usize>)| {
+            let is_next = move |&other: &usize| pick.map_or(other == 0, |pick| pick.abs_diff(other) == 1);
+            let values = (0..self.dimensions[index].values.len()).filter(is_next).map(Some);
+            values.chain([None]).map(move |other| candidate.with_pick(index, other))
+        };
+        candidate.picks.iter().enumerate().flat_map(of_key).collect()
+    }
+
+    /// Whether `--vary` names a key that the remedy would change.
+    pub(super) fn overlaps(&self, remedy: &Remedy) -> bool {
+        remedy.assignments().iter().any(|(key, _)| self.dimensions.iter().any(|dimension| dimension.is(key)))
     }
 
     fn picked<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = (&'a Dimension, &'a str)> {
@@ -108,13 +138,8 @@ impl Space {
 
     /// Each key that the candidate changes, and its value.
     pub(super) fn assignments(&self, candidate: &Candidate) -> Vec<(String, String)> {
-        let scan = candidate.scan.iter().flat_map(|scan| {
-            let numbers = [("rate", scan.keys_per_second), ("count", SCAN_COUNT), ("db", scan.db.0.into())];
-            let words = [("action", "scan"), ("for", "ever")].map(|(key, word)| (key, word.to_owned()));
-            words.into_iter().chain(numbers.map(|(key, number)| (key, number.to_string())))
-        });
         let picked = self.picked(candidate).map(|(dimension, value)| (dimension.key.clone(), value.to_owned()));
-        picked.chain(scan.map(|(key, value)| (format!("{SCAN_EVENT}.{key}"), value))).collect()
+        picked.chain(candidate.remedies.iter().flat_map(Remedy::assignments)).collect()
     }
 
     pub(super) fn apply(&self, base: &Workload, candidate: &Candidate) -> Result<Workload> {
@@ -124,15 +149,20 @@ impl Space {
     }
 
     /// The names of the CSV columns that tell candidates apart.
-    pub(super) fn columns(&self) -> Vec<String> {
-        self.dimensions.iter().map(|dimension| dimension.key.clone()).chain([format!("{SCAN_EVENT}.rate")]).collect()
+    pub(super) fn columns(&self, remedies: &[Remedy]) -> Vec<String> {
+        let keys = self.dimensions.iter().map(|dimension| dimension.key.clone());
+        let mut columns: Vec<String> = keys.chain([Remedy::scan_column()]).collect();
+        for column in remedies.iter().flat_map(Remedy::columns) {
+            columns.extend((!columns.contains(&column)).then_some(column));
+        }
+        columns
     }
 
-    /// A cell for each of [`Self::columns`]; empty where the key is left as it is.
-    pub(super) fn cells(&self, candidate: &Candidate) -> Vec<String> {
+    /// A cell for each of `columns`; empty where the key is left as it is.
+    pub(super) fn cells(&self, columns: &[String], candidate: &Candidate) -> Vec<String> {
         let assignments = self.assignments(candidate);
-        let cell = |column: String| assignments.iter().find(|(key, _)| *key == column).map(|(_, value)| value.clone());
-        self.columns().into_iter().map(|column| cell(column).unwrap_or_default()).collect()
+        let cell = |column: &String| assignments.iter().find(|(key, _)| key == column).map(|(_, value)| value.clone());
+        columns.iter().map(|column| cell(column).unwrap_or_default()).collect()
     }
 
     /// Such as `hz 100, active-expire-effort 4`.
@@ -141,25 +171,14 @@ impl Space {
             Some(setting) => format!("{setting} {value}"),
             None => format!("{}={value}", dimension.key),
         });
-        let parts: Vec<String> =
-            picked.chain(candidate.scan.map(|scan| format!("SCAN {} keys/s", scan.keys_per_second))).collect();
+        let parts: Vec<String> = picked.chain(candidate.remedies.iter().map(Remedy::name)).collect();
         if parts.is_empty() { "no change".to_owned() } else { parts.join(", ") }
     }
 
     /// Lines for redis.conf. What no setting can do is a comment.
     pub(super) fn config_lines(&self, candidate: &Candidate) -> Vec<String> {
-        let picked = self.picked(candidate).map(|(dimension, value)| match dimension.setting() {
-            Some(setting) => format!("{setting} {value}"),
-            None => format!("# Outside redis.conf: {} = {value}", dimension.key),
-        });
-        let scan = candidate.scan.map(|Scan { db, keys_per_second }| {
-            let pause = Nanos::from_micros(SCAN_COUNT * 1_000_000 / keys_per_second).as_millis_f64();
-            format!(
-                "# From a client, without end: SCAN <cursor> COUNT {SCAN_COUNT} on db {}, every {pause:.1} ms",
-                db.0
-            )
-        });
-        picked.chain(scan).collect()
+        let picked = self.picked(candidate).map(|(dimension, value)| dimension.config_line(value));
+        picked.chain(candidate.remedies.iter().map(Remedy::instruction)).collect()
     }
 }
 
@@ -167,6 +186,13 @@ impl Dimension {
     /// Its name in redis.conf, if it has one.
     fn setting(&self) -> Option<&'static str> {
         Settings::SERVER_KEYS.into_iter().find(|name| self.is(&format!("server.{name}")))
+    }
+
+    pub(super) fn config_line(&self, value: &str) -> String {
+        match self.setting() {
+            Some(setting) => format!("{setting} {value}"),
+            None => format!("# Outside redis.conf: {} = {value}", self.key),
+        }
     }
 }
 
