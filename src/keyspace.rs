@@ -59,6 +59,8 @@ pub(crate) struct Keyspace {
     prices: Vec<Price>,
     shares_integers: bool,
     key_bytes: Bytes,
+    /// The part of that in keys with no deadline.
+    no_ttl_bytes: Bytes,
     ledger: Ledger,
     stale_times: StaleTimes,
 }
@@ -74,6 +76,7 @@ impl Keyspace {
             prices: Vec::new(),
             shares_integers: !(settings.maxmemory.is_some() && settings.policy.tracks_use()),
             key_bytes: Bytes(0),
+            no_ttl_bytes: Bytes(0),
             ledger: Ledger::default(),
             stale_times: StaleTimes::default(),
         }
@@ -94,6 +97,11 @@ impl Keyspace {
     #[inline]
     pub(crate) fn price(&self, shape: ShapeId) -> &Price {
         &self.prices[shape.index()]
+    }
+
+    #[inline]
+    pub(crate) fn bytes_of(&self, entry: &Entry) -> Bytes {
+        self.price(entry.shape).bytes(entry.deadline)
     }
 
     #[inline]
@@ -245,17 +253,19 @@ impl Keyspace {
     fn credit(&mut self, shape: ShapeId, deadline: Option<Deadline>) {
         let bytes = self.price(shape).bytes(deadline);
         self.key_bytes += bytes;
-        if let Some(deadline) = deadline {
-            self.ledger.add(deadline, bytes);
+        match deadline {
+            Some(deadline) => self.ledger.add(deadline, bytes),
+            None => self.no_ttl_bytes += bytes,
         }
     }
 
     #[inline]
     fn debit(&mut self, entry: Entry) {
-        let bytes = self.price(entry.shape).bytes(entry.deadline);
+        let bytes = self.bytes_of(&entry);
         self.key_bytes -= bytes;
-        if let Some(deadline) = entry.deadline {
-            self.ledger.subtract(deadline, bytes);
+        match entry.deadline {
+            Some(deadline) => self.ledger.subtract(deadline, bytes),
+            None => self.no_ttl_bytes -= bytes,
         }
     }
 
@@ -278,10 +288,33 @@ impl Keyspace {
     }
 
     /// What the keys and their tables add to an empty server.
+    #[inline]
     pub(crate) fn used_bytes(&self) -> Bytes {
-        let layout = self.resizing.rules.layout;
-        self.key_bytes
-            + self.used_databases().map(|database| database.main.bytes(layout) + database.expires.bytes(layout)).sum()
+        self.key_bytes + self.table_bytes()
+    }
+
+    #[inline]
+    pub(crate) fn table_bytes(&self) -> Bytes {
+        self.used_databases().map(|database| database.table_bytes(self.resizing.rules.layout)).sum()
+    }
+
+    /// The part of the tables that rehashing has yet to give back.
+    pub(crate) fn rehash_bytes(&self) -> Bytes {
+        self.used_databases().map(|database| database.rehash_bytes(self.resizing.rules.layout)).sum()
+    }
+
+    pub(crate) fn no_ttl_bytes(&self) -> Bytes {
+        self.no_ttl_bytes
+    }
+
+    /// Each family's keys with no deadline, by a scan of those.
+    pub(crate) fn no_ttl_by_family(&self) -> Vec<Stock> {
+        let mut families = vec![Stock::default(); self.stale_times.accounts()];
+        for slot in self.used_databases().flat_map(|database| database.without.iter()) {
+            let price = self.price(slot.shape());
+            families[price.family.index()].add(Stock { keys: 1, bytes: price.bytes(None).0 });
+        }
+        families
     }
 
     /// Every key that has a deadline, by a full scan.
@@ -323,6 +356,7 @@ impl Keyspace {
         std::mem::swap(&mut self.in_use, &mut other.in_use);
         std::mem::swap(&mut self.hasher, &mut other.hasher);
         std::mem::swap(&mut self.key_bytes, &mut other.key_bytes);
+        std::mem::swap(&mut self.no_ttl_bytes, &mut other.no_ttl_bytes);
     }
 
     /// Starts keeping a word beside each key, for LRU and LFU. Keys that are there already get `initial`.

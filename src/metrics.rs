@@ -4,13 +4,15 @@ mod catalog;
 mod doubt;
 mod histogram;
 mod human;
+mod latency;
 mod measurements;
 mod sample;
 
 pub(crate) use catalog::{Figures, Metric, Unit, Worse};
 pub(crate) use doubt::Doubt;
-pub(crate) use histogram::{QuickHistogram, TimeHistogram};
+pub(crate) use histogram::TimeHistogram;
 pub(crate) use human::human;
+pub(crate) use latency::Latencies;
 pub use measurements::Measurements;
 pub(crate) use measurements::{Books, CycleTimes, FamilyFigures, Mark, Role};
 pub(crate) use sample::Sample;

@@ -14,14 +14,16 @@ mod session;
 mod store;
 mod strategy_host;
 mod strategy_runner;
+#[cfg(test)]
+mod whole_server_tests;
 
 pub use session::{KeyEvent, Reply, Session};
 
 use crate::error::Problem;
 use crate::expiry::StrategyKind;
 use crate::keyspace::Target;
-use crate::metrics::QuickHistogram;
-use crate::model::CycleLimits;
+use crate::metrics::Latencies;
+use crate::model::{CycleLimits, Settings};
 use crate::units::Nanos;
 use crate::workload::{ServerSetup, Workload};
 use agenda::Agenda;
@@ -51,7 +53,7 @@ pub(crate) struct Server {
     ready_until: Nanos,
     /// When each request of this turn was sent.
     unanswered: Vec<Nanos>,
-    latencies: QuickHistogram,
+    latencies: Latencies,
     /// How long the first request of the latest turn had waited.
     behind: Nanos,
     overloaded: bool,
@@ -77,7 +79,7 @@ impl Server {
             timer_at: Nanos::ZERO,
             ready_until: Nanos::ZERO,
             unanswered: Vec::new(),
-            latencies: QuickHistogram::default(),
+            latencies: Latencies::new(workload.clients.latency_window, workload.warm_up),
             behind: Nanos::ZERO,
             overloaded: false,
             targets: Vec::new(),
@@ -87,6 +89,12 @@ impl Server {
 
     /// CONFIG SET.
     fn configure(&mut self, setting: &str, value: &str) -> Result<(), Problem> {
+        if Settings::FIXED_AT_START.contains(&setting) {
+            return Err(Problem::new(
+                format!("`{setting}` cannot change while a server runs"),
+                "set it under [server]",
+            ));
+        }
         let store = self.current_store();
         store.settings.set(store.model, setting, value)?;
         store.apply_settings();

@@ -5,9 +5,9 @@ use std::hint::select_unpredictable;
 use super::Position;
 use super::slots::{Slot, Slots};
 use super::table::Table;
-use crate::model::TableRules;
+use crate::model::{TableLayout, TableRules};
 use crate::request::{KeyCounts, ShapeId};
-use crate::units::{Db, Deadline, Nanos};
+use crate::units::{Bytes, Db, Deadline, Nanos};
 
 /// A key, as this keyspace's hash places it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -136,6 +136,15 @@ impl Database {
 
     pub(super) fn counts(&self) -> KeyCounts {
         KeyCounts { with_deadline: self.with_deadline.len() as u64, without: self.without.len() as u64 }
+    }
+
+    #[inline]
+    pub(super) fn table_bytes(&self, layout: TableLayout) -> Bytes {
+        self.main.bytes(layout) + self.expires.bytes(layout)
+    }
+
+    pub(super) fn rehash_bytes(&self, layout: TableLayout) -> Bytes {
+        self.main.old_array_bytes(layout) + self.expires.old_array_bytes(layout)
     }
 
     /// Every key, in an order that is cheap to remove them in.

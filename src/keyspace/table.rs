@@ -88,13 +88,18 @@ impl Table {
         (2 * self.capacity.max(1) - 1).ilog2()
     }
 
+    #[inline]
     pub(super) fn bytes(&self, layout: TableLayout) -> Bytes {
-        let (old_bytes, old_keys) = self.rehash.map_or((Bytes(0), 0.0), |rehash| {
-            (array_bytes(layout, rehash.old_buckets, rehash.keys_left, rehash.buckets_left), rehash.keys_left)
-        });
-        old_bytes
+        let old_keys = self.rehash.as_ref().map_or(0.0, |rehash| rehash.keys_left);
+        self.old_array_bytes(layout)
             + self.spare_entries.bytes()
             + array_bytes(layout, self.buckets, (self.keys as f64 - old_keys).max(0.0), self.buckets as f64)
+    }
+
+    #[inline]
+    pub(super) fn old_array_bytes(&self, layout: TableLayout) -> Bytes {
+        let bytes = |rehash: &Rehash| array_bytes(layout, rehash.old_buckets, rehash.keys_left, rehash.buckets_left);
+        self.rehash.as_ref().map_or(Bytes(0), bytes)
     }
 
     #[inline]

@@ -57,36 +57,3 @@ impl TimeHistogram {
         &self.nanos
     }
 }
-
-/// Short times, which nearly all requests take, are counted in a plain array: it is several times as fast.
-#[derive(Debug, Clone)]
-pub(crate) struct QuickHistogram {
-    short: Box<[u64; SHORT_BINS]>,
-    long: TimeHistogram,
-}
-
-const SHORT_BINS: usize = 4096;
-const BIN_NANOS: u64 = 8;
-
-impl Default for QuickHistogram {
-    fn default() -> Self {
-        Self { short: Box::new([0; SHORT_BINS]), long: TimeHistogram::default() }
-    }
-}
-
-impl QuickHistogram {
-    #[inline(always)]
-    pub(crate) fn record(&mut self, time: Nanos) {
-        match self.short.get_mut((time.0 / BIN_NANOS) as usize) {
-            Some(count) => *count += 1,
-            None => self.long.record(time),
-        }
-    }
-
-    pub(crate) fn finish(mut self) -> TimeHistogram {
-        for (bin, &count) in (0..).zip(self.short.iter()).filter(|&(_, &count)| count > 0) {
-            self.long.record_n(Nanos(bin * BIN_NANOS), count);
-        }
-        self.long
-    }
-}

@@ -196,4 +196,6 @@ pub(crate) struct SettingRules {
     pub has_dynamic_hz: bool,
     pub has_eviction_tenacity: bool,
     pub lazyfree_by_default: bool,
+    /// Cluster mode sets `databases` to 1. Before, the others exist, and cannot be used.
+    pub cluster_has_one_database: bool,
 }

@@ -26,6 +26,7 @@ pub(crate) struct Settings {
     pub lfu_log_factor: u64,
     pub lfu_decay_minutes: u64,
     pub append_only: bool,
+    pub cluster_enabled: bool,
     pub defrag: DefragSettings,
     patch: CyclePatch,
 }
@@ -102,7 +103,7 @@ impl Policy {
 
 impl Settings {
     /// The keys of `[server]` that redis.conf has too.
-    pub(crate) const SERVER_KEYS: [&str; 22] = [
+    pub(crate) const SERVER_KEYS: [&str; 23] = [
         "hz",
         "dynamic-hz",
         "active-expire-effort",
@@ -119,6 +120,7 @@ impl Settings {
         "lfu-log-factor",
         "lfu-decay-time",
         "appendonly",
+        "cluster-enabled",
         "activedefrag",
         "active-defrag-ignore-bytes",
         "active-defrag-threshold-lower",
@@ -156,10 +158,14 @@ impl Settings {
             lfu_log_factor: 10,
             lfu_decay_minutes: 1,
             append_only: false,
+            cluster_enabled: false,
             defrag: DefragSettings::DEFAULT,
             patch: CyclePatch::default(),
         }
     }
+
+    /// Those that a server reads only as it starts.
+    pub(crate) const FIXED_AT_START: [&str; 2] = ["databases", "cluster-enabled"];
 
     /// Whether `model` has the setting of this name at all.
     pub(crate) fn exists_in(model: &Model, name: &str) -> bool {
@@ -203,6 +209,7 @@ impl Settings {
             "lfu-log-factor" => self.lfu_log_factor = parse_count(text, 0..=i32::MAX as u64)?,
             "lfu-decay-time" => self.lfu_decay_minutes = parse_count(text, 0..=i32::MAX as u64)?,
             "appendonly" => self.append_only = parse_switch(text)?,
+            "cluster-enabled" => self.cluster_enabled = parse_switch(text)?,
             "keys-per-loop" => self.patch.keys_per_loop = Some(parse_count(text, 1..=100_000)?),
             "stale-threshold" => self.patch.stale_percent = Some(parse_count(text.trim_end_matches('%'), 0..=100)?),
             "slow-budget-percent" => self.patch.slow_percent = Some(parse_count(text.trim_end_matches('%'), 1..=100)?),
@@ -211,6 +218,9 @@ impl Settings {
             "repaired-fast-trigger" => self.patch.repaired_fast_trigger = parse_switch(text)?,
             _ if self.defrag.set(name, text)? => {}
             _ => return Err(Problem::unknown("setting", name, Self::SERVER_KEYS.iter().chain(&Self::CYCLE_KEYS))),
+        }
+        if self.cluster_enabled && model.settings.cluster_has_one_database {
+            self.databases = 1;
         }
         Ok(())
     }

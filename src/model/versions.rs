@@ -129,6 +129,7 @@ const REDIS_5_0: Model = Model {
         has_dynamic_hz: true,
         has_eviction_tenacity: false,
         lazyfree_by_default: false,
+        cluster_has_one_database: false,
     },
     allocator: AllocatorRules::BUNDLED,
     costs: Costs::fitted(3150, 300, 600).with(Cost::EmptyBucket, 100),
@@ -164,6 +165,7 @@ const REDIS_7_2: Model = Model {
     cycle: CycleRules { pick: Pick::ScanCursor, ..REDIS_6_2.cycle },
     table: TableRules { lookup_starts_in_expires: false, samples_chain_heads: false, ..REDIS_6_2.table },
     collections: CollectionLayout::Listpacks,
+    settings: SettingRules { cluster_has_one_database: true, ..REDIS_6_2.settings },
     commands: CommandRules {
         release: Release::Redis(7, 2),
         has_7_0_commands: true,

@@ -108,7 +108,7 @@ impl Server {
     }
 
     fn cron(&mut self) {
-        self.current_store();
+        self.current_store().note_memory_peak();
         self.strategy.give_turn(Turn::Cron, &mut self.store);
         if self.store.listeners.resident.is_some() {
             self.tend_allocator();
@@ -138,9 +138,8 @@ impl Server {
 
     #[inline(always)]
     pub(super) fn answer(&mut self) {
-        let (now, warm_up) = (self.store.clock.now, self.store.recorder.warm_up);
-        for &sent in self.unanswered.iter().filter(|&&sent| sent >= warm_up) {
-            self.latencies.record(now - sent);
+        for &sent in &self.unanswered {
+            self.latencies.record(sent, self.store.clock.now);
         }
         self.unanswered.clear();
     }

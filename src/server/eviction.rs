@@ -47,10 +47,7 @@ impl Evictor {
         let (start, mut evicted) = (store.clock.now, 0u64);
         while *used > limit && !self.unfinished {
             let Some(entry) = self.choose_victim(store) else { return Room::Full };
-            let (was_stale, any_stale) = (entry.is_stale(store.clock.now), store.holds_stale_key());
-            store.tally.count_eviction(store.keyspace.price(entry.shape).family);
-            store.tally.evicted_stale += u64::from(was_stale);
-            store.tally.evicted_live_while_stale += u64::from(any_stale && !was_stale);
+            store.count_eviction(entry);
             store.remove(entry, Cause::Evicted);
             evicted += 1;
             // Between checks the server counts only what it has freed itself.

@@ -32,10 +32,11 @@ impl Server {
     }
 
     fn into_measurements(mut self, catalog: &Catalog) -> Measurements {
-        let Closing { mut summary, mut families, samples, slow_cycles, fast_cycles, books } =
+        let Closing { mut summary, mut families, mut samples, slow_cycles, fast_cycles, books } =
             *self.store.recorder.closed.take().expect("the end has passed");
         assert!(books.balance(), "the books do not balance: {books:?}");
-        let latencies = self.latencies.finish();
+        let (latencies, worst) = self.latencies.finish(self.store.recorder.end, &mut samples);
+        summary.set(Metric::RequestP99Worst, worst.map(Nanos::as_micros_f64));
         summary.set_count(Metric::Requests, latencies.len());
         summary.set(Metric::RequestP50, latencies.quantile(0.5).map(Nanos::as_micros_f64));
         summary.set(Metric::RequestP99, latencies.quantile(0.99).map(Nanos::as_micros_f64));

@@ -72,7 +72,9 @@ impl RecordedStore {
 #[derive(Debug)]
 pub(super) struct Recorder {
     samples: Vec<Sample>,
-    pub warm_up: Nanos,
+    /// Each family's keys with no deadline at the end of the warm-up.
+    no_ttl_at_start: Vec<Stock>,
+    warm_up: Nanos,
     warming_up: bool,
     /// `NEVER` until it is known.
     pub end: Nanos,
@@ -90,6 +92,7 @@ impl Recorder {
     fn new(workload: &Workload) -> Self {
         Self {
             samples: Vec::new(),
+            no_ttl_at_start: Vec::new(),
             warm_up: workload.warm_up,
             warming_up: workload.warm_up > Nanos::ZERO,
             end: workload.duration.unwrap_or(Nanos::NEVER),
@@ -125,6 +128,9 @@ impl Recorder {
                 self.warming_up = false;
                 store.tally = Tally::default();
                 store.keyspaces().for_each(|keyspace| keyspace.measure_from(at));
+            }
+            if at == self.warm_up {
+                self.no_ttl_at_start = store.keyspace.no_ttl_by_family();
             }
             if at == self.next_sample {
                 self.take_planned_sample(store, at);
@@ -184,6 +190,9 @@ impl Recorder {
             replica_stale_keys: on_replica.map(|stock| stock.keys),
             replica_stale_bytes: on_replica.map(|stock| stock.bytes),
             rss: store.rss(at).map(|rss| rss.0),
+            no_ttl_bytes: store.keyspace.no_ttl_bytes().0,
+            table_bytes: store.keyspace.table_bytes().0,
+            rehash_bytes: store.keyspace.rehash_bytes().0,
             ..Sample::default()
         });
     }

@@ -16,7 +16,7 @@ mod usage;
 use change::{Change, Freeing, ValueIs};
 pub(super) use listeners::DeadlineChange;
 pub(super) use requests::{Room, Served};
-pub(super) use tally::Tally;
+pub(super) use tally::{FamilyTally, Tally};
 
 use crate::expiry::{IndexCost, Strategy};
 use crate::keyspace::{Cause, Entry, Keyspace, Target};
@@ -187,8 +187,10 @@ impl Store {
             self.clock.charge(Cost::LazyfreeHandoff, 1);
             self.frees.hand_over(price, self.clock.now);
             self.tally.lazyfree_peak = self.tally.lazyfree_peak.max(self.frees.pending());
-        } else {
+        } else if price.free_time > Nanos::ZERO {
             self.clock.spend(price.free_time);
+            let longest = &mut self.tally.family(price.family).longest_free.0;
+            *longest = price.free_time.max(*longest);
         }
     }
 

@@ -6,7 +6,7 @@ use crate::expiry::{ExpiresTable, Host, Sampled};
 use crate::keyspace::{Among, Cause, Entry, Picks, Position, Target, Visit};
 use crate::model::{Cost, CycleLimits, CycleRules, Pick};
 use crate::random::Stream;
-use crate::units::{Db, Deadline, Key, Millis, Nanos};
+use crate::units::{Db, Deadline, FamilyId, Key, Millis, Nanos};
 
 /// What the server keeps for the strategy's turns.
 pub(super) struct TurnState {
@@ -15,6 +15,8 @@ pub(super) struct TurnState {
     pub just_woke: bool,
     /// What the turn under way has sampled.
     pub sampled: Sampled,
+    /// The family of each key that it has removed.
+    pub freed: Vec<FamilyId>,
     picks: Picks,
     /// The strategy's own random numbers.
     draws: Stream,
@@ -28,6 +30,7 @@ impl TurnState {
             rate,
             just_woke: false,
             sampled: Sampled::default(),
+            freed: Vec::new(),
             picks: Picks::new(Stream::new(seed, &["primary", "picks"])),
             draws: Stream::new(seed, &["primary", "strategy"]),
             found: Vec::new(),
@@ -149,6 +152,7 @@ impl StrategyHost<'_> {
     #[inline(always)]
     fn expire_in_background(&mut self, entry: Entry) {
         let store = self.store.change();
+        self.turn.freed.push(store.keyspace.price(entry.shape).family);
         store.remove(entry, Cause::ExpiredInBackground);
         store.clock.charge(Cost::FreeKeyAfterSleep, self.turn.just_woke.into());
     }

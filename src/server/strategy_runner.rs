@@ -59,7 +59,7 @@ impl StrategyRunner {
         store.clock().set_pace(1.0);
         let took = store.clock.now - start;
         if outcome != Outcome::Skipped || took > Nanos::ZERO {
-            store.change().count_cycle(turn, outcome, took, std::mem::take(&mut self.turn.sampled));
+            store.change().count_cycle(turn, outcome, took, std::mem::take(&mut self.turn.sampled), &self.turn.freed);
             self.tell_changes(store);
         }
         self.update_schedule(store);
@@ -67,6 +67,7 @@ impl StrategyRunner {
 
     #[inline]
     fn take_turn(&mut self, turn: Turn, store: &mut RecordedStore) -> Outcome {
+        self.turn.freed.clear();
         self.strategy.take_turn(turn, &mut Context::new(&mut StrategyHost { store, turn: &mut self.turn }))
     }
 

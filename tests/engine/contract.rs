@@ -1,9 +1,11 @@
 //! What every strategy owes, checked on each registered one. The engine itself asserts that the books balance.
 
-use ttlsim::expiry::{Context, IndexCost, Outcome, Strategy, StrategyKind, Turn};
-use ttlsim::{Bytes, Deadline, Key};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::support::{MODELS, assert_near, mean, run, run_seed, workload};
+use ttlsim::expiry::{Context, IndexCost, Outcome, Step, Strategy, StrategyKind, Turn};
+use ttlsim::{Bytes, Db, Deadline, Key};
+
+use crate::support::{MODELS, Run, assert_near, mean, run, run_seed, workload};
 
 const MIXED: &str = "
 duration = '12s'
@@ -30,36 +32,47 @@ action = 'failover'
 at = '5s'
 ";
 
-/// The first promise that the strategy breaks, if any.
-fn breach(strategy: &StrategyKind, model: &str, seed: u64) -> Option<&'static str> {
+const REMOVES_LIVE_KEYS: &str = "it removed a live key";
+const HOLDS_OTHER_KEYS: &str = "it holds other live keys than lazy expiry";
+const LOSES_REQUESTS: &str = "the server did not get to all its requests";
+const KEEPS_THE_BURST: &str = "it never removed the burst";
+const DIFFERS: &str = "the same seed gave another result";
+
+/// The promises that the strategy breaks.
+fn breaches(strategy: &StrategyKind, model: &str, seed: u64) -> Vec<&'static str> {
     let mixed = workload(MIXED, &[&format!("server.model={model}")]);
     let (run, lazy) = (run_seed(&mixed, strategy, seed), run_seed(&mixed, &StrategyKind::named("lazy").unwrap(), seed));
-    let live = |run: &crate::support::Run| {
+    assert_books_hold(&run);
+    let live = |run: &Run| {
         run.series("keys").iter().zip(run.series("stale_keys")).map(|(keys, stale)| keys - stale).sum::<f64>()
     };
-    let sampled = mean(&run.series("stale_keys"));
+    let removes_in_background = run.get("slow_cycles") + run.get("expired_active") > 0.0;
     [
-        ("a live key was removed", run.get("expired_early") > 0.0),
-        ("it holds other live keys than lazy expiry", (live(&run) / live(&lazy) - 1.0).abs() > 0.01),
-        ("it saw other arrivals", run.get("requests") != lazy.get("requests")),
-        ("the stale count is not a full scan's", run.last("stale_keys") != run.get("stale_keys_end")),
-        ("the stale mean is not the samples'", (run.get("stale_keys_mean") - sampled).abs() > 0.02 * sampled + 20.0),
-        ("expiries are miscounted", run.last("expired_keys") != run.get("expired_lazy") + run.get("expired_active")),
-        ("an expiry sent no event", run.last("expired_keys") != run.get("expired_events")),
-        (
-            "it never removed the burst",
-            strategy.name() != "lazy" && run.0.family_figure("burst", "stale_keys_end") != Some(0.0),
-        ),
+        (REMOVES_LIVE_KEYS, run.get("expired_early") > 0.0),
+        (HOLDS_OTHER_KEYS, (live(&run) / live(&lazy) - 1.0).abs() > 0.01),
+        (LOSES_REQUESTS, run.get("requests") != lazy.get("requests")),
+        (KEEPS_THE_BURST, removes_in_background && run.0.family_figure("burst", "stale_keys_end") != Some(0.0)),
+        (DIFFERS, run.0 != run_seed(&mixed, strategy, seed).0),
     ]
     .into_iter()
-    .find_map(|(breach, found)| found.then_some(breach))
+    .filter_map(|(breach, found)| found.then_some(breach))
+    .collect()
+}
+
+/// The engine's side, which no strategy can break.
+fn assert_books_hold(run: &Run) {
+    let sampled = mean(&run.series("stale_keys"));
+    assert_eq!(run.last("stale_keys"), run.get("stale_keys_end"));
+    assert!((run.get("stale_keys_mean") - sampled).abs() <= 0.02 * sampled + 20.0);
+    assert_eq!(run.last("expired_keys"), run.get("expired_lazy") + run.get("expired_active"));
+    assert_eq!(run.last("expired_keys"), run.get("expired_events"));
 }
 
 #[test]
 fn every_strategy_keeps_the_contract_on_every_model() {
     for strategy in StrategyKind::all() {
         for (model, seed) in MODELS.into_iter().zip(1..) {
-            assert_eq!(breach(&strategy, model, seed), None, "{} on {model}", strategy.name());
+            assert_eq!(breaches(&strategy, model, seed), [""; 0], "{} on {model}", strategy.name());
         }
     }
 }
@@ -85,12 +98,61 @@ impl Strategy for Forgetful {
     }
 }
 
+/// The real cycle, with something more to do before each of its turns.
+struct Wrapped<F>(Box<dyn Strategy>, F);
+
+impl<F: FnMut(&mut Context<'_>) + Send> Strategy for Wrapped<F> {
+    fn take_turn(&mut self, turn: Turn, server: &mut Context<'_>) -> Outcome {
+        self.1(server);
+        self.0.take_turn(turn, server)
+    }
+
+    fn wants_before_sleep(&self, server: &Context<'_>) -> bool {
+        self.0.wants_before_sleep(server)
+    }
+}
+
+fn real_cycle_after(extra: fn(&mut Context<'_>)) -> StrategyKind {
+    StrategyKind::new("wrapped", move || Wrapped(StrategyKind::real().make(), extra))
+}
+
+/// Looks at the first database alone.
+struct Narrow;
+
+impl Strategy for Narrow {
+    fn take_turn(&mut self, _: Turn, server: &mut Context<'_>) -> Outcome {
+        while server.sample(Db(0), 20).expired > 2 {}
+        Outcome::Finished
+    }
+}
+
 #[test]
-fn the_contract_catches_a_strategy_broken_on_purpose() {
-    assert_eq!(
-        breach(&StrategyKind::new("forgetful", Forgetful::default), "redis-7.2", 1),
-        Some("a live key was removed")
-    );
+fn each_promise_catches_a_strategy_that_breaks_it() {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    for (promise, broken) in [
+        (REMOVES_LIVE_KEYS, StrategyKind::new("forgetful", Forgetful::default)),
+        // Writes wait seconds for it, and their TTLs count from when they are run.
+        (HOLDS_OTHER_KEYS, real_cycle_after(|server| server.charge(Step::Index, 50_000_000))),
+        (LOSES_REQUESTS, real_cycle_after(|server| server.charge(Step::Index, 2_000_000_000))),
+        (KEEPS_THE_BURST, StrategyKind::new("narrow", || Narrow)),
+        (DIFFERS, real_cycle_after(|server| server.charge(Step::Index, CALLS.fetch_add(1, Ordering::Relaxed)))),
+    ] {
+        assert!(breaches(&broken, "redis-7.2", 1).contains(&promise), "{promise}");
+    }
+}
+
+#[test]
+fn a_strategy_can_wrap_the_real_cycle_and_draw_seeded_numbers() {
+    let mixed = workload(MIXED, &[]);
+    let only_draws = real_cycle_after(|server| _ = server.random_below(10));
+    assert!(run_seed(&mixed, &only_draws, 1).0.figures().eq(run(&mixed, "combined").0.figures()));
+
+    let dawdles = real_cycle_after(|server| {
+        let steps = server.random_below(1000);
+        server.charge(Step::Index, steps);
+    });
+    assert_eq!(breaches(&dawdles, "redis-7.2", 1), [""; 0]);
+    assert!(run_seed(&mixed, &dawdles, 1).get("cycle_cpu_share") > run(&mixed, "combined").get("cycle_cpu_share"));
 }
 
 const CHURN: &str = "duration = '20s'\nwarm-up = '5s'\n[[keys]]\nname = 'k'\nttl = '3s'\npreload = 'steady'\nwrite-rate = 2000\nread-rate = 2000";

@@ -1,5 +1,6 @@
 //! The library, driven through its public API.
 
+mod circles;
 mod closed_forms;
 mod commands;
 mod contract;

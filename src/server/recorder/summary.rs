@@ -1,10 +1,12 @@
 //! Turns a run's counters into its figures.
 
+use derive_more::{Add, Sum};
+
 use super::Recorder;
 use crate::keyspace::StaleTotals;
 use crate::metrics::{Books, Figures, Metric, Sample, TimeHistogram};
-use crate::server::store::{Store, Tally};
-use crate::units::Nanos;
+use crate::server::store::{FamilyTally, Store, Tally};
+use crate::units::{Bytes, Nanos};
 
 /// Keys still stale make a percentile a lower bound if, by staying for good, they would raise it by more than this.
 const NEGLIGIBLE_RISE: f64 = 0.01;
@@ -32,7 +34,13 @@ impl Recorder {
         let tally = std::mem::take(&mut store.tally);
         let samples = std::mem::take(&mut self.samples);
 
-        let mut summary = stale_figures(&whole, tally.evicted.iter().sum(), span);
+        let no_ttl = store.keyspace.no_ttl_by_family();
+        let growth = |index: usize| {
+            let (start, end) = (self.no_ttl_at_start.get(index).copied().unwrap_or_default(), no_ttl[index]);
+            Growth { keys: end.keys as f64 - start.keys as f64, bytes: end.bytes as f64 - start.bytes as f64 }
+        };
+        let mut summary = stale_figures(&whole, span);
+        add_family_counts(&mut summary, tally.families.iter().copied().sum(), (0..no_ttl.len()).map(growth).sum());
         add_counts(&mut summary, &tally);
         add_times(&mut summary, &tally, span);
         add_sampled(&mut summary, &samples[samples.partition_point(|sample| sample.at < self.warm_up)..]);
@@ -45,7 +53,18 @@ impl Recorder {
             on_replica.as_ref().map(|totals| totals.byte_nanos as f64 / span.0 as f64),
         );
         summary.set(Metric::SimulatedSeconds, end.as_secs_f64());
-        let family = |(index, totals)| stale_figures(totals, tally.evicted.get(index).copied().unwrap_or(0), span);
+        if store.totals.evicted_keys == 0 && tally.writes_refused == 0 {
+            add_capacity(
+                &mut summary,
+                &samples[samples.partition_point(|sample| sample.at < self.warm_up)..],
+                tally.memory_peak,
+            );
+        }
+        let family = |(index, totals)| {
+            let mut figures = stale_figures(totals, span);
+            add_family_counts(&mut figures, tally.families.get(index).copied().unwrap_or_default(), growth(index));
+            figures
+        };
         Closing {
             summary,
             families: families.iter().enumerate().map(family).collect(),
@@ -64,12 +83,11 @@ fn sum(families: &[StaleTotals]) -> StaleTotals {
 }
 
 /// The figures that a family has too.
-fn stale_figures(totals: &StaleTotals, evicted: u64, span: Nanos) -> Figures {
+fn stale_figures(totals: &StaleTotals, span: Nanos) -> Figures {
     let mut figures = Figures::default();
     figures.set(Metric::StaleKeysMean, totals.key_nanos as f64 / span.0 as f64);
     figures.set(Metric::StaleBytesMean, totals.byte_nanos as f64 / span.0 as f64);
     figures.set_count(Metric::StaleKeysEnd, totals.at_end.keys);
-    figures.set_count(Metric::EvictedKeys, evicted);
     figures.set_count(Metric::ExpiredEvents, totals.notified.len());
 
     let mut removed = totals.notified.clone();
@@ -87,6 +105,36 @@ fn stale_figures(totals: &StaleTotals, evicted: u64, span: Nanos) -> Figures {
     figures.set(Metric::EventLagP50, millis(totals.notified.quantile(0.5)));
     figures.set(Metric::EventLagP99, millis(totals.notified.quantile(0.99)));
     figures
+}
+
+/// Of keys with no deadline, since the warm-up.
+#[derive(Clone, Copy, Add, Sum)]
+struct Growth {
+    keys: f64,
+    bytes: f64,
+}
+
+fn add_family_counts(figures: &mut Figures, tally: FamilyTally, growth: Growth) {
+    figures.set_count(Metric::EvictedKeys, tally.evicted);
+    figures.set_count(Metric::EvictedLive, tally.evicted_live);
+    figures.set(Metric::EvictedTtlLeft, tally.evicted_millis_left as f64 / 1e3 / tally.evicted_before_deadline as f64);
+    figures.set_count(Metric::ExpiredAtLimit, tally.expired_at_limit);
+    figures.set(Metric::FreeMax, tally.longest_free.0.as_micros_f64());
+    // A sum of no floats is a negative zero, which would be printed with its sign.
+    figures.set(Metric::NoTtlKeysGrowth, growth.keys + 0.0);
+    figures.set(Metric::NoTtlBytesGrowth, growth.bytes + 0.0);
+}
+
+/// What a run that no limit held back says of the limit that it needs.
+fn add_capacity(summary: &mut Figures, samples: &[Sample], peak_before_cycle: Bytes) {
+    /// A last quarter that peaks this much higher than the rest has not levelled off.
+    const STILL_RISING: f64 = 1.02;
+    let peak = |samples: &[Sample]| samples.iter().map(|sample| sample.used_memory).max().unwrap_or(0);
+    let without_stale = samples.iter().map(|sample| sample.used_memory.saturating_sub(sample.stale_bytes)).max();
+    summary.set_count(Metric::MaxmemoryNeeded, peak(samples).max(peak_before_cycle.0));
+    summary.set_count(Metric::MaxmemoryForStale, peak(samples) - without_stale.unwrap_or(0));
+    let (earlier, last_quarter) = samples.split_at(samples.len() * 3 / 4);
+    summary.set_flag(Metric::NeedIsLowerBound, peak(last_quarter) as f64 > peak(earlier) as f64 * STILL_RISING);
 }
 
 fn could_rise(lags: &TimeHistogram, removed: &TimeHistogram, quantile: f64) -> bool {
@@ -128,6 +176,7 @@ fn add_times(summary: &mut Figures, tally: &Tally, span: Nanos) {
         summary.set(metric, time.map(Nanos::as_micros_f64));
     }
     let share = |time: Nanos| time.min(span).0 as f64 / span.0 as f64;
+    summary.set(Metric::TimeAtLimit, tally.time_at_limit.min(span).as_secs_f64());
     summary.set(Metric::CycleCpuShare, share(tally.cycle_time));
     summary.set(Metric::IndexCpuShare, share(tally.index_time));
     summary.set(Metric::BusyShare, share(span.saturating_sub(tally.asleep)));
@@ -144,6 +193,8 @@ fn add_sampled(summary: &mut Figures, samples: &[Sample]) {
         summary.set(Metric::RssMean, mean(|sample| sample.rss.unwrap_or(0) as f64));
         summary.set(Metric::RssPeak, peak(|sample| sample.rss.unwrap_or(0)));
     }
+    let stale = summary.get(Metric::StaleBytesMean).zip(summary.get(Metric::UsedMemoryMean));
+    summary.set(Metric::StaleShare, stale.map(|(stale, used)| if used > 0.0 { (stale / used).min(1.0) } else { 0.0 }));
     summary.set(Metric::IndexBytesMean, mean(|sample| sample.index_bytes as f64));
     summary.set(Metric::ExpiredStalePercMean, mean(|sample| sample.expired_stale_perc.unwrap_or(0.0)));
     summary.set(

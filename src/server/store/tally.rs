@@ -1,6 +1,9 @@
 //! What a server counts as it runs.
 
+use derive_more::{Add, Sum};
+
 use crate::expiry::{Outcome, Sampled, Turn};
+use crate::keyspace::Entry;
 use crate::metrics::TimeHistogram;
 use crate::units::{Bytes, FamilyId, Nanos};
 
@@ -26,12 +29,44 @@ pub(in crate::server) struct Tally {
     pub asleep: Nanos,
     pub propagated: Bytes,
     pub lazyfree_peak: Bytes,
-    /// By family.
-    pub evicted: Vec<u64>,
+    pub time_at_limit: Nanos,
+    /// The most memory in use as a cycle was about to begin.
+    pub memory_peak: Bytes,
+    /// As far as the last family that has something to count.
+    pub families: Vec<FamilyTally>,
     pub evicted_stale: u64,
     pub evicted_live_while_stale: u64,
     pub writes_refused: u64,
     pub writes_refused_while_stale: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, Add, Sum)]
+pub(in crate::server) struct FamilyTally {
+    pub evicted: u64,
+    pub evicted_live: u64,
+    /// Of those, the keys with a deadline, and the TTL that they had left.
+    pub evicted_before_deadline: u64,
+    pub evicted_millis_left: u128,
+    pub expired_at_limit: u64,
+    pub longest_free: Longest,
+}
+
+/// Adds up to the longer of two.
+#[derive(Debug, Clone, Copy, Default)]
+pub(in crate::server) struct Longest(pub Nanos);
+
+impl std::ops::Add for Longest {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+}
+
+impl std::iter::Sum for Longest {
+    fn sum<I: Iterator<Item = Self>>(times: I) -> Self {
+        times.fold(Self::default(), std::ops::Add::add)
+    }
 }
 
 /// Counted since time zero, as INFO does.
@@ -45,18 +80,61 @@ pub(in crate::server) struct Totals {
     pub longest_cycle: Nanos,
     /// `expired_stale_perc` as a fraction.
     pub stale_estimate: f64,
+    /// When the last cycle ended, if it ran out of time.
+    timed_out_at: Option<Nanos>,
+    /// How many values had been stored when memory was last looked at.
+    stored_at_last_look: u64,
 }
 
 impl Tally {
-    pub(in crate::server) fn count_eviction(&mut self, family: FamilyId) {
-        self.evicted.resize(self.evicted.len().max(family.index() + 1), 0);
-        self.evicted[family.index()] += 1;
+    #[inline]
+    pub(super) fn family(&mut self, family: FamilyId) -> &mut FamilyTally {
+        if self.families.len() <= family.index() {
+            self.families.resize(family.index() + 1, FamilyTally::default());
+        }
+        &mut self.families[family.index()]
     }
 }
 
 impl super::Store {
-    pub(in crate::server) fn count_cycle(&mut self, turn: Turn, outcome: Outcome, took: Nanos, sampled: Sampled) {
-        let (tally, totals) = (&mut self.tally, &mut self.totals);
+    /// Comes just before the key's removal.
+    #[inline]
+    pub(in crate::server) fn count_eviction(&mut self, entry: Entry) {
+        let (now, is_live) = (self.clock.now, !entry.is_stale(self.clock.now));
+        self.tally.evicted_stale += u64::from(!is_live);
+        self.tally.evicted_live_while_stale += u64::from(is_live && self.holds_stale_key());
+        let family = self.tally.family(self.keyspace.price(entry.shape).family);
+        family.evicted += 1;
+        family.evicted_live += u64::from(is_live);
+        if let Some(deadline) = entry.deadline.filter(|_| is_live) {
+            family.evicted_before_deadline += 1;
+            family.evicted_millis_left += u128::from((deadline.stale_from() - now).whole_millis().0);
+        }
+    }
+
+    /// Memory peaks just before a cycle, and only if something was stored since the last.
+    #[inline]
+    pub(in crate::server) fn note_memory_peak(&mut self) {
+        if std::mem::replace(&mut self.totals.stored_at_last_look, self.books.stored) != self.books.stored {
+            self.tally.memory_peak = self.tally.memory_peak.max(self.used_memory());
+        }
+    }
+
+    /// `freed` has the family of each key that the cycle removed.
+    pub(in crate::server) fn count_cycle(
+        &mut self,
+        turn: Turn,
+        outcome: Outcome,
+        took: Nanos,
+        sampled: Sampled,
+        freed: &[FamilyId],
+    ) {
+        let (tally, totals, now) = (&mut self.tally, &mut self.totals, self.clock.now);
+        if outcome == Outcome::TimedOut || totals.timed_out_at.is_some() {
+            tally.time_at_limit += totals.timed_out_at.map_or(took, |since| now - since);
+            totals.timed_out_at = (outcome == Outcome::TimedOut).then_some(now);
+            freed.iter().for_each(|&family| tally.family(family).expired_at_limit += 1);
+        }
         let (durations, timeouts) = match turn {
             Turn::Cron => (&mut tally.slow, &mut tally.slow_timeouts),
             Turn::BeforeSleep => (&mut tally.fast, &mut tally.fast_timeouts),

@@ -124,8 +124,12 @@ fn read_scan(fields: &Fields, databases: u16) -> Result<Action> {
 fn read_set(fields: &Fields, servers: &[ServerSetup]) -> Result<Action> {
     let names: Vec<_> = Settings::SERVER_KEYS.iter().chain(&Settings::CYCLE_KEYS).map(|&name| (name, name)).collect();
     let setting = fields.required("setting", fields.choice("setting", &names))?;
-    if setting == "databases" {
-        return Err(fields.fault("setting", "`databases` cannot change while a server runs", "set it under [server]"));
+    if Settings::FIXED_AT_START.contains(&setting) {
+        return Err(fields.fault(
+            "setting",
+            format!("`{setting}` cannot change while a server runs"),
+            "set it under [server]",
+        ));
     }
     let suits_all = |text: &str| {
         servers

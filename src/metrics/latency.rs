@@ -1,0 +1,172 @@
+//! Times from sending a request to its reply: over the whole run, and window by window.
+
+use super::{Sample, TimeHistogram};
+use crate::units::Nanos;
+
+/// Bins are this many bits wide at the least, and from there on as wide as [`TimeHistogram`]'s.
+const FINEST_BITS: u32 = 3;
+const BINS_PER_DOUBLING_BITS: u32 = 10;
+/// Past this many windows, neighbours are merged. Their worst is kept, and only the series gets coarser.
+const MOST_WINDOWS: usize = 1 << 20;
+
+/// Windows follow each other from time zero, and start again at the end of the warm-up.
+#[derive(Debug)]
+pub(crate) struct Latencies {
+    width: Nanos,
+    warm_up: Nanos,
+    /// The window under way.
+    start: Nanos,
+    length: Nanos,
+    /// A plain array is several times as fast as a histogram.
+    counts: Vec<u64>,
+    used_bins: Vec<u32>,
+    longest: Nanos,
+    measured: TimeHistogram,
+    windows: Vec<Window>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Window {
+    start: Nanos,
+    end: Nanos,
+    p99: Nanos,
+}
+
+#[inline(always)]
+fn bin_of(time: Nanos) -> usize {
+    let shift = (time.0 | 1 << (FINEST_BITS + BINS_PER_DOUBLING_BITS)).ilog2() - BINS_PER_DOUBLING_BITS;
+    (time.0 >> shift) as usize + (((shift - FINEST_BITS) as usize) << BINS_PER_DOUBLING_BITS)
+}
+
+fn start_of(bin: u32) -> Nanos {
+    let doublings = (bin >> BINS_PER_DOUBLING_BITS).saturating_sub(1);
+    Nanos(u64::from(bin - (doublings << BINS_PER_DOUBLING_BITS)) << (doublings + FINEST_BITS))
+}
+
+impl Latencies {
+    pub(crate) fn new(width: Nanos, warm_up: Nanos) -> Self {
+        Self {
+            width,
+            warm_up,
+            start: Nanos::ZERO,
+            length: Nanos::ZERO,
+            counts: vec![0; 1 << 16],
+            used_bins: Vec::new(),
+            longest: Nanos::ZERO,
+            measured: TimeHistogram::default(),
+            windows: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn record(&mut self, sent: Nanos, answered: Nanos) {
+        if sent.0.wrapping_sub(self.start.0) >= self.length.0 && !self.move_to(sent) {
+            return;
+        }
+        let time = answered - sent;
+        let bin = bin_of(time);
+        if self.counts[bin] == 0 {
+            self.used_bins.push(bin as u32);
+        }
+        self.counts[bin] += 1;
+        self.longest = self.longest.max(time);
+    }
+
+    /// Says whether the request counts. One that a pause held counts in the window of its reply, unless it is of the warm-up.
+    #[cold]
+    fn move_to(&mut self, sent: Nanos) -> bool {
+        if sent < self.start {
+            return sent >= self.warm_up || self.start < self.warm_up;
+        }
+        self.close_window(self.length);
+        let (origin, limit) =
+            if sent < self.warm_up { (Nanos::ZERO, self.warm_up) } else { (self.warm_up, Nanos::NEVER) };
+        self.start = origin + self.width * ((sent - origin).0 / self.width.0);
+        self.length = self.width.min(limit - self.start);
+        true
+    }
+
+    /// A window that the run's end cut short is taken to have gone on with fast replies, so it is never worse than in a longer run.
+    fn close_window(&mut self, elapsed: Nanos) {
+        if self.used_bins.is_empty() {
+            return;
+        }
+        self.used_bins.sort_unstable();
+        let requests: u64 = self.used_bins.iter().map(|&bin| self.counts[bin as usize]).sum();
+        let mut may_be_slower =
+            (u128::from(requests) * u128::from(self.length.0) / u128::from(elapsed.0.max(1) * 100)) as u64;
+        let (longest, mut p99) = (std::mem::take(&mut self.longest), None);
+        let (lowest, highest) = (self.used_bins[0], bin_of(longest) as u32);
+        for bin in self.used_bins.drain(..).rev() {
+            let count = std::mem::take(&mut self.counts[bin as usize]);
+            let time = if bin == highest { longest } else { start_of(bin) };
+            if count > may_be_slower || bin == lowest {
+                p99 = p99.or(Some(time));
+            }
+            may_be_slower = may_be_slower.saturating_sub(count);
+            if self.start >= self.warm_up {
+                self.measured.record_n(time, count);
+            }
+        }
+        if self.windows.len() == MOST_WINDOWS {
+            self.merge_windows();
+        }
+        self.windows.extend(p99.map(|p99| Window { start: self.start, end: self.start + self.length, p99 }));
+    }
+
+    fn merge_windows(&mut self) {
+        let (warming, measured) = self.windows.split_at(self.windows.partition_point(|it| it.start < self.warm_up));
+        let merged = |pair: &[Window]| {
+            let last = pair[pair.len() - 1];
+            Window { start: pair[0].start, end: last.end, p99: pair[0].p99.max(last.p99) }
+        };
+        self.windows = warming.chunks(2).chain(measured.chunks(2)).map(merged).collect();
+    }
+
+    /// Gives each sample the worst of the windows that reach into the time since the sample before.
+    /// Returns all the times after the warm-up, and the highest 99th percentile of a window there.
+    pub(crate) fn finish(mut self, end: Nanos, samples: &mut [Sample]) -> (TimeHistogram, Option<Nanos>) {
+        let is_only_window = self.start <= self.warm_up;
+        self.close_window(if is_only_window { self.length } else { end.saturating_sub(self.start).min(self.length) });
+        let (mut since, mut rest) = (Nanos::ZERO, &self.windows[..]);
+        for sample in samples {
+            rest = &rest[rest.partition_point(|window| window.end <= since)..];
+            let reaching = rest.iter().take_while(|window| window.start < sample.at);
+            sample.request_p99_us = reaching.map(|window| window.p99).max().map(Nanos::as_micros_f64);
+            since = sample.at;
+        }
+        let measured = self.windows.iter().filter(|window| window.start >= self.warm_up);
+        let worst = measured.map(|window| window.p99).max();
+        // No window can be better than the whole, whatever the rounding of bins.
+        let worst = worst.max(self.measured.quantile(0.99));
+        (self.measured, worst)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bin_starts_at_most_a_thousandth_below_its_times() {
+        for time in (0..62).flat_map(|bits| [1u64 << bits, (1 << bits) + 777, (3 << bits) - 1]) {
+            let start = start_of(bin_of(Nanos(time)) as u32).0;
+            assert!(start <= time && time - start <= (time >> 10).max(7), "{time}");
+        }
+    }
+
+    /// A request each millisecond, slow from 25 s to 25.5 s.
+    fn worst(seconds: u64, warm_up: u64) -> Nanos {
+        let mut latencies = Latencies::new(Nanos::from_secs(10), Nanos::from_secs(warm_up));
+        for millis in 0..seconds * 1000 {
+            let sent = Nanos::from_millis(millis);
+            latencies.record(sent, sent + Nanos(if (25_000..25_500).contains(&millis) { 1 << 24 } else { 1 << 13 }));
+        }
+        latencies.finish(Nanos::from_secs(seconds), &mut []).1.unwrap()
+    }
+
+    #[test]
+    fn a_stall_shows_whatever_the_duration_unless_the_warm_up_has_it() {
+        assert_eq!([worst(26, 0), worst(600, 0), worst(600, 27)], [1 << 24, 1 << 24, 1 << 13].map(Nanos));
+    }
+}
