@@ -8,6 +8,8 @@ mod caveats;
 mod comparison;
 mod estimate;
 mod evidence;
+pub(crate) mod fit_check;
+pub(crate) mod observed;
 mod row;
 pub(crate) mod settling;
 pub(crate) mod snapshot;

@@ -4,16 +4,16 @@ mod database;
 mod info;
 mod input_file;
 #[cfg(test)]
-mod mutation;
+pub(crate) mod mutation;
 mod prefixes;
 mod redis_conf;
 mod snapshot;
 mod source;
 mod trace;
 
-pub(crate) use info::{Database, Observed};
+pub(crate) use info::{Database, Memory, Observed, Reading, Role, Window};
 pub(crate) use input_file::is_pipe;
 pub(crate) use prefixes::{PrefixFinder, family_name};
 pub(crate) use redis_conf::RedisConf;
-pub(crate) use snapshot::{Holdings, Storm, Survey, server_of};
+pub(crate) use snapshot::{Holdings, Storm, Survey, scan_snapshot, server_of};
 pub(crate) use source::{estimate_input_keys, source_of};

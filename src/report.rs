@@ -3,6 +3,7 @@
 mod chart;
 mod comparison;
 mod findings;
+mod fit;
 mod folder;
 mod format;
 mod gate;
@@ -18,6 +19,7 @@ mod validation;
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::{compare, families, side_by_side};
 pub(crate) use findings::Findings;
+pub(crate) use fit::{fit_table, info_table};
 pub(crate) use folder::{
     Contents, FilesInUse, OutputFolder, Staging, abandon_writes, append, digest_file, write_whole,
 };

@@ -7,8 +7,9 @@ use clap::{ArgGroup, Args};
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::experiment::{Executor, Fit};
+use crate::fit::Naming;
 use crate::import::Observed;
 use crate::report::{FilesInUse, command_line, path_argument, write_whole};
 use crate::workload::{Override, Workload};
@@ -31,16 +32,27 @@ pub(super) struct Arguments {
     /// Change a setting, such as server.databases=64 or input.prefix-depth=2
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Name each family after its keys' prefix, which the file then gives away
+    #[arg(long)]
+    keep_prefixes: bool,
+    /// What to print
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: terminal::Format,
     #[command(flatten)]
     input: InputOptions,
-    /// Two dumps of INFO from one server, a minute or more apart
+    /// INFO from one server, once or several times: as text or JSON, or as redis_exporter's metrics
     #[arg(long, value_name = "FILE", num_args = 1..)]
     info: Vec<PathBuf>,
+    /// The time between dumps of INFO that have no Server section, such as 60s
+    #[arg(long, value_name = "TIME", requires = "info")]
+    info_interval: Option<String>,
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let Arguments { out, input, info, .. } = arguments;
-    let observed = (!info.is_empty()).then(|| Observed::read(info)).transpose()?;
+    let interval = arguments.info_interval.as_deref().map(str::parse).transpose();
+    let interval = interval.map_err(|problem: Problem| problem.at("--info-interval"))?;
+    let observed = (!info.is_empty()).then(|| Observed::read(info, interval)).transpose()?;
     let mut flags = observed.as_ref().map_or(Vec::new(), Observed::overrides);
     flags.extend(arguments.model.as_ref().map(|model| Override::text("server.model", model, "--model")));
     let base = input.apply(&flags, &assignments(&arguments.set)?, |changes| match input.file() {
@@ -48,11 +60,17 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         None => Workload::parse("INFO", "", changes),
     })?;
     FilesInUse::reading(info.iter().chain(&input.files_read(&base))).add_output(out, "--out")?;
-    let fit = Fit::new(&base, observed)?;
-    write_whole(out, fit.text().as_bytes())?;
-    let mut findings = fit.compare(&Executor::new(None, &terminal::progress_bar())?)?;
-    let file = path_argument(out);
-    findings.advice = ["run", "tune"].map(|command| command_line(["ttlsim", command, &file])).into();
-    terminal::present(&findings, terminal::Format::Table, None)?;
-    Ok(Status::Done)
+    let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
+    let fit = Fit::new(&base, observed.as_ref(), naming)?;
+    let text = fit.text();
+    text.iter().try_for_each(|text| write_whole(out, text.as_bytes()))?;
+    let mut findings = fit.findings(&Executor::new(None, &terminal::progress_bar())?)?;
+    if text.is_some() {
+        findings.advice = ["run", "tune"].map(|command| command_line(["ttlsim", command, &path_argument(out)])).into();
+    }
+    terminal::present(&findings, arguments.format, None)?;
+    match fit.obstacle() {
+        Some(doubt) => Err(Problem::new(format!("no workload was written: {}", doubt.why), &doubt.remedy).at("--info")),
+        None => Ok(Status::Done),
+    }
 }

@@ -4,6 +4,7 @@ use super::{Executor, Run};
 use crate::analysis::{self, Group, Row};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
+use crate::import::Survey;
 use crate::report::{self, Chart, Findings, OutputFolder, Series, Sheet};
 use crate::workload::Workload;
 
@@ -38,7 +39,7 @@ impl<'a> Comparison<'a> {
     pub(crate) fn run(&self, executor: &Executor, folder: &OutputFolder) -> Result<Findings> {
         let workload = self.workload;
         let runs: Vec<Run> = Run::all(workload, &self.strategies).collect();
-        let survey = workload.survey()?;
+        let survey = Survey::of(workload)?;
         executor.expect(runs.len());
         let measured = executor.execute_sized(&runs, |_, measured| Ok(measured))?;
         let rows: Vec<Row> = measured.iter().map(|run| Row::of(workload, run)).collect();

@@ -28,8 +28,8 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub(super) fn add(&mut self, history: &History, ttl: Option<Millis>, weight: f64, end: Nanos) {
-        let acts = history.acts;
+    pub(super) fn add(&mut self, history: &History, ttl: Option<Millis>, end: Nanos) {
+        let (acts, weight) = (history.acts, history.weight());
         let writes = acts.births + acts.rewrites + acts.updates;
         self.acts += acts * weight;
         self.sizes.add(history.shape.unwrap_or_default(), weight);
@@ -45,6 +45,12 @@ impl Group {
             }
             (None, None) => {}
         }
+    }
+
+    /// Of the keys that are left to expire, but for the odd one.
+    pub(super) fn longest_ttl_secs(&self) -> Option<f64> {
+        let common = self.ttls.bins().filter(|part| part.keys >= 0.02 * self.ttls.keys());
+        common.last().filter(|_| self.lives.keys() > 0.0).map(|part| part.mean_secs())
     }
 
     /// Adds its families to the draft, and gives the number of requests that they send.

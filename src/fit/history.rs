@@ -3,6 +3,7 @@
 //! Past a limit only a sample of the keys is followed, picked by their ids, so memory is bounded.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 
 use derive_more::{AddAssign, Mul};
 use foldhash::HashMap;
@@ -12,7 +13,8 @@ use super::timeline::Timeline;
 use crate::request::{Catalog, Expiry, Op, Request, ShapeId};
 use crate::units::{Db, Deadline, FamilyId, Key, Millis, Nanos};
 
-const MOST_KEYS: usize = 1 << 20;
+/// About 20 MB of histories.
+const MOST_KEYS: usize = 100_000;
 /// A request this soon after another on the same key is the second half of one act: SET after a miss, EXPIRE after a write.
 const SAME_ACT: Nanos = Nanos::from_secs(1);
 
@@ -67,6 +69,9 @@ pub(super) struct History {
     unplaced: (Nanos, u64),
     latest: Latest,
     is_stored: bool,
+    /// It stands for two to this power of keys.
+    thinning: u8,
+    is_busy: bool,
 }
 
 /// When lives began or were renewed by a write, and when the other requests came.
@@ -78,9 +83,10 @@ pub(super) struct Times {
 
 #[derive(Default)]
 pub(super) struct Histories {
-    keys: HashMap<Key, History>,
-    /// One key in two to this power is followed.
-    thinning: u32,
+    followed: Vec<(Key, History)>,
+    indexes: HashMap<Key, u32>,
+    /// One new key in two to this power is followed.
+    thinning: u8,
     /// By database, prefix and bin of TTL, which is `None` while a key has no deadline.
     pub times: BTreeMap<(Db, FamilyId, Option<u32>), Times>,
     pub requests: Timeline,
@@ -94,11 +100,16 @@ impl Histories {
             self.flushes += 1;
             return;
         }
-        if request.id.0.trailing_zeros() < self.thinning {
-            return;
-        }
-        let weight = self.weight();
-        let history = self.keys.entry(request.key()).or_default();
+        let index = match self.indexes.entry(request.key()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(_) if request.id.0.trailing_zeros() < self.thinning.into() => return,
+            Entry::Vacant(new) => {
+                self.followed.push((request.key(), History { thinning: self.thinning, ..History::default() }));
+                *new.insert(self.followed.len() as u32 - 1)
+            }
+        };
+        let history = &mut self.followed[index as usize].1;
+        let weight = history.weight();
         let is_write = history.follow(request);
         if let Some(shape) = history.shape {
             let ttl = history.deadline.and(history.ttl).map(bin_of);
@@ -114,26 +125,50 @@ impl Histories {
             let (first, count) = history.unplaced;
             history.unplaced = (if count == 0 { request.at } else { first }, count + 1);
         }
-        if self.keys.len() > MOST_KEYS {
-            self.thinning += 1;
-            self.keys.retain(|key, _| key.id.0.trailing_zeros() >= self.thinning);
+        if self.followed.len() >= MOST_KEYS {
+            self.thin();
         }
     }
 
-    /// How many keys each followed one stands for.
-    pub(super) fn weight(&self) -> f64 {
-        (1u64 << self.thinning) as f64
+    /// Drops half of the keys, and doubles the weight of the rest. The busiest stay as they are, since a few of them
+    /// may have most of the requests.
+    fn thin(&mut self) {
+        const LEAST_BUSY: u64 = 16;
+        let open = self.followed.iter().filter(|(_, history)| !history.is_busy);
+        let mut counts: Vec<u64> = open.map(|(_, history)| history.requests()).collect();
+        let has_room = counts.len() > MOST_KEYS * 3 / 4;
+        let busier_than = *counts.select_nth_unstable_by(MOST_KEYS / 32, |one, other| other.cmp(one)).1;
+        self.thinning += 1;
+        self.followed.retain_mut(|(key, history)| {
+            history.is_busy |= has_room && history.requests() > busier_than.max(LEAST_BUSY);
+            history.thinning += u8::from(!history.is_busy);
+            history.is_busy || key.id.0.trailing_zeros() >= self.thinning.into()
+        });
+        self.indexes.clear();
+        self.indexes.extend(self.followed.iter().map(|&(key, _)| key).zip(0..));
     }
 
-    /// In order of key, since sums of floats depend on it.
-    pub(super) fn sorted(&self) -> Vec<(Db, &History)> {
-        let mut keys: Vec<_> = self.keys.iter().collect();
-        keys.sort_unstable_by_key(|&(key, _)| key);
-        keys.into_iter().map(|(key, history)| (key.db, history)).collect()
+    /// How many keys a new one stands for.
+    pub(super) fn weight(&self) -> f64 {
+        libm::exp2(self.thinning.into())
+    }
+
+    /// In the order of their first requests.
+    pub(super) fn followed(&self) -> impl Iterator<Item = (Db, &History)> {
+        self.followed.iter().map(|(key, history)| (key.db, history))
     }
 }
 
 impl History {
+    /// How many keys it stands for.
+    pub(super) fn weight(&self) -> f64 {
+        (1u64 << self.thinning.min(63)) as f64
+    }
+
+    fn requests(&self) -> u64 {
+        (self.acts.births + self.acts.rewrites + self.acts.updates + self.acts.reads + self.acts.deletes) as u64
+    }
+
     /// Whether the request began a life, or set a deadline as part of a write.
     fn follow(&mut self, request: &Request) -> bool {
         let now = request.at;

@@ -1,95 +1,177 @@
 //! Fits families to INFO, which gives levels and rates but no distribution.
+//!
+//! The fit never looks at `expired_stale_perc`, so that figure can check it.
 
-use super::{Block, Draft, mix, quoted, rough, rough_time};
-use crate::import::{Database, Observed};
-use crate::model::{Model, Pick, Value};
+mod classes;
+mod cycle;
+mod sizes;
+mod stale;
+mod wave;
+
+pub(crate) use stale::{Range, StaleEstimate};
+
+use super::{Block, Draft, quoted, rough, rough_time};
+use crate::import::{Observed, Reading, Role, Window};
+use crate::metrics::Doubt;
+use crate::model::Settings;
+use crate::units::{Bytes, Nanos};
 use crate::workload::Workload;
+use classes::{Class, Start};
+use wave::Daily;
 
-const KEY_SIZE: u32 = 24;
-/// Where one TTL cannot explain both `avg_ttl` and the expiry rate, this share of the keys is taken to be short-lived.
-const SHORT_SHARE: f64 = 0.1;
-
-impl Workload {
-    /// Fits what a server with its model and settings showed.
-    pub(crate) fn fit_info(&self, observed: &Observed) -> Draft {
-        let model = self.server().model;
-        let mut draft = Draft::new(self, format!("INFO over {:.0} s", observed.seconds), crate::units::Nanos::ZERO);
-        draft.assume(
-            "INFO shows no distribution: all keys are strings of about one size, written steadily under new names.",
-        );
-        draft.assume("Only the active cycle expires keys: other commands are taken to find live ones.");
-        let size = value_size(observed, model);
-        let block =
-            |stem, comment, db| Block::new(stem, comment, db).with("key-size", KEY_SIZE).with("value-size", &size);
-        // A cursor samples the keys that it has left alone longest, and so sees about twice the true share.
-        let bias = if model.cycle.pick == Pick::Random { 1.0 } else { 2.0 };
-        let live_share = 1.0 - (observed.stale_percent.unwrap_or(0.0) / 100.0 / bias).min(0.5);
-        let turnover = |database: &Database| database.expiring / database.mean_ttl_secs.max(0.1);
-        let all_turnover: f64 = observed.databases.iter().map(turnover).sum();
-        let (mut write_rate, mut live_keys) = (0.0, 0.0);
-        for database in &observed.databases {
-            let (endless, live) = ((database.keys - database.expiring).round(), database.expiring * live_share);
-            if endless >= 1.0 {
-                draft.blocks.push(block("no-ttl", "Keys with no deadline.", database.db).with("preload", endless));
-            }
-            if live < 0.5 {
-                continue;
-            }
-            let rate = (observed.expiry_rate + observed.eviction_rate) * turnover(database) / all_turnover;
-            let written = written_ttls(live, rate, database.mean_ttl_secs, &mut draft);
-            let rate: f64 = written.iter().map(|(_, rate)| rate).sum();
-            let ttls: Vec<_> = written.into_iter().map(|(ttl, rate)| (rough_time(ttl), rate)).collect();
-            let family = block("family", "Keys with a deadline.", database.db).with("ttl", mix("ttl", &ttls));
-            draft.blocks.push(family.with("preload", quoted("steady")).with("write-rate", rough(rate)));
-            (write_rate, live_keys) = (write_rate + rate, live_keys + live);
-        }
-        if observed.command_rate - write_rate >= 1.0 {
-            draft.blocks.push(Block::other_traffic(rough(observed.command_rate - write_rate)));
-        }
-        draft.settle(if write_rate > 0.0 { live_keys / write_rate } else { 0.0 }, observed.command_rate);
-        draft
-    }
+/// What INFO gives.
+pub(crate) struct InfoFit {
+    /// `None` where INFO counts no keys or no memory, or is of a product that has no model.
+    pub draft: Option<Draft>,
+    /// `None` where INFO cannot show it: on a replica, or with no rates.
+    pub stale: Option<StaleEstimate>,
+    /// Keys with a TTL that are created each second: those that expire, are evicted, or add to their number.
+    pub birth_rate: Option<f64>,
+    /// The TTL of most of the keys that have one, in seconds.
+    pub usual_ttl_secs: Option<f64>,
+    /// The live keys that the draft starts with, and their memory.
+    pub start: (f64, Bytes),
+    pub has_daily_wave: bool,
+    /// What INFO cannot show of this server. The draft has them too.
+    pub doubts: Vec<Doubt>,
 }
 
-/// Each TTL in seconds and its writes a second, such that `live` keys stand and `rate` of them expire each second.
-fn written_ttls(live: f64, rate: f64, mean_remaining: f64, draft: &mut Draft) -> Vec<(f64, f64)> {
-    let by_remaining = 2.0 * mean_remaining.max(0.5);
-    if rate <= 0.0 {
-        draft.assume(
-            "No key expired between the dumps, so the TTL is twice `avg_ttl` and the write rate follows from it.",
-        );
-        return vec![(by_remaining, live / by_remaining)];
-    }
-    if by_remaining < 1.5 * live / rate {
-        draft.assume("A key's TTL here is its whole life, renewals included: the keys stored, over the expiry rate.");
-        return vec![(live / rate, rate)];
-    }
-    draft.assume("`avg_ttl` is too long for the expiry rate, so TTLs are mixed: a tenth of the keys are taken to be short-lived.");
-    let long_ttl = by_remaining / (1.0 - SHORT_SHARE);
-    let long_rate = (1.0 - SHORT_SHARE) * live / long_ttl;
-    vec![(SHORT_SHARE * live / (rate - long_rate), rate - long_rate), (long_ttl, long_rate)]
-}
-
-/// The two sizes either side of the mean that the server's memory implies, mixed to give that mean.
-fn value_size(observed: &Observed, model: &Model) -> String {
-    let memory_with = |len: u32| {
-        let footprint = model.footprint(KEY_SIZE, Value::Text(len), false);
-        let of_database = |it: &Database| {
-            let tables = [it.keys, it.expiring].map(|keys| model.table.layout.settled_bytes(keys as u64) as f64);
-            (it.keys - it.expiring) * footprint.without_deadline.0 as f64
-                + it.expiring * footprint.with_deadline.0 as f64
-                + tables[0]
-                + tables[1]
-        };
-        observed.databases.iter().map(of_database).sum::<f64>()
+/// Fits what a server showed. `base` has its model and settings, from [`Observed::overrides`].
+pub(crate) fn fit_info(base: &Workload, observed: &Observed) -> InfoFit {
+    let mut fit = InfoFit {
+        draft: None,
+        stale: None,
+        birth_rate: birth_rate(observed),
+        usual_ttl_secs: None,
+        start: (0.0, Bytes(0)),
+        has_daily_wave: false,
+        doubts: Vec::from_iter(gap(observed)),
     };
-    let wanted = observed.memory.0 as f64;
-    let next = |len: u32| Value::longest_in_class(len + 8);
-    let mut low = 4;
-    while memory_with(next(low)) <= wanted && next(next(low)) < 512 << 20 {
-        low = next(low);
+    if observed.other_product.is_some() || observed.now().keys() == 0.0 || observed.now().memory.is_none() {
+        return fit;
     }
-    let of_high = ((wanted - memory_with(low)) / (memory_with(next(low)) - memory_with(low)).max(1.0)).clamp(0.0, 1.0);
-    let parts = [(low, 1.0 - of_high), (next(low), of_high)].into_iter().filter(|&(_, share)| share > 0.005);
-    mix("size", &parts.map(|(len, share)| (len.to_string(), share)).collect::<Vec<_>>())
+    let mut draft = opening(base, observed);
+    let (writes, commands) = (Daily::of(observed, births), Daily::of(observed, |it| it.commands));
+    let level = if writes.is_some() { classes::mean_level(observed) } else { observed.now().clone() };
+    let mut classes = classes::of(observed, &level, base, &mut draft);
+    let tables = sizes::share_out(&mut classes, &level, observed, base.server().model, &mut draft);
+    for class in &classes {
+        draft.blocks.push(block(class, writes.as_ref(), base));
+    }
+    let sum = |of: fn(&Class) -> f64| classes.iter().map(of).sum::<f64>();
+    let (write_rate, command_rate) = (sum(|it| it.write_rate), observed.rate(|it| it.commands).unwrap_or(0.0));
+    if command_rate - write_rate >= 1.0 {
+        draft.blocks.push(Block::other_traffic(rate(command_rate - write_rate, commands.as_ref())));
+    }
+    let expiring_rate = sum(|it| it.ttl_secs.map_or(0.0, |_| it.write_rate));
+    draft
+        .settle(if expiring_rate > 0.0 { level.expiring() / expiring_rate } else { 0.0 }, command_rate.max(write_rate));
+    if writes.is_some() || commands.is_some() {
+        draft.assume("Each day is like the mean of those shown, and the run starts at the time of the last sample.");
+        (draft.duration, draft.warm_up) = (Nanos::from_secs(2 * 86_400), Nanos::from_secs(86_400));
+        fit.has_daily_wave = true;
+    }
+    let expiring = classes.iter().filter(|class| class.ttl_secs.is_some());
+    fit.usual_ttl_secs = expiring.max_by(|one, other| one.live.total_cmp(&other.live)).and_then(|it| it.ttl_secs);
+    fit.start = (sum(|it| it.live), Bytes(sum(|it| it.live * it.bytes_each) as u64) + tables);
+    fit.stale = fit.doubts.is_empty().then(|| stale::estimate(&classes, observed, base.server().model));
+    draft.doubts = fit.doubts.iter().cloned().chain(fit.stale.and_then(|stale| stale.doubt())).collect();
+    InfoFit { draft: Some(draft), ..fit }
+}
+
+/// How many keys with a TTL have been created since the server started, but for those that were deleted.
+fn births(reading: &Reading) -> Option<f64> {
+    Some(reading.expiring() + reading.expired? + reading.evicted.unwrap_or(0.0))
+}
+
+fn birth_rate(observed: &Observed) -> Option<f64> {
+    if observed.role == Role::Replica {
+        return None;
+    }
+    let Window::SinceStart(uptime) = observed.window else { return observed.rate(births) };
+    let gone = observed.rate(|it| Some(it.expired? + it.evicted.unwrap_or(0.0)))?;
+    // The keys that it holds may have been loaded from a dump, and not written.
+    let filling = (observed.now().expiring() / uptime).min(observed.rate(|it| it.commands).unwrap_or(f64::INFINITY));
+    Some(if filling > gone { gone + filling } else { gone })
+}
+
+/// Why INFO cannot show how this server's keys expire.
+fn gap(observed: &Observed) -> Option<Doubt> {
+    let (now, whole) = (observed.now(), "give the whole of INFO: `redis-cli info > FILE`");
+    let missing = |what: &str| Some(Doubt::new(format!("INFO shows no {what}"), whole));
+    if let Some(product) = observed.other_product {
+        let why = format!("this is {product}, which expires keys in its own way and has no model in ttlsim");
+        return Some(Doubt::new(why, "ttlsim models Redis and Valkey: give the INFO of one of those"));
+    }
+    if observed.role == Role::Replica {
+        let why = "this is a replica, and only its primary shows expiries, evictions, TTLs and stale keys";
+        return Some(Doubt::new(why, "give the primary's INFO"));
+    }
+    match observed.window {
+        _ if now.keys() == 0.0 => missing("keys: it has no `db0:keys=` line, or the server is empty"),
+        _ if now.memory.is_none() => missing("`used_memory`"),
+        _ if now.expired.is_none() => missing("`expired_keys`"),
+        Window::Unknown if observed.readings.len() > 1 => Some(Doubt::new(
+            "the dumps have no Server section, so the time between them is unknown, and so is every rate",
+            "give the time between the dumps, such as `--info-interval 60s`, or the whole of INFO",
+        )),
+        Window::Unknown => missing("`uptime_in_seconds`, so its counters give no rates"),
+        _ => None,
+    }
+}
+
+/// A draft with the server's settings and no keys.
+fn opening(base: &Workload, observed: &Observed) -> Draft {
+    let origin = match observed.window {
+        Window::Between(seconds) => format!("INFO over {}", Nanos::from_secs(seconds.round() as u64)),
+        _ => "INFO".to_owned(),
+    };
+    let mut draft = Draft::new(base, origin, Nanos::ZERO);
+    draft.assume("INFO shows no distribution: keys are strings, written steadily under new names.");
+    draft.assume("Only the active cycle expires keys: other commands are taken to find live ones.");
+    if matches!(observed.window, Window::SinceStart(_)) {
+        draft.assume("One dump shows no trend: rates are means since the server started.");
+    }
+    if observed.version.is_none() {
+        draft.assume(&format!("INFO names no version: the model is {} (--model).", base.server().model.name));
+    }
+    let (settings, memory) = (&base.server().settings, observed.now().memory.unwrap_or_default());
+    let others = (memory.used - memory.keys).0.saturating_sub(memory.not_counted.0);
+    if let Some(limit) = settings.maxmemory.filter(|limit| limit.0 > others) {
+        draft.set_server("maxmemory", limit.0 - others);
+        draft
+            .assume(&format!("`maxmemory` here is the server's {limit}, less the {} that is not keys.", Bytes(others)));
+    }
+    let is_raised = settings.effective_hz(base.clients.connections) > settings.hz;
+    if is_raised && observed.effective_hz == Some(settings.hz) && Settings::exists_in(base.server().model, "dynamic-hz")
+    {
+        draft.set_server("dynamic-hz", "no");
+    }
+    if base.given_settings.iter().all(|(name, _)| name != "active-expire-effort") {
+        draft.assume(
+            "Settings that INFO does not show, such as `active-expire-effort`, are the defaults (--redis-conf).",
+        );
+    }
+    draft
+}
+
+fn rate(mean: f64, daily: Option<&Daily>) -> String {
+    daily.map_or_else(|| rough(mean).to_string(), |daily| daily.to_toml(mean))
+}
+
+fn block(class: &Class, daily: Option<&Daily>, base: &Workload) -> Block {
+    let stem = if class.ttl_secs.is_some() { "family" } else { "no-ttl" };
+    let mut block = sizes::describe(Block::new(stem, class.comment, class.db), class, base.server().model);
+    if let Some(ttl) = class.ttl_secs {
+        block = block.with("ttl", rough_time(ttl));
+    }
+    block = match class.start {
+        Start::Steady => block.with("preload", quoted("steady")),
+        Start::Spread => block.with("preload", class.live.round()).with("preload-ages", quoted("spread")),
+        Start::Fresh => block.with("preload", class.live.round()),
+    };
+    if class.write_rate > 0.0 {
+        block = block.with("write-rate", rate(class.write_rate, daily.filter(|_| class.ttl_secs.is_some())));
+    }
+    block
 }

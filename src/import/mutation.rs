@@ -26,7 +26,7 @@ pub(super) fn fixture(name: &str) -> PathBuf {
 }
 
 /// Hands `read` many damaged copies of a fixture. It may refuse them, but must return.
-pub(super) fn survives(name: &str, mut read: impl FnMut(&[u8])) {
+pub(crate) fn survives(name: &str, mut read: impl FnMut(&[u8])) {
     let whole = std::fs::read(fixture(name)).unwrap();
     let mut stream = Stream::new(1, &[name]);
     for _ in 0..ROUNDS {

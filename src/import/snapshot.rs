@@ -9,7 +9,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub(super) use keys::{Census, Claim, SnapshotKeys};
-pub(crate) use survey::{Holdings, Storm, Survey};
+pub(crate) use survey::{Holdings, Storm, Survey, scan_snapshot};
 
 use super::input_file;
 use crate::error::{Problem, Result};

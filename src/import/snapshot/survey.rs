@@ -56,34 +56,34 @@ pub(crate) struct Survey {
     pub storms: Vec<Storm>,
 }
 
-impl Workload {
-    /// Hands each key of the snapshot to `each`, with its own name as its id and its prefix as its family.
-    pub(crate) fn scan_snapshot(
-        &self,
-        path: &Path,
-        mut each: impl FnMut(&StoredKey, &Catalog),
-    ) -> Result<(Census, Catalog)> {
-        let census = Census::take(path, &self.input, self.server().settings.databases, &[])?;
-        let mut keys = SnapshotKeys::open(path, &census, self.server().settings.databases)?;
-        let mut prefixes = Prefixes::new(Catalog::default(), self.input.prefix_depth);
-        prefixes.finder = census.finder.clone();
-        let mut batch = Vec::new();
-        loop {
-            keys.next_stored(&mut prefixes, &mut batch)?;
-            if batch.is_empty() {
-                return Ok((census, prefixes.catalog));
-            }
-            batch.iter().for_each(|stored| each(stored, &prefixes.catalog));
+/// Hands each key of the snapshot to `each`, with its own name as its id and its prefix as its family.
+pub(crate) fn scan_snapshot(
+    workload: &Workload,
+    path: &Path,
+    mut each: impl FnMut(&StoredKey, &Catalog),
+) -> Result<(Census, Catalog)> {
+    let census = Census::take(path, &workload.input, workload.server().settings.databases, &[])?;
+    let mut keys = SnapshotKeys::open(path, &census, workload.server().settings.databases)?;
+    let mut prefixes = Prefixes::new(Catalog::default(), workload.input.prefix_depth);
+    prefixes.finder = census.finder.clone();
+    let mut batch = Vec::new();
+    loop {
+        keys.next_stored(&mut prefixes, &mut batch)?;
+        if batch.is_empty() {
+            return Ok((census, prefixes.catalog));
         }
+        batch.iter().for_each(|stored| each(stored, &prefixes.catalog));
     }
+}
 
-    /// In the first of its models. `None` if it has no snapshot.
-    pub(crate) fn survey(&self) -> Result<Option<Survey>> {
-        let Some(path) = &self.input.snapshot else { return Ok(None) };
-        let (model, shares_integers) = (self.server().model, !self.server().settings.policy.tracks_use());
+impl Survey {
+    /// Of a workload's snapshot, in the first of its models. `None` if it has none.
+    pub(crate) fn of(workload: &Workload) -> Result<Option<Self>> {
+        let Some(path) = &workload.input.snapshot else { return Ok(None) };
+        let (model, shares_integers) = (workload.server().model, !workload.server().settings.policy.tracks_use());
         let (mut footprints, mut holdings) = (Vec::<Footprint>::new(), Vec::<Holdings>::new());
         let mut due_by_second = BTreeMap::<u64, Amount>::new();
-        let (census, catalog) = self.scan_snapshot(path, |stored, catalog| {
+        let (census, catalog) = scan_snapshot(workload, path, |stored, catalog| {
             let unmeasured = &catalog.shapes()[footprints.len()..];
             footprints.extend(unmeasured.iter().map(|it| model.footprint(it.key_size, it.value, shares_integers)));
             holdings.resize(catalog.families().len(), Holdings::default());
@@ -106,11 +106,9 @@ impl Workload {
         prefixes.sort_by_key(|(_, holdings)| Reverse((holdings.stale.bytes, holdings.all().bytes)));
         let tables = census.keys.values().flat_map(|keys| [keys.with_deadline + keys.without, keys.with_deadline]);
         let tables = Bytes(tables.map(|keys| model.table.layout.settled_bytes(keys)).sum());
-        Ok(Some(Survey { about: census.about, model, prefixes, tables, storms: storms(&due_by_second) }))
+        Ok(Some(Self { about: census.about, model, prefixes, tables, storms: storms(&due_by_second) }))
     }
-}
 
-impl Survey {
     pub(crate) fn total(&self) -> Holdings {
         self.prefixes.iter().map(|&(_, holdings)| holdings).sum()
     }
