@@ -8,5 +8,5 @@ mod source;
 
 pub(crate) use catalog::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 pub(crate) use field::{FieldRequest, StoredField};
-pub(crate) use operation::{Condition, Expiry, FieldAction, FieldId, Freeing, Op, Request};
+pub(crate) use operation::{Condition, Expiry, FieldAction, FieldId, FlushMode, Op, Request};
 pub(crate) use source::{BATCH, KeyCounts, Source, StoredKey};

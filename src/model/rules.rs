@@ -166,10 +166,6 @@ pub(crate) enum CollectionLayout {
 pub(crate) struct CommandRules {
     /// It has the commands and options of this release.
     pub release: Release,
-    /// From 6.0 and 6.2: KEEPTTL, EXAT, PXAT, SET's GET, GETEX, CLIENT PAUSE WRITE, and overflow checks on times.
-    pub has_6_2_commands: bool,
-    /// From 7.0: NX, XX, GT and LT on EXPIRE, and EXPIRETIME.
-    pub has_7_0_commands: bool,
     /// EXEC fails if a watched key has gone stale, even if nothing has deleted it yet.
     pub watch_sees_stale: bool,
     /// A TTL reaches the replica as a span, so its deadline there is later by the delay.

@@ -117,8 +117,6 @@ const REDIS_5_0: Model = Model {
     collections: CollectionLayout::Ziplists,
     commands: CommandRules {
         release: Release::Redis(5, 0),
-        has_6_2_commands: false,
-        has_7_0_commands: false,
         watch_sees_stale: false,
         replicates_relative_ttl: true,
         getex_checks_time_first: false,
@@ -148,12 +146,7 @@ const REDIS_6_2: Model = Model {
         growth_heeds_maxmemory: true,
         ..REDIS_5_0.table
     },
-    commands: CommandRules {
-        release: Release::Redis(6, 2),
-        has_6_2_commands: true,
-        watch_sees_stale: true,
-        ..REDIS_5_0.commands
-    },
+    commands: CommandRules { release: Release::Redis(6, 2), watch_sees_stale: true, ..REDIS_5_0.commands },
     settings: SettingRules { has_effort: true, has_eviction_tenacity: true, ..REDIS_5_0.settings },
     costs: Costs::fitted(2120, 650, 600),
     ..REDIS_5_0
@@ -166,12 +159,7 @@ const REDIS_7_2: Model = Model {
     table: TableRules { lookup_starts_in_expires: false, samples_chain_heads: false, ..REDIS_6_2.table },
     collections: CollectionLayout::Listpacks,
     settings: SettingRules { cluster_has_one_database: true, ..REDIS_6_2.settings },
-    commands: CommandRules {
-        release: Release::Redis(7, 2),
-        has_7_0_commands: true,
-        replicates_relative_ttl: false,
-        ..REDIS_6_2.commands
-    },
+    commands: CommandRules { release: Release::Redis(7, 2), replicates_relative_ttl: false, ..REDIS_6_2.commands },
     costs: Costs::fitted(2220, 350, 600),
     ..REDIS_6_2
 };

@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 pub(crate) use call::{Call, TimeUnit, UnixClock, When};
 pub(crate) use fields::FieldArguments;
-pub(crate) use options::{Guard, WriteOptions, expire_condition, flush_freeing};
+pub(crate) use options::{Guard, WriteOptions, expire_condition, flush_mode};
 pub(crate) use table::{Command, Effect, Keys, Subject};
 pub(crate) use words::{Refusal, Word, integer, is_option};
 

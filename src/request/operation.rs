@@ -39,6 +39,9 @@ pub(crate) enum Op {
     /// INCR, or any change in place: a key that exists takes the shape and keeps its deadline; a new one takes the expiry.
     Update,
     Delete,
+    Unlink,
+    /// The source of a RENAME or a MOVE: the key goes, and its value is not freed.
+    MoveOut,
     /// The EXPIRE family, or PERSIST if the expiry is `Never`.
     Expire(Condition),
     /// FLUSHDB.
@@ -50,18 +53,25 @@ pub(crate) enum Op {
 }
 
 impl Op {
+    pub(crate) fn is_flush(self) -> bool {
+        matches!(self, Self::Flush | Self::FlushAll)
+    }
+
+    pub(crate) fn deletes_key(self) -> bool {
+        matches!(self, Self::Delete | Self::Unlink | Self::MoveOut)
+    }
+
     pub(crate) fn is_read(self) -> bool {
         matches!(self, Self::Get | Self::GetOrFill | Self::RenewOrFill)
     }
 }
 
-/// Which thread frees what a command removes.
+/// The option of FLUSHDB and FLUSHALL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Freeing {
-    /// As the `lazyfree-lazy-user-*` settings say.
-    AsConfigured,
-    AtOnce,
-    InBackground,
+pub(crate) enum FlushMode {
+    Default,
+    Sync,
+    Async,
 }
 
 /// When an EXPIRE takes effect.

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::Server;
 use crate::metrics::Mark;
+use crate::model::Since;
 use crate::units::Nanos;
 use crate::workload::{Action, Event, Workload};
 
@@ -103,7 +104,10 @@ impl Server {
         let mut shown_for = Nanos::ZERO;
         match action {
             Action::Pause { lasts, reads_go_on } => {
-                self.pause_clients(at + lasts, reads_go_on.unwrap_or(self.store.model.commands.has_6_2_commands));
+                self.pause_clients(
+                    at + lasts,
+                    reads_go_on.unwrap_or(self.store.model.commands.release.has(Since::PAUSE_WRITE)),
+                );
                 shown_for = lasts;
             }
             Action::Failover => self.fail_over(),

@@ -22,7 +22,7 @@ use crate::request::Catalog;
 use crate::units::{Db, Key, KeyId, Nanos};
 use crate::workload::{Replication, ServerSetup, Workload};
 use transactions::Transaction;
-use values::Values;
+use values::{Node, Values};
 
 /// The Unix time at which every session starts: 2025-01-01, 00:00 UTC.
 const UNIX_START_MILLIS: i64 = 1_735_689_600_000;
@@ -44,12 +44,19 @@ pub struct Session {
     server: Server,
     catalog: Catalog,
     values: Values,
-    /// Whether the command being run was sent to the replica.
-    on_replica: bool,
+    /// Where the command being run was sent.
+    node: Node,
     /// On the primary, and on the replica.
     selected: [Db; 2],
     transaction: Transaction,
     events: Vec<KeyEvent>,
+}
+
+/// Whether LRU and LFU count a lookup.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lookup {
+    Use,
+    Peek,
 }
 
 /// A keyspace notification.
@@ -87,17 +94,17 @@ impl Session {
         let mut catalog = Catalog::default();
         catalog.add_family("session");
         let (values, transaction) = (Values::default(), Transaction::default());
-        Ok(Self { server, catalog, values, on_replica: false, selected: [Db(0); 2], transaction, events: Vec::new() })
+        Ok(Self { server, catalog, values, node: Node::Primary, selected: [Db(0); 2], transaction, events: Vec::new() })
     }
 
     /// Runs one command on the primary. One that a pause blocks moves the clock on to the pause's end.
     pub fn execute(&mut self, command: &[impl AsRef<[u8]>]) -> Reply {
-        self.send(command, false)
+        self.send(command, Node::Primary)
     }
 
     /// Runs one command on the replica, which is read-only.
     pub fn execute_on_replica(&mut self, command: &[impl AsRef<[u8]>]) -> Reply {
-        self.send(command, true)
+        self.send(command, Node::Replica)
     }
 
     /// Lets time pass, with cron running. The clock stops at eight years.
@@ -130,8 +137,8 @@ impl Session {
         std::mem::take(&mut self.events)
     }
 
-    fn send(&mut self, command: &[impl AsRef<[u8]>], on_replica: bool) -> Reply {
-        self.on_replica = on_replica;
+    fn send(&mut self, command: &[impl AsRef<[u8]>], node: Node) -> Reply {
+        self.node = node;
         let reply = self.dispatch(command.iter().map(|word| word.as_ref().to_vec()).collect());
         self.end_turn();
         reply
@@ -141,7 +148,7 @@ impl Session {
         self.server.end_turn();
         self.follow_log();
         let now = self.now();
-        self.values.catch_up(now);
+        self.values.apply_arrived(now);
         self.server.current_store().listeners.replica.iter_mut().for_each(|replica| replica.apply_arrived(now));
     }
 
@@ -151,7 +158,7 @@ impl Session {
         for (at, key, cause) in
             self.server.current_store().listeners.log.as_mut().map(std::mem::take).unwrap_or_default()
         {
-            self.transaction.touch(key, cause.is_some());
+            self.transaction.touch(key, cause);
             let Some(cause) = cause else { continue };
             let gone = self.values.set(key, None, at + delay);
             let name = if cause == Cause::Evicted { Some("evicted") } else { cause.is_expiry().then_some("expired") };
@@ -168,7 +175,7 @@ impl Session {
     }
 
     fn db(&self) -> Db {
-        self.selected[usize::from(self.on_replica)]
+        self.selected[self.node as usize]
     }
 
     fn key(&self, name: &[u8]) -> Key {
@@ -183,13 +190,13 @@ impl Session {
         UNIX_START_MILLIS + self.now().whole_millis().0 as i64
     }
 
-    /// The key as the node being asked sees it. `is_use` says whether LRU and LFU count the lookup.
-    fn find(&mut self, name: &[u8], is_use: bool) -> Option<Entry> {
+    /// The key as the node being asked sees it.
+    fn find(&mut self, name: &[u8], lookup: Lookup) -> Option<Entry> {
         let (key, target, now) = (self.key(name), self.target(name), self.now());
         let store = self.server.current_store();
         match &store.listeners.replica {
-            Some(replica) if self.on_replica => replica.look_up(key, now),
-            _ if is_use => store.access(target),
+            Some(replica) if self.node == Node::Replica => replica.look_up(key, now),
+            _ if lookup == Lookup::Use => store.access(target),
             _ => store.look_up(target),
         }
     }

@@ -185,7 +185,7 @@ impl Store {
         let price = self.keyspace.price(entry.shape);
         if freeing == Freeing::Lazy && price.can_free_lazily {
             self.clock.charge(Cost::LazyfreeHandoff, 1);
-            self.frees.hand_over(price, self.clock.now);
+            self.frees.hand_over(price.free_time, price.value_bytes, self.clock.now);
             self.tally.lazyfree_peak = self.tally.lazyfree_peak.max(self.frees.pending());
         } else if price.free_time > Nanos::ZERO {
             self.clock.spend(price.free_time);

@@ -63,10 +63,11 @@ impl<'a> Commands<'a> {
             Op::Update => self.store(value(), Due::Unchanged, Some("XX")),
             Op::Field(_) => self.on_key("EXISTS"),
             Op::Delete => self.on_key("DEL"),
+            Op::Unlink | Op::MoveOut => self.on_key("UNLINK"),
             Op::Expire(_) if due == Due::Unchanged => self.on_key("EXISTS"),
             Op::Expire(condition) => self.retime(due, condition),
-            Op::Flush => self.out.queue(&cmd("FLUSHDB")),
-            Op::FlushAll => self.out.queue(&cmd("FLUSHALL")),
+            Op::Flush { .. } => self.out.queue(&cmd("FLUSHDB")),
+            Op::FlushAll { .. } => self.out.queue(&cmd("FLUSHALL")),
         }
     }
 

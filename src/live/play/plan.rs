@@ -173,7 +173,7 @@ impl<'a> Plan<'a> {
             source.next_requests(&mut requests)?;
             let Some(last) = requests.last() else { break };
             let shapes = source.catalog().shapes();
-            let stores = |op| !matches!(op, Op::Get | Op::Delete | Op::Expire(_) | Op::Flush | Op::FlushAll);
+            let stores = |op: Op| !(matches!(op, Op::Get | Op::Expire(_)) || op.deletes_key() || op.is_flush());
             for request in requests.iter().filter(|request| stores(request.op)) {
                 self.name(request.key(), shapes[request.shape.index()])?;
             }

@@ -40,9 +40,9 @@ impl Sent {
         let later = |deadline: Deadline| Deadline::from_millis(deadline.millis() + slip.whole_millis().0 as i64);
         match (self.request.op, Due::of(&self.request)) {
             (Op::GetOrFill | Op::Update, _) | (Op::Get | Op::RenewOrFill | Op::Expire(_), Due::Unchanged) => {}
-            (Op::Delete, _) => ledger.remove(self.serial),
-            (Op::Flush, _) => ledger.flush(Some(self.request.db)),
-            (Op::FlushAll, _) => ledger.flush(None),
+            (Op::Delete | Op::Unlink | Op::MoveOut, _) => ledger.remove(self.serial),
+            (Op::Flush { .. }, _) => ledger.flush(Some(self.request.db)),
+            (Op::FlushAll { .. }, _) => ledger.flush(None),
             (_, Due::Unchanged) => ledger.set_keeping_deadline(self.serial, self.at),
             (_, Due::To(deadline)) => ledger.set(self.serial, deadline.map(later)),
         }

@@ -3,7 +3,7 @@
 use super::call::{Call, TimeUnit, When};
 use super::words::{Refusal, Word, is_option};
 use crate::model::Since;
-use crate::request::{Condition, Freeing};
+use crate::request::{Condition, FlushMode};
 
 const SET_GET_WITH_NX: Since = Since::redis(7, 0);
 const FLUSH_SYNC: Since = Since::redis(6, 2);
@@ -142,11 +142,11 @@ pub(crate) fn expire_condition(words: &[Word]) -> Result<Condition, Refusal> {
 }
 
 /// ASYNC or SYNC.
-pub(crate) fn flush_freeing(call: &Call) -> Result<Freeing, Refusal> {
+pub(crate) fn flush_mode(call: &Call) -> Result<FlushMode, Refusal> {
     match call.args {
-        [] => Ok(Freeing::AsConfigured),
-        [mode] if is_option(mode, "async") => Ok(Freeing::InBackground),
-        [mode] if is_option(mode, "sync") && call.release.has(FLUSH_SYNC) => Ok(Freeing::AtOnce),
+        [] => Ok(FlushMode::Default),
+        [mode] if is_option(mode, "async") => Ok(FlushMode::Async),
+        [mode] if is_option(mode, "sync") && call.release.has(FLUSH_SYNC) => Ok(FlushMode::Sync),
         _ => Err(Refusal::syntax()),
     }
 }

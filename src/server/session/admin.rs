@@ -3,8 +3,10 @@
 use std::fmt::Write;
 
 use super::Session;
-use super::dispatch::{Call, wrong_arity};
-use super::reply::{Answer, Reply, integer, lowercase};
+use super::reply::{Answer, Reply, lowercase};
+use super::values::Node;
+use crate::model::Since;
+use crate::request::command::{Call, Refusal, integer};
 use crate::units::Nanos;
 
 fn words(call: &Call) -> Vec<String> {
@@ -18,7 +20,7 @@ fn only(command: &str) -> Reply {
 impl Session {
     /// CLIENT PAUSE and CLIENT UNPAUSE.
     pub(super) fn client(&mut self, call: Call) -> Answer {
-        let (words, has_modes) = (words(&call), self.rules().has_6_2_commands);
+        let (words, has_modes) = (words(&call), call.release.has(Since::PAUSE_WRITE));
         match (words[0].as_str(), &words[1..]) {
             ("unpause", []) if has_modes => self.server.unpause(),
             ("pause", [millis, mode @ ..]) if mode.len() <= usize::from(has_modes) => {
@@ -33,7 +35,7 @@ impl Session {
                 let until = self.now() + Nanos::from_millis(millis.min(Nanos::LONGEST.whole_millis().0));
                 self.server.pause_clients(until.min(Nanos::LONGEST), reads_go_on);
             }
-            ("pause", _) => return Err(wrong_arity("client|pause")),
+            ("pause", _) => return Err(Refusal::arity("client|pause").into()),
             _ => return Err(only(if has_modes { "CLIENT PAUSE or UNPAUSE" } else { "CLIENT PAUSE" })),
         }
         Reply::ok()
@@ -70,7 +72,7 @@ impl Session {
     /// The replica becomes the primary, and the session follows it.
     pub(super) fn failover(&mut self, _: Call) -> Answer {
         self.server.fail_over();
-        self.values.catch_up(Nanos::NEVER);
+        self.values.apply_arrived(Nanos::NEVER);
         Reply::ok()
     }
 
@@ -78,8 +80,8 @@ impl Session {
     pub(super) fn info(&mut self, _: Call) -> Answer {
         let (store, keyspace) = (&self.server.store, self.keyspace());
         let (expired, evicted) =
-            if self.on_replica { (0, 0) } else { (store.totals.expired_keys, store.totals.evicted_keys) };
-        let memory = if self.on_replica { keyspace.used_bytes() } else { store.used_memory() };
+            if self.node == Node::Replica { (0, 0) } else { (store.totals.expired_keys, store.totals.evicted_keys) };
+        let memory = if self.node == Node::Replica { keyspace.used_bytes() } else { store.used_memory() };
         let mut text = format!("used_memory:{}\nexpired_keys:{expired}\nevicted_keys:{evicted}", memory.0);
         for (db, database) in keyspace
             .in_use()

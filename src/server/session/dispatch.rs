@@ -1,80 +1,57 @@
-//! The table of commands, and the checks that come before any of them.
+//! The commands that a session answers, and the checks that come before any of them.
 
-use super::Session;
-use super::reply::{Answer, Reply, lowercase};
-use crate::model::CommandRules;
+use super::reply::{Answer, Reply};
+use super::values::Node;
+use super::{Session, UNIX_START_MILLIS};
+use crate::model::{Release, Since};
+use crate::request::command::{Call, Command, Effect, UnixClock, Word};
 use crate::server::store::Room;
 
-/// A command's lowercase name, and the words after it.
-pub(super) struct Call<'a> {
-    pub name: &'a str,
-    pub args: &'a [Vec<u8>],
-}
+/// Before it, the message quotes with backticks.
+const PLAIN_QUOTES: Since = Since::redis(7, 0);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Effect {
-    Reads,
-    Writes,
-    /// Writes, and is refused when memory is full.
-    Stores,
-    /// Runs at once, even inside MULTI.
-    Controls,
-}
+type Handler = fn(&mut Session, Call) -> Answer;
 
-#[derive(Clone, Copy)]
-pub(super) struct Command {
-    pub name: &'static str,
-    /// The fewest and the most arguments.
-    arity: (usize, usize),
-    pub effect: Effect,
-    pub run: fn(&mut Session, Call) -> Answer,
-}
-
-const ANY: usize = usize::MAX;
-
-fn look_up(name: &str, rules: CommandRules) -> Option<Command> {
-    use Effect::{Controls, Reads, Stores, Writes};
-    type Row = (&'static [&'static str], (usize, usize), Effect, fn(&mut Session, Call) -> Answer);
-    let expire_arity = (2, if rules.has_7_0_commands { ANY } else { 2 });
-    let rows: [Row; 26] = [
-        (&["set"], (2, ANY), Stores, Session::set),
-        (&["setex", "psetex"], (3, 3), Stores, Session::setex),
-        (&["get"], (1, 1), Reads, Session::get),
-        (if rules.has_6_2_commands { &["getex"] } else { &[] }, (1, ANY), Writes, Session::getex),
-        (&["incr"], (1, 1), Stores, Session::incr),
-        (&["del", "unlink"], (1, ANY), Writes, Session::del),
-        (&["exists"], (1, ANY), Reads, Session::exists),
-        (&["expire", "pexpire", "expireat", "pexpireat"], expire_arity, Writes, Session::expire),
-        (&["persist"], (1, 1), Writes, Session::persist),
-        (&["ttl", "pttl"], (1, 1), Reads, Session::ttl),
-        (if rules.has_7_0_commands { &["expiretime", "pexpiretime"] } else { &[] }, (1, 1), Reads, Session::ttl),
-        (&["select"], (1, 1), Reads, Session::select),
-        (&["dbsize"], (0, 0), Reads, Session::dbsize),
-        (&["scan"], (1, ANY), Reads, Session::scan),
-        (&["flushdb", "flushall"], (0, ANY), Writes, Session::flush),
-        (&["watch"], (1, ANY), Controls, Session::watch),
-        (&["unwatch"], (0, 0), Reads, Session::unwatch),
-        (&["multi"], (0, 0), Controls, Session::multi),
-        (&["exec", "discard"], (0, 0), Controls, Session::exec),
-        (&["client"], (1, ANY), Reads, Session::client),
-        (&["config"], (1, ANY), Reads, Session::config),
-        (&["debug"], (1, ANY), Reads, Session::debug),
-        (&["failover"], (0, 0), Reads, Session::failover),
-        (&["info"], (0, ANY), Reads, Session::info),
-        (&["time"], (0, 0), Reads, Session::time),
-        (&["ping"], (0, 0), Reads, |_, _| Ok(Reply::Status("PONG".to_owned()))),
-    ];
-    rows.into_iter().find_map(|(names, arity, effect, run)| {
-        Some(Command { name: names.iter().find(|&&known| known == name)?, arity, effect, run })
+fn handler(command: Command) -> Option<Handler> {
+    Some(match command.name {
+        "set" => Session::set,
+        "setex" | "psetex" => Session::setex,
+        "get" => Session::get,
+        "getex" => Session::getex,
+        "incr" => Session::incr,
+        "del" | "unlink" => Session::del,
+        "exists" => Session::exists,
+        "expire" | "pexpire" | "expireat" | "pexpireat" => Session::expire,
+        "persist" => Session::persist,
+        "ttl" | "pttl" | "expiretime" | "pexpiretime" => Session::ttl,
+        "select" => Session::select,
+        "dbsize" => Session::dbsize,
+        "scan" => Session::scan,
+        "flushdb" | "flushall" => Session::flush,
+        "watch" => Session::watch,
+        "unwatch" => Session::unwatch,
+        "multi" => Session::multi,
+        "exec" | "discard" => Session::exec,
+        "client" => Session::client,
+        "config" => Session::config,
+        "debug" => Session::debug,
+        "failover" => Session::failover,
+        "info" => Session::info,
+        "time" => Session::time,
+        "ping" => |_, _| Ok(Reply::Status("PONG".to_owned())),
+        _ => return None,
     })
 }
 
 impl Session {
-    pub(super) fn dispatch(&mut self, words: Vec<Vec<u8>>) -> Reply {
+    pub(super) fn dispatch(&mut self, words: Vec<Word>) -> Reply {
         let Some((name, args)) = words.split_first() else { return Reply::error("empty command") };
         let answer = self.admit(name, args).and_then(|command| {
-            if let Some(queue) =
-                self.transaction.queue.as_mut().filter(|_| command.effect != Effect::Controls && !self.on_replica)
+            if let Some(queue) = self
+                .transaction
+                .queue
+                .as_mut()
+                .filter(|_| command.effect != Effect::Controls && self.node == Node::Primary)
             {
                 queue.push((command, args.to_vec()));
                 return Ok(Reply::Status("QUEUED".to_owned()));
@@ -85,13 +62,12 @@ impl Session {
     }
 
     /// A refusal here also dooms an open transaction.
-    fn admit(&mut self, name: &[u8], args: &[Vec<u8>]) -> Result<Command, Reply> {
-        let admitted = match look_up(&lowercase(name), self.rules()) {
-            None => Err(unknown_command(name, args, self.rules())),
-            Some(command) if !(command.arity.0..=command.arity.1).contains(&args.len()) => {
-                Err(wrong_arity(command.name))
-            }
-            Some(command) if self.on_replica => allow_on_replica(command),
+    fn admit(&mut self, name: &[u8], args: &[Word]) -> Result<Command, Reply> {
+        let release = self.rules().release;
+        let admitted = match Command::named(name, release).filter(|&command| handler(command).is_some()) {
+            None => Err(unknown_command(name, args, release)),
+            Some(command) if let Err(refusal) = command.check_arity(args) => Err(refusal.into()),
+            Some(command) if self.node == Node::Replica => allow_on_replica(command),
             Some(command) => {
                 self.wait_for_pause(command);
                 let room = self.server.begin_command();
@@ -103,7 +79,8 @@ impl Session {
                 }
             }
         };
-        self.transaction.is_doomed |= admitted.is_err() && self.transaction.queue.is_some() && !self.on_replica;
+        self.transaction.is_doomed |=
+            admitted.is_err() && self.transaction.queue.is_some() && self.node == Node::Primary;
         admitted
     }
 
@@ -117,9 +94,11 @@ impl Session {
         }
     }
 
-    pub(super) fn run(&mut self, command: Command, args: &[Vec<u8>]) -> Answer {
+    pub(super) fn run(&mut self, command: Command, args: &[Word]) -> Answer {
         self.follow_log();
-        let answer = (command.run)(self, Call { name: command.name, args });
+        let clock = UnixClock { start: UNIX_START_MILLIS, now: self.unix_millis() };
+        let call = Call { name: command.name, args, release: self.rules().release, clock };
+        let answer = handler(command).expect("it was admitted")(self, call);
         self.server.end_command();
         self.follow_log();
         answer
@@ -138,12 +117,8 @@ fn allow_on_replica(command: Command) -> Result<Command, Reply> {
     }
 }
 
-pub(super) fn wrong_arity(name: &str) -> Reply {
-    Reply::error(format!("wrong number of arguments for '{name}' command"))
-}
-
-fn unknown_command(name: &[u8], args: &[Vec<u8>], rules: CommandRules) -> Reply {
-    let (quote, gap) = if rules.has_7_0_commands { ('\'', " ") } else { ('`', ", ") };
+fn unknown_command(name: &[u8], args: &[Word], release: Release) -> Reply {
+    let (quote, gap) = if release.has(PLAIN_QUOTES) { ('\'', " ") } else { ('`', ", ") };
     let quoted = |word: &[u8]| format!("{quote}{}{quote}", String::from_utf8_lossy(&word[..word.len().min(128)]));
     let args: String = args.iter().take(16).map(|word| quoted(word) + gap).collect();
     Reply::error(format!("unknown command {}, with args beginning with: {args}", quoted(name)))

@@ -1,6 +1,6 @@
 //! What a command answers.
 
-use crate::model::Value;
+use crate::request::command::Refusal;
 
 /// A server's answer to one command.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,14 +39,12 @@ impl Reply {
     pub(super) fn error(message: impl AsRef<str>) -> Self {
         Self::Error(format!("ERR {}", message.as_ref().replace(['\r', '\n'], " ")))
     }
-
-    pub(super) fn syntax_error() -> Self {
-        Self::error("syntax error")
-    }
 }
 
-pub(super) fn integer(word: &[u8]) -> Result<i64, Reply> {
-    Value::canonical_integer(word).ok_or_else(|| Reply::error("value is not an integer or out of range"))
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        Self::error(refusal.0)
+    }
 }
 
 pub(super) fn lowercase(word: &[u8]) -> String {

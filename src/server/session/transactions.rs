@@ -1,14 +1,19 @@
 //! WATCH, MULTI and EXEC.
 
 use super::Session;
-use super::dispatch::{Call, Command};
 use super::reply::{Answer, Reply};
+use crate::keyspace::Cause;
+use crate::model::Since;
+use crate::request::command::{Call, Command, Word};
 use crate::units::Key;
+
+/// From it, the removal of a key that was stale when it was watched is no change.
+const WATCH_FORGIVES_STALE: Since = Since::redis(7, 0);
 
 #[derive(Default)]
 pub(super) struct Transaction {
     /// `Some` after MULTI.
-    pub queue: Option<Vec<(Command, Vec<Vec<u8>>)>>,
+    pub queue: Option<Vec<(Command, Vec<Word>)>>,
     /// A command was refused while being queued.
     pub is_doomed: bool,
     /// Each key, and whether it was stale already, so that its removal is no change.
@@ -18,9 +23,9 @@ pub(super) struct Transaction {
 
 impl Transaction {
     /// A key was written, or else removed.
-    pub(super) fn touch(&mut self, key: Key, removed: bool) {
+    pub(super) fn touch(&mut self, key: Key, removal: Option<Cause>) {
         if let Some(was_stale) = self.watched.get_mut(&key) {
-            self.is_broken |= !(std::mem::take(was_stale) && removed);
+            self.is_broken |= !(std::mem::take(was_stale) && removal.is_some());
         }
     }
 }
@@ -31,7 +36,7 @@ impl Session {
             return Err(Reply::error("WATCH inside MULTI is not allowed"));
         }
         for name in call.args {
-            let (key, forgives) = (self.key(name), self.rules().has_7_0_commands);
+            let (key, forgives) = (self.key(name), call.release.has(WATCH_FORGIVES_STALE));
             let was_stale = forgives && self.is_stale(key);
             self.transaction.watched.entry(key).or_insert(was_stale);
         }

@@ -14,6 +14,12 @@ pub(super) struct Stored {
     pub far_deadline: Option<i64>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Node {
+    Primary,
+    Replica,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Values {
     primary: HashMap<Key, Stored>,
@@ -22,8 +28,8 @@ pub(super) struct Values {
 }
 
 impl Values {
-    pub(super) fn get(&self, key: Key, on_replica: bool) -> Option<&Stored> {
-        if on_replica { &self.replica } else { &self.primary }.get(&key)
+    pub(super) fn get(&self, key: Key, node: Node) -> Option<&Stored> {
+        if node == Node::Replica { &self.replica } else { &self.primary }.get(&key)
     }
 
     /// Changes the primary now and the replica at `arrival`. Returns what was there.
@@ -32,7 +38,7 @@ impl Values {
         put(&mut self.primary, key, stored)
     }
 
-    pub(super) fn catch_up(&mut self, now: Nanos) {
+    pub(super) fn apply_arrived(&mut self, now: Nanos) {
         let arrived = self.in_flight.iter().take_while(|(arrival, ..)| *arrival <= now).count();
         for (_, key, stored) in self.in_flight.drain(..arrived) {
             put(&mut self.replica, key, stored);

@@ -1,11 +1,14 @@
 //! What commands do to keys. Workloads and sessions both run these.
 
 use super::Store;
-use super::change::{Freeing, ValueIs};
+use super::change::{Change, Freeing, ValueIs};
 use crate::keyspace::{Cause, Entry, Target};
-use crate::model::{Cost, PastDeadline};
-use crate::request::{Condition, Expiry, ShapeId};
+use crate::model::{Cost, PastDeadline, Since};
+use crate::request::{Condition, Expiry, FlushMode, ShapeId};
 use crate::units::{Db, Deadline, Key, Millis};
+
+/// From it, the background thread does the work of a flush that is not ASYNC too, and the client waits for it.
+const FLUSH_BLOCKS_ONLY_ITS_CLIENT: Since = Since::redis(7, 4);
 
 impl Store {
     /// Finds a key with the lazy check, as every command does first.
@@ -107,13 +110,39 @@ impl Store {
         self.look_up(target).map(|entry| self.remove(entry, cause)).is_some()
     }
 
-    /// FLUSHDB.
-    pub(in crate::server) fn flush(&mut self, db: Db) {
+    /// The source of a RENAME or a MOVE, whose value lives on under the target.
+    pub(in crate::server) fn move_out(&mut self, target: Target) {
+        if let Some(entry) = self.look_up(target) {
+            self.keyspace.remove(entry, Cause::Deleted, &mut self.clock);
+            self.publish(Change::Removed { entry, cause: Cause::Deleted, freeing: Freeing::Inline });
+        }
+    }
+
+    /// FLUSHDB. In the background, the server only swaps in empty tables, and the other thread frees every key.
+    pub(in crate::server) fn flush(&mut self, db: Db, mode: FlushMode) {
+        let is_in_background = mode == FlushMode::Async
+            || mode == FlushMode::Default && self.model.settings.lazyfree_by_default
+            || self.model.commands.release.has(FLUSH_BLOCKS_ONLY_ITS_CLIENT);
+        let freeing = if is_in_background { Freeing::Lazy } else { Freeing::Inline };
+        let (mut work, bytes_before) = (self.clock.clone(), self.keyspace.used_bytes());
         for position in self.keyspace.database(db).positions() {
             let entry = self.keyspace.peek(Target { db, position }).expect("it was just listed");
-            self.remove(entry, Cause::Deleted);
+            let before = work.now;
+            let free_time = self.keyspace.price(entry.shape).free_time;
+            self.keyspace.remove(entry, Cause::Deleted, &mut work);
+            work.spend(work.costs.free_key_among(self.keyspace.capacity_bits(db)) + free_time);
+            if !is_in_background {
+                self.clock.spend(work.now - before);
+            }
+            self.publish(Change::Removed { entry, cause: Cause::Deleted, freeing });
         }
         self.keyspace.settle_tables(db);
+        if is_in_background {
+            let bytes = bytes_before - self.keyspace.used_bytes().min(bytes_before);
+            self.frees.hand_over(work.now - self.clock.now, bytes, self.clock.now);
+            self.tally.lazyfree_peak = self.tally.lazyfree_peak.max(self.frees.pending());
+            self.clock.charge(Cost::LazyfreeHandoff, 1);
+        }
     }
 
     /// SCAN: gives `found` each live key that `wanted` accepts, and expires the stale ones that it accepts. Returns the next cursor.

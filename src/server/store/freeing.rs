@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use crate::keyspace::Price;
 use crate::units::{Bytes, Nanos};
 
 #[derive(Debug, Default)]
@@ -13,11 +12,11 @@ pub(in crate::server) struct BackgroundFrees {
 }
 
 impl BackgroundFrees {
-    pub(in crate::server) fn hand_over(&mut self, price: &Price, now: Nanos) {
+    pub(in crate::server) fn hand_over(&mut self, time: Nanos, bytes: Bytes, now: Nanos) {
         self.release_finished(now);
         let start = self.queue.back().map_or(now, |&(busy_until, _)| busy_until);
-        self.queue.push_back(((start + price.free_time).min(Nanos::NEVER), price.value_bytes));
-        self.pending += price.value_bytes;
+        self.queue.push_back(((start + time).min(Nanos::NEVER), bytes));
+        self.pending += bytes;
     }
 
     #[inline]

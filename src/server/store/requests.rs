@@ -3,7 +3,7 @@
 use super::Store;
 use crate::keyspace::{Cause, Target};
 use crate::model::Cost;
-use crate::request::{Condition, Expiry, Op, Request};
+use crate::request::{Condition, Expiry, FlushMode, Op, Request};
 
 /// Whether `maxmemory` lets a command store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,10 +61,14 @@ impl Store {
                 self.update(target, old, shape, expiry);
             }
             Op::Delete => _ = self.delete(target, Cause::Deleted),
+            Op::Unlink => _ = self.delete(target, Cause::Unlinked),
+            Op::MoveOut => self.move_out(target),
             Op::Expire(condition) => _ = self.access(target).map(|entry| self.set_expiry(entry, expiry, condition)),
             Op::Field(_) => {}
-            Op::Flush => self.flush(db),
-            Op::FlushAll => self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db)),
+            Op::Flush => self.flush(db, FlushMode::Default),
+            Op::FlushAll => {
+                self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db, FlushMode::Default))
+            }
         }
         Served::Wholly
     }

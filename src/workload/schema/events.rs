@@ -3,7 +3,7 @@
 use super::fields::Fields;
 use super::{Replication, ServerSetup};
 use crate::error::Result;
-use crate::model::Settings;
+use crate::model::{Settings, Since};
 use crate::units::{Db, Nanos};
 
 const MOST_EVENTS: usize = 1000;
@@ -100,7 +100,7 @@ fn read_length(fields: &Fields) -> Result<Nanos> {
 
 fn read_pause(fields: &Fields, servers: &[ServerSetup]) -> Result<Action> {
     let reads_go_on = fields.choice("mode", &[("write", true), ("all", false)])?;
-    match servers.iter().find(|setup| !setup.model.commands.has_6_2_commands) {
+    match servers.iter().find(|setup| !setup.model.commands.release.has(Since::PAUSE_WRITE)) {
         Some(old) if reads_go_on == Some(true) => {
             Err(fields.fault("mode", format!("{} cannot pause writes alone", old.model.name), "use \"all\""))
         }
