@@ -119,6 +119,7 @@ impl Pass {
             let mut measured = server.finish(end, self.source.catalog());
             measured.notes = self.source.notes();
             measured.doubts.extend(self.doubts.iter().cloned());
+            measured.doubts.extend(self.source.doubts().into_iter().chain(self.source.too_short()));
             measured
         };
         Ok(self.servers.into_iter().map(finish).collect())

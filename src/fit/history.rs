@@ -96,7 +96,7 @@ pub(super) struct Histories {
 impl Histories {
     pub(super) fn follow(&mut self, request: &Request, catalog: &Catalog) {
         self.requests.add(request.at, 1.0);
-        if matches!(request.op, Op::Flush | Op::FlushAll) {
+        if request.op.is_flush() {
             self.flushes += 1;
             return;
         }
@@ -178,7 +178,7 @@ impl History {
         self.touched = Some(now);
         self.latest = Latest::Other;
         match request.op {
-            Op::Delete => {
+            op if op.deletes_key() => {
                 self.acts.deletes += 1.0;
                 self.deleted = if is_alive { Some(now) } else { self.deleted };
                 self.is_stored = false;

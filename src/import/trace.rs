@@ -1,29 +1,35 @@
 //! Replays a recorded trace as requests, streaming it.
 
 mod columns;
-mod commands;
 mod fields;
+mod lifetimes;
 mod lines;
 mod monitor;
+mod omissions;
+mod output;
 mod pace;
+mod replay;
+mod row;
 mod shadow;
 mod table;
+mod times;
 mod twitter;
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
 use super::prefixes::Prefixes;
-use crate::error::{Problem, Result, excerpt};
+use crate::error::{Problem, Result};
 use crate::import::input_file;
-use crate::request::{BATCH, Request, StoredKey};
-use crate::units::{Db, Nanos};
+use crate::metrics::Doubt;
+use crate::request::{BATCH, Request, StoredField, StoredKey};
+use crate::units::Nanos;
 use crate::workload::{Input, TraceFormat};
 use columns::Columns;
+use lifetimes::Lifetimes;
 use lines::Lines;
 use monitor::Monitor;
-use pace::Pacer;
+use output::{LineFault, Output};
 use table::Table;
 
 /// How far down a title or warnings may push the first row.
@@ -33,6 +39,7 @@ pub(super) struct Trace {
     lines: Lines,
     reader: Reader,
     out: Output,
+    lifetimes: Lifetimes,
 }
 
 enum Reader {
@@ -40,21 +47,9 @@ enum Reader {
     Monitor(Box<Monitor>),
 }
 
-/// Where a reader puts what a line means.
-struct Output {
-    pacer: Pacer,
-    databases: u16,
-    /// Commands that change nothing in the simulation, by name.
-    not_modelled: BTreeMap<String, u64>,
-    /// Commands that name no key.
-    keyless: u64,
-    /// Lines that are no requests: titles, comments, repeated headers.
-    passed_over: u64,
-}
-
 impl Reader {
     #[inline(always)]
-    fn read(&mut self, line: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
+    fn read(&mut self, line: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), LineFault> {
         match self {
             Self::Table(table) => table.read(line, prefixes, out),
             Self::Monitor(monitor) => monitor.read(line, prefixes, out),
@@ -62,42 +57,18 @@ impl Reader {
     }
 }
 
-impl Output {
-    fn new(databases: u16) -> Self {
-        Self { pacer: Pacer::default(), databases, not_modelled: BTreeMap::new(), keyless: 0, passed_over: 0 }
-    }
-
-    fn db(&self, number: u64) -> Result<Db, Problem> {
-        super::database::checked_db(number, self.databases)
-    }
-
-    fn leave_out(&mut self, command: &[u8], count: u64) {
-        const MOST_NAMES: usize = 20;
-        let name = excerpt(&String::from_utf8_lossy(command).to_uppercase());
-        let is_listed = self.not_modelled.len() < MOST_NAMES || self.not_modelled.contains_key(&name);
-        *self.not_modelled.entry(if is_listed { name } else { "others".to_owned() }).or_default() += count;
-    }
-}
-
 impl Trace {
     pub(super) fn open(path: &Path, input: &Input, databases: u16, prefixes: &mut Prefixes) -> Result<Self> {
-        let mut trace = Self::new(input_file::open(path)?, input_file::shown(path), input, databases)?;
-        trace.teach(prefixes)?;
-        Ok(trace)
+        Self::new(input_file::open(path)?, input_file::shown(path), input, databases, prefixes)
     }
 
-    /// Shows `prefixes` the names that the first lines store. A fault in them is left to the replay itself.
-    fn teach(&mut self, prefixes: &mut Prefixes) -> Result<()> {
-        let mut reader = match &self.reader {
-            Reader::Table(table) => Reader::Table(table.clone()),
-            Reader::Monitor(_) => Reader::Monitor(Box::default()),
-        };
-        let (lines, mut out) = (self.lines.preview()?, Output::new(self.out.databases));
-        prefixes.learn_from(|prefixes| lines.for_each(|line| drop(reader.read(line, prefixes, &mut out))));
-        Ok(())
-    }
-
-    pub(super) fn new(source: Box<dyn Read + Send>, name: String, input: &Input, databases: u16) -> Result<Self> {
+    fn new(
+        source: Box<dyn Read + Send>,
+        name: String,
+        input: &Input,
+        databases: u16,
+        prefixes: &mut Prefixes,
+    ) -> Result<Self> {
         let mut lines = Lines::new(source, name);
         let mut passed_over = 0;
         let reader = loop {
@@ -125,15 +96,41 @@ impl Trace {
             passed_over += 1;
         };
         // redis-cli opens every log with `OK`.
-        let passed_over = passed_over.saturating_sub(matches!(reader, Reader::Monitor(_)).into());
-        let out = Output { passed_over, ..Output::new(databases) };
-        Ok(Self { lines, reader, out })
+        let mut out = Output::new(databases);
+        out.omissions.passed_over = passed_over.saturating_sub(matches!(reader, Reader::Monitor(_)).into());
+        let mut trace = Self { lines, reader, out, lifetimes: Lifetimes::default() };
+        trace.look_ahead(prefixes)?;
+        Ok(trace)
+    }
+
+    /// Finds the unit of time, and shows `prefixes` the names that the first lines store. A fault in a line is left to
+    /// the replay itself.
+    fn look_ahead(&mut self, prefixes: &mut Prefixes) -> Result<()> {
+        let name = self.lines.name().to_owned();
+        let first = self.lines.preview()?;
+        let mut reader = match &mut self.reader {
+            Reader::Table(table) => {
+                table.find_time_unit(&first).map_err(|problem| problem.at(name))?;
+                Reader::Table(table.clone())
+            }
+            Reader::Monitor(_) => Reader::Monitor(Box::default()),
+        };
+        let mut out = Output::new(self.out.databases);
+        prefixes.learn_from(|prefixes| first.lines.iter().for_each(|line| drop(reader.read(line, prefixes, &mut out))));
+        Ok(())
     }
 
     /// Tells it of keys that a snapshot stored, so that commands on parts of them keep their size.
     pub(super) fn meet(&mut self, keys: &[StoredKey], prefixes: &Prefixes) {
         if let Reader::Monitor(monitor) = &mut self.reader {
-            monitor.meet(keys, &prefixes.catalog);
+            monitor.server.meet(keys, &prefixes.catalog);
+        }
+    }
+
+    /// The same for the fields of those keys.
+    pub(super) fn meet_fields(&mut self, fields: &[StoredField]) {
+        if let Reader::Monitor(monitor) = &mut self.reader {
+            monitor.server.meet_fields(fields);
         }
     }
 
@@ -143,14 +140,38 @@ impl Trace {
             let Some(line) = self.lines.next()? else {
                 self.out.pacer.finish();
                 if self.out.pacer.is_unused() {
-                    let what = format!("the trace has no request to replay{}", self.left_out().unwrap_or_default());
+                    let left_out: String = self.out.omissions.command_notes().map(|note| format!("; {note}")).collect();
+                    let what = format!("the trace has no request to replay{left_out}");
                     return Err(Problem::new(what, "record one with reads and writes of keys").at(self.lines.name()));
                 }
                 break;
             };
-            self.reader.read(line, prefixes, &mut self.out).map_err(|problem| self.lines.blame(problem))?;
+            if let Err(fault) = self.reader.read(line, prefixes, &mut self.out) {
+                self.skip_cut_end(fault)?;
+            }
         }
         self.out.pacer.take(batch);
+        self.lifetimes.sample(batch);
+        Ok(())
+    }
+
+    /// A recording that is stopped leaves part of a line, and a terminal may add its prompt. Any other fault is an error.
+    #[cold]
+    fn skip_cut_end(&mut self, fault: LineFault) -> Result<()> {
+        let error = match fault {
+            LineFault::Incomplete(problem)
+                if self.lines.is_unfinished() || matches!(self.reader, Reader::Monitor(_)) =>
+            {
+                self.lines.blame(problem)
+            }
+            LineFault::Incomplete(problem) | LineFault::Wrong(problem) => return Err(self.lines.blame(problem)),
+        };
+        self.out.omissions.cut_line = Some(self.lines.number());
+        while let Some(line) = self.lines.next()? {
+            if !monitor::is_chatter(line) {
+                return Err(error);
+            }
+        }
         Ok(())
     }
 
@@ -159,24 +180,26 @@ impl Trace {
         self.out.pacer.end()
     }
 
-    fn left_out(&self) -> Option<String> {
-        let counts: Vec<_> = self.out.not_modelled.iter().map(|(name, count)| format!("{name} ({count})")).collect();
-        (!counts.is_empty()).then(|| format!("; not modelled, and left out: {}", counts.join(", ")))
-    }
-
     pub(super) fn notes(&self) -> Vec<String> {
-        let counted = |count: u64, what: &str| (count > 0).then(|| format!("{what}: {count}"));
-        let notes = [
-            self.left_out().map(|text| format!("commands{}", &text[1..])),
-            counted(self.out.keyless, "commands that name no key, such as PING or MULTI, left out"),
-            counted(self.out.passed_over, "lines that are not requests, passed over"),
-            counted(self.out.pacer.late_rows(), "rows out of order, sent at the time of the row before"),
+        let late = self.out.pacer.late_rows();
+        let others = [
+            (late > 0).then(|| format!("rows out of order, sent at the time of the row before: {late}")),
             match &self.reader {
                 Reader::Table(table) => table.note(),
                 Reader::Monitor(_) => None,
             },
         ];
-        notes.into_iter().flatten().map(|note| format!("trace: {note}")).collect()
+        self.out.omissions.notes().chain(others.into_iter().flatten()).map(|note| format!("trace: {note}")).collect()
+    }
+
+    /// The commands that the replay could not follow.
+    pub(super) fn doubts(&self) -> Vec<Doubt> {
+        self.out.omissions.doubts()
+    }
+
+    /// For a server that starts empty.
+    pub(super) fn too_short(&self) -> Option<Doubt> {
+        self.lifetimes.doubt(self.end())
     }
 }
 

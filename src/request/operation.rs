@@ -45,16 +45,16 @@ pub(crate) enum Op {
     /// The EXPIRE family, or PERSIST if the expiry is `Never`.
     Expire(Condition),
     /// FLUSHDB.
-    Flush,
+    Flush(FlushMode),
     /// FLUSHALL.
-    FlushAll,
+    FlushAll(FlushMode),
     /// On one field of a hash: see [`Request::field`].
     Field(FieldAction),
 }
 
 impl Op {
     pub(crate) fn is_flush(self) -> bool {
-        matches!(self, Self::Flush | Self::FlushAll)
+        matches!(self, Self::Flush(_) | Self::FlushAll(_))
     }
 
     pub(crate) fn deletes_key(self) -> bool {

@@ -4,6 +4,7 @@ use derive_more::{Add, AddAssign, Sum};
 
 use super::{Catalog, Request, ShapeId, StoredField};
 use crate::error::Result;
+use crate::metrics::Doubt;
 use crate::units::{Db, Deadline, Key, Nanos};
 
 /// Large enough to hide the cost of a call, small enough to stay in the first-level cache.
@@ -44,6 +45,16 @@ pub(crate) trait Source {
     /// Once the requests have ended: what the user should know of this input.
     fn notes(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Once the requests have ended: why they may not be what the real server was sent.
+    fn doubts(&self) -> Vec<Doubt> {
+        Vec::new()
+    }
+
+    /// Once the requests have ended: set if they stop before the keys that they write can go stale.
+    fn too_short(&self) -> Option<Doubt> {
+        None
     }
 }
 

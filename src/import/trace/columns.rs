@@ -1,18 +1,18 @@
 //! Which column of a CSV trace holds what.
 
 use super::fields::{Cells, number};
+use super::row::Dialect;
+use super::times::{DAY, SECOND, TtlCells, TtlColumn};
 use crate::error::{Problem, excerpt};
 use crate::workload::TraceFormat;
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
-pub(super) const SECOND: u64 = 1_000_000_000;
 pub(super) const TWITTER_WIDTH: usize = 7;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Columns {
     pub separator: u8,
-    /// Whether writes follow memcached, in which INCR and APPEND never create a key.
-    pub is_memcached: bool,
+    pub dialect: Dialect,
     /// `None` for Twitter's rows, which have no header.
     pub header_width: Option<usize>,
     pub time: Option<usize>,
@@ -21,7 +21,7 @@ pub(super) struct Columns {
     pub op: usize,
     pub key: usize,
     pub ttl: Option<usize>,
-    pub ttl_unit: u64,
+    pub ttl_column: TtlColumn,
     pub size: Option<usize>,
     pub key_size: Option<usize>,
     pub db: Option<usize>,
@@ -41,7 +41,7 @@ impl Columns {
         })?;
         Some(Self {
             separator,
-            is_memcached: true,
+            dialect: Dialect::Memcached,
             header_width: None,
             time: Some(0),
             time_unit: None,
@@ -50,7 +50,7 @@ impl Columns {
             size: Some(3),
             op: 5,
             ttl: Some(6),
-            ttl_unit: SECOND,
+            ttl_column: TtlColumn { unit: SECOND, holds: TtlCells::Spans },
             db: None,
             repeats: None,
         })
@@ -91,17 +91,24 @@ impl Columns {
             let what = format!("the header has no `{missing}` column, only {}", excerpt(&names.join(", ")));
             return Err(Problem::new(what, "name the columns time, op and key, and where known ttl, size and db"));
         };
-        let ttl = with_unit(&["ttl", "expiry", "expire"]);
+        let is_memcached = format.map_or(find(&["clientid"]).is_some(), |format| format == TraceFormat::Twitter);
+        let span = with_unit(&["ttl", "expiry", "expire", "expires", "expiration", "expiresin", "exptime"]);
+        let ttl = span.or(with_unit(&["deadline", "expireat", "expiresat", "expiretime"]));
+        let holds = match span {
+            Some(_) if is_memcached || is_meta => TtlCells::Spans,
+            Some(_) => TtlCells::Either,
+            None => TtlCells::Deadlines,
+        };
         let columns = Self {
             separator,
-            is_memcached: format.map_or(find(&["clientid"]).is_some(), |format| format == TraceFormat::Twitter),
+            dialect: if is_memcached { Dialect::Memcached } else { Dialect::Redis },
             header_width: Some(names.len()),
             time: time.map(|(index, _)| index),
             time_unit: time.and_then(|(_, unit)| unit),
             op,
             key,
             ttl: ttl.map(|(index, _)| index),
-            ttl_unit: ttl.and_then(|(_, unit)| unit).unwrap_or(SECOND),
+            ttl_column: TtlColumn { unit: ttl.and_then(|(_, unit)| unit).unwrap_or(SECOND), holds },
             size: find(&["size", "valuesize", "sizebytes", "sizeb", "bytes"]),
             key_size: find(&["keysize"]),
             db: find(&["db", "database"]),
@@ -122,6 +129,7 @@ pub(super) fn plain_name(cell: &[u8]) -> String {
 
 fn unit_of(suffix: &str) -> Option<u64> {
     match suffix {
+        "d" | "day" | "days" => Some(DAY),
         "s" | "sec" | "secs" | "seconds" => Some(SECOND),
         "ms" | "millis" => Some(1_000_000),
         "us" | "micros" => Some(1_000),

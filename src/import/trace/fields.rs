@@ -71,7 +71,7 @@ pub(super) fn digits(text: &[u8]) -> Option<u64> {
     (1..=19).contains(&text.len()).then(|| text.iter().try_fold(0, add))?
 }
 
-/// A number times `scale`, which is a power of ten. Exact for plain decimals, which times with many digits need.
+/// A number times `scale`. Exact for plain decimals, which times with many digits need.
 pub(super) fn scaled(text: &[u8], scale: u64) -> Option<u64> {
     if let Some(whole) = digits(text) {
         return whole.checked_mul(scale);

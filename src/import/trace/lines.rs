@@ -9,7 +9,7 @@ use crate::text_file;
 const CHUNK: usize = 1 << 17;
 /// A MONITOR line holds a whole value, at up to four characters a byte.
 const LONGEST_LINE: usize = 256 << 20;
-pub(super) const PREVIEWED_LINES: usize = 2048;
+const PREVIEWED_LINES: usize = 2048;
 const PREVIEWED_BYTES: usize = 8 << 20;
 
 pub(super) struct Lines {
@@ -25,6 +25,18 @@ pub(super) struct Lines {
     number: u64,
     /// The byte that ended the line before the unread part; zero if the stream ended it.
     ending: u8,
+}
+
+pub(super) struct Preview<'a> {
+    pub lines: Vec<&'a [u8]>,
+    pub extent: Extent,
+}
+
+/// How much of the stream a preview holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Start,
+    Whole,
 }
 
 impl Lines {
@@ -60,7 +72,7 @@ impl Lines {
     }
 
     /// The next lines, which stay unread: [`PREVIEWED_LINES`] of them, unless they are very long.
-    pub(super) fn preview(&mut self) -> Result<impl Iterator<Item = &[u8]>> {
+    pub(super) fn preview(&mut self) -> Result<Preview<'_>> {
         let count = |bytes: &[u8]| memchr::memchr2_iter(b'\n', b'\r', bytes).count();
         let mut endings = count(&self.buffer[self.start..self.filled]);
         while let unread = self.filled - self.start
@@ -72,7 +84,9 @@ impl Lines {
         }
         let unread = &self.buffer[self.start..self.filled.min(self.start + PREVIEWED_BYTES)];
         let lines = unread.split(|byte| matches!(byte, b'\n' | b'\r')).take(2 * PREVIEWED_LINES);
-        Ok(lines.filter(|line| !line.trim_ascii_start().is_empty()).take(PREVIEWED_LINES))
+        let lines: Vec<_> = lines.filter(|line| !line.trim_ascii_start().is_empty()).take(PREVIEWED_LINES).collect();
+        let is_whole = lines.len() < PREVIEWED_LINES && endings < 2 * PREVIEWED_LINES && unread.len() < PREVIEWED_BYTES;
+        Ok(Preview { lines, extent: if is_whole { Extent::Whole } else { Extent::Start } })
     }
 
     /// Makes the latest line the next one again.
@@ -118,9 +132,18 @@ impl Lines {
         format!("{}:{}", self.name, self.number)
     }
 
+    pub(super) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Whether the stream ended within the latest line.
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.ending == 0
+    }
+
     /// Lays a problem at the latest line.
     pub(super) fn blame(&self, mut problem: Problem) -> Error {
-        if self.ending == 0 {
+        if self.is_unfinished() {
             problem.fix += "; the file ends within this line, so if it was cut off, delete the line";
         }
         problem.at(self.place())

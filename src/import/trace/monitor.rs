@@ -1,121 +1,114 @@
-//! Lines of `redis-cli monitor`: `seconds.micros [db client] "command" "argument" ...`.
+//! Reads the log that `redis-cli monitor` writes, and follows its clients through transactions and blocking commands.
 
-use std::ops::Range;
+mod blocked;
+mod line;
 
-use super::Output;
-use super::commands::Command;
-use super::fields::{digits, scaled};
-use super::shadow::Shadow;
+use foldhash::HashSet;
+
+use super::omissions::{Distortion, Omission};
+use super::output::{LineFault, Output};
+use super::replay::{Context, Replay, Server};
 use crate::error::{Problem, excerpt};
 use crate::import::prefixes::Prefixes;
-use crate::request::{Catalog, StoredKey};
+use crate::model::Release;
+use crate::request::command::{Command, Word};
+use crate::units::{Db, Key};
+use blocked::{Blocked, ClientId, Waiter};
+pub(super) use line::is_chatter;
+use line::{Line, Words};
 
 #[derive(Default)]
 pub(super) struct Monitor {
     words: Words,
-    shadow: Shadow,
+    pub server: Server,
+    clients: Clients,
 }
 
-/// A command and its arguments, unescaped, in buffers that are kept.
 #[derive(Default)]
-pub(super) struct Words {
-    text: Vec<u8>,
-    bounds: Vec<Range<usize>>,
-}
-
-impl Monitor {
-    pub(super) fn meet(&mut self, keys: &[StoredKey], catalog: &Catalog) {
-        keys.iter().for_each(|stored| self.shadow.meet(stored, catalog.shapes()[stored.shape.index()].value));
-    }
-
-    pub(super) fn read(&mut self, line: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
-        let fault = |what: &str| {
-            let what = format!("`{}` {what}", excerpt(&String::from_utf8_lossy(line)));
-            Problem::new(what, "a line reads: 1700000000.123456 [0 127.0.0.1:5000] \"get\" \"key\"")
-        };
-        let Some((time, db, words)) = split_entry(line) else {
-            // redis-cli mixes in `OK`, warnings and errors, none of which opens with a digit.
-            if without_marker(line).first().is_some_and(u8::is_ascii_digit) {
-                return Err(fault("is not a MONITOR line"));
-            }
-            out.passed_over += 1;
-            return Ok(());
-        };
-        self.words.split(words).ok_or_else(|| fault("has an argument that is not in closed quotes"))?;
-        out.pacer.take_times_as_exact();
-        out.pacer.advance(time)?;
-        self.shadow.forget_expired(out.pacer.now());
-        Command { words: &self.words, db: out.db(db)?, shadow: &mut self.shadow, prefixes, out }.send()
-    }
+struct Clients {
+    blocked: Blocked,
+    in_transaction: HashSet<ClientId>,
 }
 
 pub(super) fn is_entry(line: &[u8]) -> bool {
-    split_entry(line).is_some()
+    Line::split(line).is_some()
 }
 
-/// A raw socket shows the `+` of the protocol.
-fn without_marker(line: &[u8]) -> &[u8] {
-    let line = line.trim_ascii();
-    line.strip_prefix(b"+").unwrap_or(line)
-}
-
-/// The time in nanoseconds, the database, and the quoted words.
-fn split_entry(line: &[u8]) -> Option<(u64, u64, &[u8])> {
-    let line = without_marker(line);
-    let (time, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
-    let (client, words) = rest.split_at(memchr::memchr(b'"', rest)?);
-    let client = client.trim_ascii().strip_prefix(b"[")?.strip_suffix(b"]")?;
-    let db = digits(client.split(u8::is_ascii_whitespace).next()?)?;
-    Some((scaled(time, 1_000_000_000)?, db, words))
-}
-
-impl Words {
-    fn split(&mut self, mut rest: &[u8]) -> Option<()> {
-        self.text.clear();
-        self.bounds.clear();
-        while !rest.is_empty() {
-            let start = self.text.len();
-            rest = rest.strip_prefix(b"\"")?;
-            loop {
-                let (plain, special) = rest.split_at(memchr::memchr2(b'"', b'\\', rest)?);
-                self.text.extend_from_slice(plain);
-                let (byte, len) = match *special {
-                    [b'\\', b'x', high, low, ..] => {
-                        ((char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?) as u8, 4)
-                    }
-                    [b'\\', letter, ..] => {
-                        let known = b"nrtab".iter().position(|&known| known == letter);
-                        (known.map_or(letter, |index| b"\n\r\t\x07\x08"[index]), 2)
-                    }
-                    _ => {
-                        rest = special.strip_prefix(b"\"")?.trim_ascii_start();
-                        break;
-                    }
-                };
-                self.text.push(byte);
-                rest = &special[len..];
+impl Monitor {
+    pub(super) fn read(&mut self, text: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), LineFault> {
+        let broken = |what: &str| {
+            let what = format!("`{}` {what}", excerpt(&String::from_utf8_lossy(text)));
+            LineFault::Incomplete(Problem::new(
+                what,
+                "a line reads: 1700000000.123456 [0 127.0.0.1:5000] \"get\" \"key\"",
+            ))
+        };
+        let Some(line) = Line::split(text) else {
+            if !is_chatter(text) {
+                return Err(broken("is not a MONITOR line"));
             }
-            self.bounds.push(start..self.text.len());
+            out.omissions.passed_over += 1;
+            return Ok(());
+        };
+        let (name, args) =
+            self.words.split(line.quoted).ok_or_else(|| broken("has an argument that is not in closed quotes"))?;
+        out.pacer.take_times_as_exact();
+        out.pacer.advance(line.time)?;
+        let db = out.db(line.db)?;
+        let mut context = Context { server: &mut self.server, prefixes, out };
+        match Command::named(name, Release::Any) {
+            Some(command) => self.clients.run(line.client, command, args, db, &mut context)?,
+            None => context.out.omissions.add(Omission::Distorts(Distortion::UnknownCommand), name, 1),
         }
-        self.text[self.bounds.first()?.clone()].make_ascii_lowercase();
-        Some(())
+        Ok(())
+    }
+}
+
+impl Clients {
+    fn run(
+        &mut self,
+        address: &[u8],
+        command: Command,
+        args: &[Word],
+        db: Db,
+        context: &mut Context,
+    ) -> Result<(), Problem> {
+        let client = ClientId(xxhash_rust::xxh3::xxh3_64(address));
+        // A client that speaks has stopped waiting.
+        self.blocked.remove(client);
+        match command.name {
+            "multi" => _ = self.in_transaction.insert(client),
+            "exec" | "discard" | "reset" => _ = self.in_transaction.remove(&client),
+            _ => {}
+        }
+        let mut replay = Replay::new(command, args, db, context);
+        if let Some(wait) = replay.run()? {
+            replay.look_up_each(wait.names)?;
+            if address != b"lua" && !self.in_transaction.contains(&client) {
+                let keys = wait.names.iter().map(|name| replay.key(name)).collect();
+                let waiter = Waiter { command, args: args.to_vec(), db, keys, until: wait.until };
+                self.blocked.add(client, waiter, context.out.pacer.now());
+            }
+        }
+        while let Some(key) = context.server.filled.pop() {
+            if !self.blocked.is_empty() {
+                self.serve(key, context)?;
+            }
+        }
+        Ok(())
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.bounds.len()
-    }
-
-    /// The command, in lower case, is word 0. A word past the end is empty.
-    pub(super) fn get(&self, index: usize) -> &[u8] {
-        self.bounds.get(index).map_or(&[], |word| &self.text[word.clone()])
-    }
-
-    pub(super) fn integer(&self, index: usize) -> Option<i64> {
-        str::from_utf8(self.get(index)).ok()?.parse().ok()
-    }
-
-    /// Where an option stands, at or after `from`.
-    pub(super) fn find(&self, option: &str, from: usize) -> Option<usize> {
-        (from..self.len()).find(|&index| self.get(index).eq_ignore_ascii_case(option.as_bytes()))
+    /// Runs again the commands that wait for a key, in their order, for as long as it has something to give.
+    fn serve(&mut self, key: Key, context: &mut Context) -> Result<(), Problem> {
+        let (now, mut after) = (context.out.pacer.now(), 0);
+        while context.server.holds(key, now)
+            && let Some((client, turn, waiter)) = self.blocked.next(key, after)
+        {
+            after = turn;
+            if waiter.until < now || Replay::new(waiter.command, &waiter.args, waiter.db, context).run()?.is_none() {
+                self.blocked.remove(client);
+            }
+        }
+        Ok(())
     }
 }

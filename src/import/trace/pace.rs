@@ -1,8 +1,9 @@
 //! Turns a trace's times into the run's: from zero, never backwards, and with whole seconds spread out.
 
 use crate::error::Problem;
+use crate::request::command::UnixClock;
 use crate::request::{BATCH, Request};
-use crate::units::{Deadline, Nanos};
+use crate::units::Nanos;
 
 const SECOND: u64 = 1_000_000_000;
 const MILLISECOND: u64 = 1_000_000;
@@ -71,9 +72,10 @@ impl Pacer {
         self.now
     }
 
-    /// The deadline that a Unix time in milliseconds stands for.
-    pub(super) fn deadline(&self, unix_millis: i64) -> Deadline {
-        Deadline::from_millis(unix_millis.saturating_sub((self.origin.unwrap_or(0) / MILLISECOND) as i64))
+    /// The trace's own clock.
+    pub(super) fn clock(&self) -> UnixClock {
+        let start = (self.origin.unwrap_or(0) / MILLISECOND) as i64;
+        UnixClock { start, now: start + self.now.whole_millis().0 as i64 }
     }
 
     /// Its time is set here.

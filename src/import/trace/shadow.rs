@@ -1,11 +1,24 @@
 //! What a MONITOR log has stored so far. A line shows only a change, and a request needs the value's whole size.
 
-use std::collections::BTreeMap;
+mod hash;
+mod hyperloglog;
+mod list;
+mod members;
+mod sizes;
+mod stream;
+mod text;
 
 use foldhash::HashMap;
 
-use crate::model::{Collection, CollectionKind, Encoding, Value};
-use crate::request::{Expiry, Op, Request, StoredKey};
+pub(super) use hash::{Field, Hash};
+pub(super) use hyperloglog::HyperLogLog;
+pub(super) use list::{Element, End, List};
+pub(super) use members::{Member, Members};
+pub(super) use stream::{Entry, Stream, StreamId, Trim, TrimTo};
+pub(super) use text::Text;
+
+use crate::model::{CollectionKind, Value};
+use crate::request::Expiry;
 use crate::units::{Db, Deadline, Key, Nanos};
 
 #[derive(Default)]
@@ -17,75 +30,59 @@ pub(super) struct Shadow {
 
 #[derive(Clone)]
 pub(super) struct Held {
-    pub value: Value,
+    pub content: Content,
     pub deadline: Option<Deadline>,
-    /// `None` for a string, and for a snapshot's collection, whose members are unknown and whose size stays.
-    pub members: Option<Box<Members>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Members {
-    kind: CollectionKind,
-    /// Each member's size, by the hash of its name. Lists and streams only count.
-    named: BTreeMap<u64, u32>,
-    count: u64,
-    bytes: u64,
-    are_integers: bool,
+pub(super) enum Content {
+    Text(Text),
+    HyperLogLog(Box<HyperLogLog>),
+    Hash(Box<Hash>),
+    List(Box<List>),
+    /// A set or a sorted set.
+    Members(Box<Members>),
+    Stream(Box<Stream>),
+    /// From a snapshot or a RESTORE, and known only by its size.
+    Sized(Box<Value>),
 }
 
 impl Shadow {
-    pub(super) fn meet(&mut self, stored: &StoredKey, value: Value) {
-        self.keys.insert(stored.key, Held { value, deadline: stored.deadline, members: None });
+    pub(super) fn live(&mut self, key: Key, now: Nanos) -> Option<&mut Held> {
+        self.keys.get_mut(&key).and_then(|held| held.survives(now).then_some(held))
     }
 
-    pub(super) fn live(&mut self, key: Key, now: Nanos) -> Option<&mut Held> {
-        self.keys.get_mut(&key).filter(|held| held.is_alive(now))
+    pub(super) fn insert(&mut self, key: Key, held: Held) {
+        self.keys.insert(key, held);
+    }
+
+    /// What the key held, if it was alive.
+    pub(super) fn remove(&mut self, key: Key, now: Nanos) -> Option<Held> {
+        self.keys.remove(&key).and_then(|mut held| held.survives(now).then_some(held))
+    }
+
+    /// One database, or all.
+    pub(super) fn flush(&mut self, db: Option<Db>) {
+        self.keys.retain(|key, _| db.is_some_and(|db| key.db != db));
+        self.keys.shrink_to_fit();
     }
 
     /// Sweeps each time that the keys have doubled, so memory follows the live ones.
     pub(super) fn forget_expired(&mut self, now: Nanos) {
         if self.keys.len() > 2 * self.kept + 1024 {
-            self.keys.retain(|_, held| held.is_alive(now));
+            self.keys.retain(|_, held| held.survives(now));
             self.kept = self.keys.len();
         }
-    }
-
-    /// Does what the server will do with this request. `value` is what it stores, if it stores.
-    pub(super) fn follow(&mut self, request: &Request, value: Option<Value>) {
-        let key = request.key();
-        let before = self.live(key, request.at).map(|held| held.deadline);
-        let deadline = request.expiry.deadline(request.at, before.flatten());
-        match (request.op, before, value) {
-            (Op::Set, _, Some(value))
-            | (Op::SetIfAbsent | Op::Update, None, Some(value))
-            | (Op::SetIfPresent, Some(_), Some(value)) => {
-                self.keys.insert(key, Held { value, deadline, members: None });
-            }
-            (Op::Update, Some(_), Some(value)) => self.change(key, |held| held.value = value),
-            (Op::Get, Some(_), _) => self.change(key, |held| held.deadline = deadline),
-            (Op::Expire(condition), Some(current), _) if condition.allows(current, deadline) => {
-                self.change(key, |held| held.deadline = deadline);
-            }
-            (Op::Delete, ..) => drop(self.keys.remove(&key)),
-            (Op::Flush, ..) => self.flush(request.db),
-            (Op::FlushAll, ..) => self.keys = HashMap::default(),
-            _ => {}
-        }
-    }
-
-    fn change(&mut self, key: Key, change: impl FnOnce(&mut Held)) {
-        self.keys.get_mut(&key).map(change);
-    }
-
-    fn flush(&mut self, db: Db) {
-        self.keys.retain(|key, _| key.db != db);
-        self.keys.shrink_to_fit();
     }
 }
 
 impl Held {
-    fn is_alive(&self, now: Nanos) -> bool {
-        self.deadline.is_none_or(|deadline| !deadline.has_passed(now))
+    /// Drops a hash's fields that have expired by `now`, and says whether the key is still alive.
+    fn survives(&mut self, now: Nanos) -> bool {
+        if let Content::Hash(hash) = &mut self.content {
+            hash.expire(now);
+        }
+        self.deadline.is_none_or(|deadline| !deadline.has_passed(now)) && !self.content.is_empty()
     }
 
     pub(super) fn expiry(&self) -> Expiry {
@@ -93,59 +90,57 @@ impl Held {
     }
 }
 
-impl Members {
-    pub(super) fn new(kind: CollectionKind) -> Self {
-        Self { kind, named: BTreeMap::new(), count: 0, bytes: 0, are_integers: true }
-    }
-
-    pub(super) fn len(&self) -> u64 {
-        self.count
-    }
-
-    /// `beside` is the length of a field's value.
-    pub(super) fn add(&mut self, name: &[u8], beside: usize) {
-        let size = (name.len() + beside) as u32;
-        if !matches!(self.kind, CollectionKind::List | CollectionKind::Stream) {
-            self.remove(name);
-            self.named.insert(xxhash_rust::xxh3::xxh3_64(name), size);
-        }
-        self.are_integers = self.are_integers && matches!(Value::of_string(name), Value::Integer { .. });
-        self.count += 1;
-        self.bytes += u64::from(size);
-    }
-
-    pub(super) fn remove(&mut self, name: &[u8]) {
-        if let Some(size) = self.named.remove(&xxhash_rust::xxh3::xxh3_64(name)) {
-            self.count -= 1;
-            self.bytes = self.bytes.saturating_sub(size.into());
+impl Content {
+    pub(super) fn of_value(value: Value) -> Self {
+        match value {
+            Value::Collection(_) => Self::Sized(value.into()),
+            string => Self::Text(Text::sized(string)),
         }
     }
 
-    /// Drops members until `count` are left. The log does not show which ones the server picked.
-    pub(super) fn keep(&mut self, count: u64) {
-        if count < self.count {
-            (self.count, self.bytes) =
-                (count, (u128::from(self.bytes) * u128::from(count) / u128::from(self.count)) as u64);
-            while self.named.len() as u64 > count {
-                self.named.pop_first();
-            }
+    pub(super) fn empty(kind: CollectionKind) -> Self {
+        match kind {
+            CollectionKind::Hash => Self::Hash(Box::default()),
+            CollectionKind::List => Self::List(Box::default()),
+            CollectionKind::Stream => Self::Stream(Box::default()),
+            CollectionKind::Set | CollectionKind::SortedSet => Self::Members(Members::new(kind).into()),
         }
     }
 
-    pub(super) fn mean_size(&self) -> u32 {
-        (self.bytes / self.count.max(1)).min(u32::MAX.into()) as u32
+    /// `None` for a string.
+    pub(super) fn kind(&self) -> Option<CollectionKind> {
+        match self {
+            Self::Text(_) | Self::HyperLogLog(_) => None,
+            Self::Hash(_) => Some(CollectionKind::Hash),
+            Self::List(_) => Some(CollectionKind::List),
+            Self::Members(members) => Some(members.kind()),
+            Self::Stream(_) => Some(CollectionKind::Stream),
+            Self::Sized(value) => match **value {
+                Value::Collection(collection) => Some(collection.kind),
+                _ => None,
+            },
+        }
+    }
+
+    /// A server deletes a collection with its last element, unless it is a stream.
+    pub(super) fn is_empty(&self) -> bool {
+        match self {
+            Self::Hash(hash) => hash.len() == 0,
+            Self::List(list) => list.len() == 0,
+            Self::Members(members) => members.len() == 0,
+            Self::Text(_) | Self::HyperLogLog(_) | Self::Stream(_) | Self::Sized(_) => false,
+        }
     }
 
     pub(super) fn value(&self) -> Value {
-        let mut collection = Collection::new(self.kind, self.count.min(u32::MAX.into()) as u32, self.mean_size());
-        if self.kind == CollectionKind::Set && self.are_integers && self.count <= 512 {
-            let width = match self.mean_size() {
-                ..5 => 2,
-                5..10 => 4,
-                _ => 8,
-            };
-            collection.encoding = Encoding::integers(8 + self.count * width);
+        match self {
+            Self::Text(text) => text.value(),
+            Self::HyperLogLog(counter) => counter.value(),
+            Self::Hash(hash) => Value::Collection(hash.collection()),
+            Self::List(list) => Value::Collection(list.collection()),
+            Self::Members(members) => Value::Collection(members.collection()),
+            Self::Stream(stream) => Value::Collection(stream.collection()),
+            Self::Sized(value) => **value,
         }
-        Value::Collection(collection)
     }
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::import::mutation::{fixture, survives};
 use crate::model::Value;
 use crate::request::{Catalog, Condition, Expiry, Op};
-use crate::units::{Deadline, KeyId, Millis};
+use crate::units::{Db, Deadline, KeyId, Millis};
 use crate::workload::Workload;
 
 #[derive(Debug)]
@@ -17,8 +17,8 @@ struct Replay {
 
 fn replay(bytes: impl Into<Vec<u8>>) -> Result<Replay> {
     let source = input_file::unpacked(Cursor::new(bytes.into()), Path::new("trace"))?;
-    let mut trace = Trace::new(source, "trace".to_owned(), &Workload::from_toml("")?.input, 16)?;
     let (mut prefixes, mut requests, mut batch) = (Prefixes::new(Catalog::default(), None), Vec::new(), Vec::new());
+    let mut trace = Trace::new(source, "trace".to_owned(), &Workload::from_toml("")?.input, 16, &mut prefixes)?;
     loop {
         trace.next_requests(&mut prefixes, &mut batch)?;
         if batch.is_empty() {
@@ -120,8 +120,9 @@ fn monitor_lines_come_in_many_dresses() {
     );
     assert_eq!((replay.requests[0].id, replay.value(0)), (KeyId::of_name(b"k\0\""), Value::Text(3)));
     assert_eq!(replay.requests[1].db, Db(3));
-    assert_eq!(replay.notes[0], "trace: commands not modelled, and left out: KEYS (1), SET (1)");
-    assert!(replay.notes[2].ends_with("out of order, sent at the time of the row before: 1"));
+    assert!(replay.notes[0].starts_with("trace: commands not modelled, and left out: KEYS (1)"));
+    assert_eq!(replay.notes[1], "trace: commands that a server refuses, left out: SET (1)");
+    assert!(replay.notes[3].ends_with("out of order, sent at the time of the row before: 1"));
 }
 
 #[test]
@@ -130,7 +131,7 @@ fn a_collection_grows_with_its_members_and_goes_with_the_last() {
         .map(|command| format!("1.5 [0 lua] \"{}\"\n", command.replace(' ', "\" \"")));
     let replay = replay(log.concat()).unwrap();
     let ops: Vec<Op> = replay.requests.iter().map(|request| request.op).collect();
-    assert_eq!(ops, [Op::Update, Op::Update, Op::Delete, Op::Set, Op::Update, Op::Delete, Op::Get]);
+    assert_eq!(ops, [Op::Update, Op::Update, Op::MoveOut, Op::Set, Op::Update, Op::Delete, Op::Get]);
     let elements = |index| if let Value::Collection(set) = replay.value(index) { set.elements } else { 0 };
     assert_eq!([0, 1, 3, 4].map(elements), [2, 3, 3, 2]);
 }
@@ -151,8 +152,10 @@ fn a_bad_trace_is_refused_with_its_line_and_cause() {
         ("time,op,key\n#NUM!,get,a", "trace:2: time: `#NUM!` is not a number"),
         ("time,op,key\n1,<b>get</b>,a", "trace:2: op: `<b>get</b>` is not a command's name"),
         ("NaN,a,1,1,1,get,0\n0,a,1,1,1,get,0", "trace:1: time: `NaN` is not a number"),
-        ("0,a,1,1,1,get,0\n0,a,1,1", "trace:2: `0,a,1,1` has 4 cells, not 7"),
-        ("1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"a", "if it was cut off"),
+        ("0,a,1,1,1,get,0\n0,a,1,1\n", "trace:2: `0,a,1,1` has 4 cells, not 7"),
+        ("1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"a\n1.7 [0 lua] \"ping\"", "trace:2: `1.6"),
+        ("time,op,key,ttl\n0,set,a,1700000005", "trace:2: ttl: `1700000005` is a moment"),
+        ("time,op,key\n45720.123457,get,a\n45720.223459,get,a", "could be seconds, or a spreadsheet's days"),
     ] {
         let error = replay(text).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");

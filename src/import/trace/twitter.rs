@@ -2,7 +2,8 @@
 //! branch on their lengths. Any other row is left to the general reader.
 
 use super::fields::digits;
-use super::table::Row;
+use super::row::Row;
+use crate::request::Expiry;
 use crate::units::{Db, Millis};
 
 const EVERY_BYTE: u64 = 0x0101_0101_0101_0101;
@@ -20,7 +21,8 @@ pub(super) fn clean_row(line: &[u8], separator: u8) -> Option<(u64, Row<'_>)> {
     let (time, key) = rest.split_at(rest.iter().position(|&byte| byte == separator)?);
     let key = &key[1..];
     let is_bare = |cell: &[u8]| cell.first().is_some_and(|&first| first > b'"') && cell[cell.len() - 1] > b' ';
-    let row = Row { key, op, db: Db(0), key_size, size, ttl: Millis(ttl * 1000), repeats: 1 };
+    let ttl = if ttl == 0 { Expiry::Never } else { Expiry::After(Millis(ttl * 1000)) };
+    let row = Row { key, op, db: Db(0), key_size, size, ttl, repeats: 1 };
     (is_bare(key) && is_bare(op) && op[0].is_ascii_alphabetic()).then_some((digits(time)?, row))
 }
 
@@ -59,7 +61,8 @@ mod tests {
             let line = format!("5,k,{number},{number},1,prepend,{number}");
             let (time, row) = clean_row(line.as_bytes(), b',').unwrap();
             assert_eq!((time, row.key, row.op), (5, &b"k"[..], &b"prepend"[..]));
-            assert_eq!((row.key_size, row.size, row.ttl.0), (number, number, number * 1000));
+            let ttl = if number == 0 { Expiry::Never } else { Expiry::After(Millis(number * 1000)) };
+            assert_eq!((row.key_size, row.size, row.ttl), (number, number, ttl));
         }
     }
 

@@ -10,7 +10,7 @@ use super::clock::Clock;
 use super::names::Name;
 use crate::live::connection::Outgoing;
 use crate::model::{Collection, CollectionKind, Value};
-use crate::request::{Catalog, Condition, Expiry, Op, Request};
+use crate::request::{Catalog, Condition, Expiry, FlushMode, Op, Request};
 use crate::units::Deadline;
 
 const ELEMENTS_PER_COMMAND: usize = 4096;
@@ -66,8 +66,8 @@ impl<'a> Commands<'a> {
             Op::Unlink | Op::MoveOut => self.on_key("UNLINK"),
             Op::Expire(_) if due == Due::Unchanged => self.on_key("EXISTS"),
             Op::Expire(condition) => self.retime(due, condition),
-            Op::Flush { .. } => self.out.queue(&cmd("FLUSHDB")),
-            Op::FlushAll { .. } => self.out.queue(&cmd("FLUSHALL")),
+            Op::Flush(mode) => self.out.queue(cmd("FLUSHDB").arg((mode == FlushMode::Async).then_some("ASYNC"))),
+            Op::FlushAll(mode) => self.out.queue(cmd("FLUSHALL").arg((mode == FlushMode::Async).then_some("ASYNC"))),
         }
     }
 

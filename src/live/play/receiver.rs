@@ -41,8 +41,8 @@ impl Sent {
         match (self.request.op, Due::of(&self.request)) {
             (Op::GetOrFill | Op::Update, _) | (Op::Get | Op::RenewOrFill | Op::Expire(_), Due::Unchanged) => {}
             (Op::Delete | Op::Unlink | Op::MoveOut, _) => ledger.remove(self.serial),
-            (Op::Flush { .. }, _) => ledger.flush(Some(self.request.db)),
-            (Op::FlushAll { .. }, _) => ledger.flush(None),
+            (Op::Flush(_), _) => ledger.flush(Some(self.request.db)),
+            (Op::FlushAll(_), _) => ledger.flush(None),
             (_, Due::Unchanged) => ledger.set_keeping_deadline(self.serial, self.at),
             (_, Due::To(deadline)) => ledger.set(self.serial, deadline.map(later)),
         }

@@ -3,7 +3,7 @@
 use super::Store;
 use crate::keyspace::{Cause, Target};
 use crate::model::Cost;
-use crate::request::{Condition, Expiry, FlushMode, Op, Request};
+use crate::request::{Condition, Expiry, Op, Request};
 
 /// Whether `maxmemory` lets a command store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,10 +65,8 @@ impl Store {
             Op::MoveOut => self.move_out(target),
             Op::Expire(condition) => _ = self.access(target).map(|entry| self.set_expiry(entry, expiry, condition)),
             Op::Field(_) => {}
-            Op::Flush => self.flush(db, FlushMode::Default),
-            Op::FlushAll => {
-                self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db, FlushMode::Default))
-            }
+            Op::Flush(mode) => self.flush(db, mode),
+            Op::FlushAll(mode) => self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db, mode)),
         }
         Served::Wholly
     }
