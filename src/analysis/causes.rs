@@ -10,6 +10,11 @@ use facts::Facts;
 
 use super::{Cause, Group};
 
+/// What would free the stale keys of `family` on the server that these runs had.
+pub(super) fn stale_remedy(group: Group, family: Option<&str>) -> Option<String> {
+    Facts::of(group).map(|facts| waste::stale_remedy(&facts, family))
+}
+
 /// The most harmful first. It is empty only if every cause was looked for, and nothing casts doubt on the runs.
 pub(crate) fn causes(group: Group) -> Vec<Cause> {
     const FINDERS: [fn(&Facts) -> Option<Cause>; 10] = [

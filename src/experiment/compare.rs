@@ -57,6 +57,9 @@ impl<'a> Comparison<'a> {
             ..report::compare(title, rows)
         };
         if let Some(survey) = &survey {
+            if !workload.has_traffic() {
+                findings.demote_forecast(survey);
+            }
             findings.open_with(survey, &measured);
         }
         let staging = folder.stage()?;

@@ -35,6 +35,13 @@ pub(crate) fn estimate_input_keys(input: &Input) -> f64 {
         + input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
 }
 
+impl Workload {
+    /// Whether any client sends a request, from a trace or from a family's rates.
+    pub(crate) fn has_traffic(&self) -> bool {
+        self.input.trace.is_some() || has_generated_traffic(self)
+    }
+}
+
 fn has_generated_traffic(workload: &Workload) -> bool {
     workload.families.iter().flat_map(Family::rates).any(|rate| rate.peak() > 0.0)
 }
@@ -116,7 +123,7 @@ fn forecast_length(census: &Census) -> Nanos {
 
 fn census_notes(census: &Census, workload: &Workload, end: Nanos) -> Vec<String> {
     let about = &census.about;
-    let is_alone = workload.input.trace.is_none() && !has_generated_traffic(workload);
+    let is_alone = !workload.has_traffic();
     let general = [
         (is_alone, format!("this forecast of {end} assumes no writes and no reads; `ttlsim fit` guesses the traffic")),
         (

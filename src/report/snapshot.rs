@@ -1,7 +1,8 @@
 //! The tables of a dump: its prefixes, and the storms to come.
 
 use super::{Findings, Table};
-use crate::analysis::snapshot::{StormCost, answer, memory, storm_cost};
+use crate::analysis::snapshot::{StormCost, answer, causes_without_traffic, memory, storm_cost};
+use crate::analysis::{Group, lead};
 use crate::import::{Holdings, Storm, Survey};
 use crate::metrics::{Measurements, Unit, human};
 use crate::units::Nanos;
@@ -16,7 +17,15 @@ impl Findings {
         if survey.storms.is_empty() {
             self.notes.push("snapshot: no storm of deadlines is due in the next 31 days".to_owned());
         }
-        self.verdict.insert(0, answer(survey));
+        self.verdict.insert(0, answer(survey, lead(&Group::all(&self.rows))));
+    }
+
+    /// For a dump with no traffic, whose runs are only a forecast of an idle server.
+    pub(crate) fn demote_forecast(&mut self, survey: &Survey) {
+        self.causes = Some(causes_without_traffic(survey, lead(&Group::all(&self.rows))));
+        self.outlook.clear();
+        self.tables.iter_mut().for_each(|table| table.title = "If no client came after the dump:".to_owned());
+        self.charts.iter_mut().for_each(|chart| chart.subtitle.insert_str(0, "With no traffic. "));
     }
 }
 

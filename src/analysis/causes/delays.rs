@@ -27,7 +27,7 @@ pub(super) fn is_always_behind(facts: &Facts) -> bool {
         && family.is_none_or(|family| family.deadlines != Deadlines::Bunched)
 }
 
-pub(super) fn is_storm(facts: &Facts) -> bool {
+fn is_storm(facts: &Facts) -> bool {
     falls_behind(facts) && !is_always_behind(facts)
 }
 
@@ -58,7 +58,7 @@ pub(super) fn storm(facts: &Facts) -> Option<Cause> {
         kind: CauseKind::Storm,
         family: family.map(String::from),
         text: format!(
-            "A storm: {} {} expire in a burst, and for {} the cycle is held back by its time limit, with up to {} stale. {}",
+            "{} {} expire in a burst. For {} the cycle is held back by its time limit, with up to {} stale. {}",
             human(Unit::Count, facts.of_family(family, Metric::ExpiredAtLimit).unwrap_or(0.0)),
             keys_of(family),
             facts.shown(Metric::TimeAtLimit),

@@ -3,7 +3,7 @@
 use super::facts::{Facts, HIGH_HZ, any_of, step};
 use super::{delays, limit};
 use crate::analysis::stale::is_worth_freeing;
-use crate::analysis::{Cause, CauseKind, Harm, diagnose, largest_holder};
+use crate::analysis::{Cause, CauseKind, Harm, capitalized, diagnose};
 use crate::metrics::{Metric, Unit, human};
 
 const MIB: f64 = 1_048_576.0;
@@ -13,40 +13,46 @@ fn amount(bytes: f64, memory: f64) -> String {
 }
 
 pub(super) fn stale_keys(facts: &Facts) -> Option<Cause> {
-    let (mean, memory) = (facts.figure(Metric::StaleBytesMean), facts.figure(Metric::UsedMemoryMean));
-    let (late, late_memory) = (facts.trend(|it| it.late_stale_bytes), facts.trend(|it| it.late_memory));
+    let storm = delays::storm(facts);
     // What a storm holds while it drains belongs to the storm.
-    let in_storm = if delays::is_storm(facts) { facts.group.mean_of(|row| row.stale_share_at_limit) } else { 0.0 };
-    let is_behind = delays::is_always_behind(facts);
-    let (harm, size) = if is_behind || is_worth_freeing(mean * (1.0 - in_storm), memory) {
-        (Harm::wasted_memory(mean * (1.0 - in_storm) / memory), format!("{} on average", amount(mean, memory)))
-    } else if in_storm < 0.5 && is_worth_freeing(late, late_memory) {
-        (Harm::wasted_memory(late / late_memory), format!("{} towards the end", amount(late, late_memory)))
-    } else if facts.group.has(Metric::StaleReads) {
-        (Harm::wasted_memory(mean / memory), format!("{} on average", amount(mean, memory)))
+    let in_storm = storm.as_ref().map_or(0.0, |_| facts.group.mean_of(|row| row.stale_share_at_limit));
+    let mean = facts.figure(Metric::StaleBytesMean) * (1.0 - in_storm);
+    let mean = (mean, facts.figure(Metric::UsedMemoryMean), "on average");
+    let late = (facts.trend(|it| it.late_stale_bytes), facts.trend(|it| it.late_memory), "towards the end");
+    let (is_behind, are_served) = (delays::is_always_behind(facts), facts.group.has(Metric::StaleReads));
+    let matters = [mean, late].into_iter().find(|&(stale, memory, _)| is_worth_freeing(stale, memory));
+    let (stale, memory, when) = matters.or((is_behind || are_served).then_some(mean))?;
+    let size = format!("stale keys hold {} {when}", amount(stale, memory));
+    let (family, text) = if let Some(storm) = storm {
+        let family = holder_beside(facts, storm.family.as_deref());
+        let most = family.map(|name| format!(", most of it in `{name}`")).unwrap_or_default();
+        (family, format!("Apart from the storm, {size}{most}."))
     } else {
-        return None;
+        let sentences = [Some(capitalized(&size) + "."), diagnose(facts.group), step(is_behind, delays::waits(facts))];
+        (facts.family_with_most(Metric::StaleBytesMean), sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
     };
-    let family = largest_holder(facts.group).map(|(family, _)| family);
-    let sentences = [
-        Some(format!("Stale keys hold {size}.")),
-        diagnose(facts.group),
-        step(is_behind, delays::waits(facts)),
-        step(
-            facts.group.has(Metric::StaleReads),
-            format!("{} reads are served an expired value.", facts.shown(Metric::StaleReads)),
-        ),
-    ];
+    let served = step(are_served, format!(" {} reads get an expired value.", facts.shown(Metric::StaleReads)));
+    let harm = Harm::wasted_memory(stale / memory.max(mean.1));
     Some(Cause {
         kind: CauseKind::StaleKeys,
         family: family.map(String::from),
-        text: sentences.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        text: text + &served.unwrap_or_default(),
         remedy: stale_remedy(facts, family),
-        harm: if is_behind { harm.leading_to(delays::harm(facts)) } else { harm },
+        harm: if is_behind { harm.max(delays::harm(facts)) } else { harm },
     })
 }
 
-fn stale_remedy(facts: &Facts, family: Option<&str>) -> String {
+/// The family with the most stale bytes, once those that `storm`'s own held at the time limit are set aside.
+fn holder_beside<'a>(facts: &Facts<'a>, storm: Option<&str>) -> Option<&'a str> {
+    let at_limit = facts.figure(Metric::StaleBytesMean) * facts.group.mean_of(|row| row.stale_share_at_limit);
+    let families = facts.group.first().families.iter().map(|family| {
+        let bytes = family.figures.get(Metric::StaleBytesMean).unwrap_or(0.0);
+        (family.name.as_str(), if storm == Some(&family.name) { bytes - at_limit } else { bytes })
+    });
+    families.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(name, _)| name)
+}
+
+pub(super) fn stale_remedy(facts: &Facts, family: Option<&str>) -> String {
     let setup = facts.setup;
     if !facts.group.is_real() && (facts.group.has(Metric::StaleReads) || !facts.group.has(Metric::SlowCycles)) {
         return "Expire keys both on access and in the background, as a real server does.".to_owned();
@@ -121,7 +127,7 @@ pub(super) fn rehash(facts: &Facts) -> Option<Cause> {
     let (spare, memory, when) = [late, mean].into_iter().find(matters)?;
     Some(Cause {
         kind: CauseKind::Rehash,
-        family: largest_holder(facts.group).map(|(family, _)| family.to_owned()),
+        family: facts.family_with_most(Metric::StaleBytesMean).map(String::from),
         text: format!(
             "Hash tables that wait to be resized hold {} {when}. The cycle skips a table that is under 1% full.",
             amount(spare, memory)

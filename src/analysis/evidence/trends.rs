@@ -13,6 +13,7 @@ const MOST_TABLE_BYTES_A_KEY: u64 = 256;
 pub(in crate::analysis) struct Trends {
     pub measured_seconds: f64,
     pub late_memory: f64,
+    /// The median, which a passing burst does not move.
     pub late_stale_bytes: f64,
     /// Zero unless memory that no deadline frees was still growing at the end.
     pub no_ttl_bytes_a_second: f64,
@@ -42,7 +43,7 @@ impl Trends {
         Self {
             measured_seconds: (last.at - first.at).as_secs_f64(),
             late_memory: mean(late, |sample| sample.used_memory),
-            late_stale_bytes: mean(late, |sample| sample.stale_bytes),
+            late_stale_bytes: median(late, |sample| sample.stale_bytes),
             no_ttl_bytes_a_second: lasting_growth(measured).unwrap_or(0.0),
             no_ttl_bytes_added: last.no_ttl_bytes as f64 - all[0].no_ttl_bytes as f64,
             no_ttl_bytes_end: last.no_ttl_bytes as f64,
@@ -61,6 +62,11 @@ impl Trends {
 
 fn mean(samples: &[Sample], value: fn(&Sample) -> u64) -> f64 {
     samples.iter().map(|sample| value(sample) as f64).sum::<f64>() / samples.len() as f64
+}
+
+fn median(samples: &[Sample], value: fn(&Sample) -> u64) -> f64 {
+    let mut values: Vec<u64> = samples.iter().map(value).collect();
+    *values.select_nth_unstable(samples.len() / 2).1 as f64
 }
 
 fn spare_table_bytes(sample: &Sample) -> u64 {
