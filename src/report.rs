@@ -24,7 +24,7 @@ pub(crate) use folder::{
     Contents, FilesInUse, OutputFolder, Staging, abandon_writes, append, digest_file, write_whole,
 };
 pub(crate) use format::{command_line, exact, path_argument, prose};
-pub(crate) use gate::{Case, Gate};
+pub(crate) use gate::{Case, Gate, Severity};
 pub(crate) use memory::memory_chart;
 pub(crate) use plots::{Series, cycle_log, run_charts};
 pub(crate) use sheet::{Sheet, formatted_sample};

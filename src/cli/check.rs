@@ -16,7 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim check demo mass-expiry --baseline baseline.toml --update
   ttlsim check demo mass-expiry --baseline baseline.toml --junit ttlsim.xml
-  ttlsim check demo --require 'request_p99_us<=30ms' --require 'keys.tokens.stale_bytes_mean<=10mb'
+  ttlsim check demo --require 'request_p99_worst_us<=30ms' --require 'keys.tokens.stale_bytes_mean<=10mb'
 
 It runs `combined` unless the workload or --strategy names others, and writes a folder only with --out.
 Exit status 1 if a check fails.";
@@ -27,18 +27,24 @@ pub(super) struct Arguments {
     /// Workload files, or the names of built-in ones
     #[arg(value_name = "WORKLOAD", required_unless_present_any = ["trace", "snapshot"])]
     workloads: Vec<PathBuf>,
-    /// Fail if any measure is worse than in this file
+    /// Fail if a measure in this file has become worse
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Write these workloads' figures to the baseline instead
     #[arg(long, requires = "baseline")]
     update: bool,
+    /// Gate these measures too, beside the headline ones, such as keys.orders.lag_p99_ms; or `all`
+    #[arg(long, value_name = "MEASURES", value_delimiter = ',', requires = "update")]
+    gate: Vec<String>,
     /// How much worse than the baseline a measure may be
     #[arg(long, value_name = "PERCENT", default_value = "5%", requires = "baseline")]
     tolerance: String,
     /// A term that every run must meet, such as 'request_p99_us<=5000' or 'keys.orders.lag_p99_ms<=2s'
     #[arg(long, value_name = "TERM")]
     require: Vec<String>,
+    /// Judge the figures of a run that cannot support an all-clear, such as one that has not settled
+    #[arg(long)]
+    despite_doubts: bool,
     /// Write the checks as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -58,9 +64,14 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         paths => paths.iter().map(|path| options.workload(Some(path))).collect::<Result<_>>()?,
     };
     let baseline = arguments.baseline.as_deref();
-    let used = baseline
-        .map(|path| if *update { BaselineUse::Update { path } } else { BaselineUse::Compare { path, tolerance } });
-    let check = Check::plan(&workloads, &requirements, used)?;
+    let used = baseline.map(|path| match update {
+        true => BaselineUse::Update { path, extra: &arguments.gate },
+        false => BaselineUse::Compare { path, tolerance },
+    });
+    let mut check = Check::plan(&workloads, &requirements, used)?;
+    if arguments.despite_doubts {
+        check.accept_doubts();
+    }
     let in_use = arguments.files_in_use(&workloads)?;
     let folder = options.out.as_deref().map(|path| OutputFolder::open(path, Contents::Check, &in_use)).transpose()?;
     let (findings, gate) = options.with_executor(|executor| check.run(executor))?;
@@ -70,7 +81,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         staging.commit()?;
     }
     junit.iter().try_for_each(|path| write_whole(path, gate.to_junit().as_bytes()))?;
-    markdown.iter().try_for_each(|path| append(path, &gate.to_markdown(&findings.warnings)))?;
+    markdown.iter().try_for_each(|path| append(path, &gate.to_markdown()))?;
     terminal::present(&findings, options.format, folder.as_ref())?;
     Ok(if gate.passed() { Status::Done } else { Status::Failed })
 }

@@ -1,18 +1,22 @@
 //! The CI gate: workloads against a baseline and against absolute terms.
 
 mod baseline;
+mod gated;
+mod judge;
 
 use std::path::Path;
 
 use super::requirement::{Measure, Requirement};
 use super::{Executor, Run};
-use crate::analysis::{Group, Row};
+use crate::analysis::{self, Group, Row};
 use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
-use crate::metrics::{Figures, Metric, Worse};
-use crate::report::{Case, Findings, Gate, exact};
-use crate::workload::Workload;
-use baseline::Baseline;
+use crate::report::{Findings, Gate};
+use crate::units::Scale;
+use crate::workload::{Override, WantedScale, Workload};
+use baseline::{Baseline, Record};
+use gated::Extra;
+use judge::{Doubts, Judge};
 
 const MOST_RUNS: usize = 100_000;
 
@@ -20,223 +24,166 @@ const MOST_RUNS: usize = 100_000;
 #[derive(Clone, Copy)]
 pub(crate) enum BaselineUse<'a> {
     /// A measure may be worse by this share.
-    Compare {
-        path: &'a Path,
-        tolerance: f64,
-    },
-    Update {
-        path: &'a Path,
-    },
+    Compare { path: &'a Path, tolerance: f64 },
+    /// It is to gate the `extra` measures too, as `--gate` names them.
+    Update { path: &'a Path, extra: &'a [String] },
+}
+
+/// One workload on one model with one strategy, which a baseline knows by `name`.
+struct Entry {
+    name: String,
+    workload: Workload,
+    /// An index into the workload's `servers`.
+    server: usize,
+    strategy: StrategyKind,
 }
 
 /// A check whose workloads, terms and baseline are all in order.
 pub(crate) struct Check<'a> {
-    workloads: Vec<(&'a Workload, Vec<StrategyKind>)>,
+    entries: Vec<Entry>,
     requirements: &'a [Requirement],
     baseline: Option<(BaselineUse<'a>, Baseline)>,
+    extra: Vec<Extra>,
+    doubts: Doubts,
+}
+
+impl Entry {
+    /// Unless other strategies are named, what a real server does: `lazy` would fail any useful term.
+    fn all(workload: &Workload) -> Result<Vec<Self>> {
+        let strategies = match workload.names_strategies() {
+            true => StrategyKind::chosen(&workload.strategies)?,
+            false => vec![StrategyKind::real()],
+        };
+        let of_server = workload.servers.iter().enumerate().flat_map(|(server, setup)| {
+            strategies.iter().map(move |strategy| Self {
+                name: format!("{}/{}/{}", workload.name, setup.model.name, strategy.name),
+                workload: workload.clone(),
+                server,
+                strategy: strategy.clone(),
+            })
+        });
+        Ok(of_server.collect())
+    }
+
+    /// Runs at two scales differ by more than a gate allows, so the baseline's overrules any other.
+    fn take_scale(&mut self, scale: Scale) -> Result<()> {
+        let mut notes = std::mem::take(&mut self.workload.notes);
+        if matches!(self.workload.wanted_scale, Some(WantedScale::Fixed(wanted)) if wanted != scale) {
+            notes.push(format!("{} was run at its baseline's scale, {scale}; --update changes that", self.name));
+        }
+        self.workload = self.workload.with_all(&[Override::text("run.scale", &scale.to_string(), "--baseline")])?;
+        self.workload.notes = notes;
+        Ok(())
+    }
+
+    fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+        let Self { workload, server, strategy, .. } = self;
+        workload.seeds.iter().map(move |&seed| Run { workload, setup: &workload.servers[*server], strategy, seed })
+    }
 }
 
 impl<'a> Check<'a> {
     pub(crate) fn plan(
-        workloads: &'a [Workload],
+        workloads: &[Workload],
         requirements: &'a [Requirement],
         baseline: Option<BaselineUse<'a>>,
     ) -> Result<Self> {
+        requirements.iter().try_for_each(|term| term.measure.check_family(workloads))?;
+        let extra = Extra::parse_all(if let Some(BaselineUse::Update { extra, .. }) = baseline { extra } else { &[] })?;
+        extra.iter().filter_map(Extra::measure).try_for_each(|measure| measure.check_family(workloads))?;
+        let mut entries = Vec::new();
         for (index, workload) in workloads.iter().enumerate() {
             if workloads[..index].iter().any(|other| other.name == workload.name) {
                 let what = format!("two workloads are named `{}`", excerpt(&workload.name));
                 return Err(Problem::new(what, "rename one file: results go by the name").at("check"));
             }
             if baseline.is_none() && !requirements.iter().any(|term| term.measure.applies_to(workload)) {
-                requirements.iter().try_for_each(|term| term.measure.check_family(workloads))?;
                 let fix = "give --baseline FILE, or a --require term that applies to it";
                 return Err(Problem::new("there is nothing to check it against", fix).at(&workload.name));
             }
+            entries.extend(Entry::all(workload)?);
         }
-        requirements.iter().try_for_each(|term| term.measure.check_family(workloads))?;
-        let read = |used: BaselineUse<'a>| match used {
-            BaselineUse::Update { path } if !path.exists() => Ok((used, Baseline::default())),
-            BaselineUse::Update { path } | BaselineUse::Compare { path, .. } => {
-                Baseline::read(path).map(|file| (used, file))
-            }
-        };
-        let with_strategies = |workload: &'a Workload| Ok((workload, gated_strategies(workload)?));
-        let workloads = workloads.iter().map(with_strategies).collect::<Result<_>>()?;
-        let check = Self { workloads, requirements, baseline: baseline.map(read).transpose()? };
-        if check.runs().nth(MOST_RUNS).is_some() {
-            return Err(
-                Problem::new(format!("it is over the limit of {MOST_RUNS} runs"), "use fewer seeds").at("check")
-            );
+        if entries.iter().flat_map(Entry::runs).nth(MOST_RUNS).is_some() {
+            let what = format!("it is over the limit of {MOST_RUNS} runs");
+            return Err(Problem::new(what, "use fewer seeds").at("check"));
         }
-        if let Some((BaselineUse::Compare { path, .. }, baseline)) = &check.baseline {
-            let mut names =
-                check.runs().map(|run| run_name(&run.workload.name, run.setup.model.name, &run.strategy.name));
-            if let Some(name) = names.find(|name| baseline.get(name, None).is_none()) {
-                let problem =
-                    Problem::new(format!("the baseline has no figures for `{name}`"), "add them with --update");
-                return Err(problem.at(path.display()));
-            }
-        }
-        Ok(check)
+        let baseline = baseline.map(|used| Ok((used, read_baseline(used, &mut entries)?))).transpose()?;
+        Ok(Self { entries, requirements, baseline, extra, doubts: Doubts::Fail })
     }
 
-    fn runs(&self) -> impl Iterator<Item = Run<'_>> {
-        self.workloads.iter().flat_map(|(workload, strategies)| Run::all(workload, strategies))
+    /// Judges the figures of a run that cannot support an all-clear, instead of failing it.
+    pub(crate) fn accept_doubts(&mut self) {
+        self.doubts = Doubts::Accept;
+    }
+
+    fn record_of(&self, entry: &Entry) -> Option<&Record> {
+        self.baseline.as_ref()?.1.get(&entry.name)
+    }
+
+    /// Whether any gated figure takes a second run, with no `maxmemory`.
+    fn needs_sizing(&self) -> bool {
+        let lines = self.entries.iter().filter_map(|entry| self.record_of(entry)).flat_map(|record| &record.lines);
+        let mut measures = lines.map(|line| &line.measure).chain(self.requirements.iter().map(|term| &term.measure));
+        measures.any(Measure::needs_sizing) || self.extra.iter().any(Extra::needs_sizing)
     }
 
     /// Makes the runs, judges them, and writes the baseline if that was asked for.
     pub(crate) fn run(self, executor: &Executor) -> Result<(Findings, Gate)> {
-        let runs: Vec<Run> = self.runs().collect();
+        let runs: Vec<Run> = self.entries.iter().flat_map(Entry::runs).collect();
         executor.expect(runs.len());
-        let rows = executor.execute(&runs, |index, measured| {
+        let keep = |index: usize, measured| {
             let workload = runs[index].workload;
             Ok(Row { varied: vec![workload.name.clone()], ..Row::of(workload, &measured) })
-        })?;
-        let (mut cases, mut warnings) = (Vec::new(), Vec::new());
-        for group in Group::all(&rows) {
-            if let Some((BaselineUse::Compare { tolerance, .. }, baseline)) = &self.baseline {
-                cases.extend(against_baseline(group, baseline, *tolerance, &mut warnings));
+        };
+        let rows =
+            if self.needs_sizing() { executor.execute_sized(&runs, keep) } else { executor.execute(&runs, keep) }?;
+        let groups = Group::all(&rows);
+        let mut gate = Gate::default();
+        for (entry, &group) in self.entries.iter().zip(&groups) {
+            let mut judge = Judge { run: &entry.name, group, doubts: self.doubts, gate: &mut gate };
+            if let Some((BaselineUse::Compare { tolerance, .. }, _)) = self.baseline {
+                self.record_of(entry).into_iter().for_each(|record| judge.against_baseline(record, tolerance));
             }
-            cases.extend(self.against_terms(group, &mut warnings));
-            let name = &group.first().varied[0];
-            warnings.extend(crate::analysis::warnings(group.0).iter().map(|warning| format!("{name}: {warning}")));
+            let terms = self.requirements.iter().filter(|term| term.measure.applies_to(&entry.workload));
+            terms.for_each(|term| judge.against_term(term));
+            judge.note_doubts();
+            let of_workload = |warning: &String| format!("{}: {warning}", entry.workload.name);
+            gate.warnings.extend(analysis::warnings(group.0).iter().map(of_workload));
         }
-        let gate = Gate(cases);
-        let mut verdict = Vec::from_iter((!gate.0.is_empty()).then(|| gate.verdict()));
-        if let Some((BaselineUse::Update { path }, mut baseline)) = self.baseline {
-            Group::all(&rows).into_iter().for_each(|group| baseline.record(&name_of(group), group));
+        gate.warnings.dedup();
+        let mut verdict = gate.verdict();
+        if let Some((BaselineUse::Update { path, .. }, mut baseline)) = self.baseline {
+            for (entry, &group) in self.entries.iter().zip(&groups) {
+                let record = gated::record(group, &self.extra, baseline.get(&entry.name));
+                baseline.insert(&entry.name, record);
+            }
             baseline.write(path)?;
-            verdict.push(format!("Wrote the baseline to {}.", path.display()));
+            verdict.insert(usize::from(!gate.cases.is_empty()), format!("Wrote the baseline to {}.", path.display()));
         }
-        warnings.dedup();
-        let names: Vec<&str> = self.workloads.iter().map(|(workload, _)| workload.name.as_str()).collect();
-        let about = Findings::about(format!("check: {}", names.join(", ")), vec!["workload".to_owned()], rows);
-        Ok((Findings { verdict, advice: gate.lines(), warnings, ..about }, gate))
+        let mut names: Vec<&str> = self.entries.iter().map(|entry| entry.workload.name.as_str()).collect();
+        names.dedup();
+        let mut findings = Findings::about(format!("check: {}", names.join(", ")), vec!["workload".to_owned()], rows);
+        findings.json.insert("checks".into(), gate.to_json());
+        Ok((Findings { verdict, advice: gate.lines(), warnings: gate.warnings.clone(), ..findings }, gate))
     }
+}
 
-    fn against_terms(&self, group: Group, warnings: &mut Vec<String>) -> Vec<Case> {
-        let is_of_group = |workload: &Workload| workload.name == group.first().varied[0];
-        let applies = |term: &&Requirement| {
-            self.workloads.iter().any(|(workload, _)| is_of_group(workload) && term.measure.applies_to(workload))
-        };
-        let case = |term: &Requirement| {
-            let (measure, passed) = (&term.measure, term.is_met(group));
-            if passed && measure.is_lower_bound(group) {
-                warnings.push(format!(
-                    "{}: {measure} is only a lower bound, as keys were still stale at the end",
-                    name_of(group)
-                ));
+/// Also gives each entry the scale that it is to be compared at.
+fn read_baseline(used: BaselineUse, entries: &mut [Entry]) -> Result<Baseline> {
+    match used {
+        BaselineUse::Update { path, .. } if path.exists() => Baseline::read(path),
+        BaselineUse::Update { .. } => Ok(Baseline::default()),
+        BaselineUse::Compare { path, .. } => {
+            let baseline = Baseline::read(path)?;
+            for entry in entries {
+                // An emptied section would pass anything, so it counts as missing.
+                let Some(record) = baseline.get(&entry.name).filter(|record| !record.lines.is_empty()) else {
+                    let what = format!("the baseline has no figures for `{}`", entry.name);
+                    return Err(Problem::new(what, "add them with --update").at(path.display()));
+                };
+                entry.take_scale(record.scale)?;
             }
-            let found = measure.of(group).map_or("undefined".to_owned(), |value| figure(measure.metric, value));
-            Case {
-                run: name_of(group),
-                measure: format!("{measure} (required)"),
-                expected: format!("it must be {}", term.condition()),
-                found: found + if group.has(Metric::Overloaded) { " on an overloaded server" } else { "" },
-                passed,
-            }
-        };
-        self.requirements.iter().filter(applies).map(case).collect()
-    }
-}
-
-/// Unless others are named, what a real server does: `lazy` would fail any useful term.
-fn gated_strategies(workload: &Workload) -> Result<Vec<StrategyKind>> {
-    if workload.names_strategies() {
-        return StrategyKind::chosen(&workload.strategies);
-    }
-    Ok(vec![StrategyKind::named(StrategyKind::REAL)?])
-}
-
-fn run_name(workload: &str, model: &str, strategy: &str) -> String {
-    format!("{workload}/{model}/{strategy}")
-}
-
-fn name_of(group: Group) -> String {
-    let row = group.first();
-    run_name(&row.varied[0], &row.model, &row.strategy)
-}
-
-/// As the baseline holds it. A flag is the share of seeds that raised it.
-fn rounded(metric: Metric, value: f64) -> f64 {
-    exact(metric.unit(), Some(value)).parse().unwrap_or(value)
-}
-
-fn figure(metric: Metric, value: f64) -> String {
-    rounded(metric, value).to_string()
-}
-
-fn against_baseline(group: Group, baseline: &Baseline, tolerance: f64, warnings: &mut Vec<String>) -> Vec<Case> {
-    let run = name_of(group);
-    let mut cases = Vec::new();
-    for family in [None].into_iter().chain(group.first().families.iter().map(|family| Some(family.name.as_str()))) {
-        let Some(before) = baseline.get(&run, family) else {
-            warnings.push(format!(
-                "{run}: the family `{}` is not in the baseline; add it with --update",
-                family.unwrap_or("")
-            ));
-            continue;
-        };
-        let now = group.means(family);
-        let [then, lasts] = [before, &now].map(|figures| {
-            figures.get(Metric::SimulatedSeconds).map(|seconds| figure(Metric::SimulatedSeconds, seconds))
-        });
-        if let Some((then, lasts)) = then.zip(lasts).filter(|(then, lasts)| then != lasts) {
-            warnings.push(format!(
-                "{run}: it lasts {lasts} s, but the baseline's run lasted {then} s, so their figures may not compare"
-            ));
+            Ok(baseline)
         }
-        for &metric in Metric::ALL {
-            let measure = Measure { family: family.map(String::from), metric }.to_string();
-            cases.extend(judge(metric, before, &now, tolerance).map(|(expected, found, passed)| Case {
-                run: run.clone(),
-                measure,
-                expected,
-                found,
-                passed,
-            }));
-        }
-    }
-    cases
-}
-
-/// What was expected, what was found, and whether that passes. `None` for a measure that is not gated.
-fn judge(metric: Metric, before: &Figures, now: &Figures, tolerance: f64) -> Option<(String, String, bool)> {
-    let before = before.get(metric)?;
-    let expected = format!("the baseline has {before}");
-    let Some(now) = now.get(metric).map(|now| rounded(metric, now)) else {
-        // A time that is no longer defined, such as that of fast cycles, is one that no longer happens.
-        return (metric.worse() == Worse::Lower).then(|| (expected, "undefined".to_owned(), false));
-    };
-    let passed = match metric.worse() {
-        Worse::Higher => now <= before * (1.0 + tolerance),
-        Worse::Lower => now >= before * (1.0 - tolerance),
-        Worse::Neither => return None,
-    };
-    let change = if before > 0.0 { format!(" ({:+.1}%)", 100.0 * (now / before - 1.0)) } else { String::new() };
-    Some((expected, format!("{now}{change}"), passed))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn passes(metric: Metric, before: f64, now: Option<f64>) -> Option<bool> {
-        let [mut then, mut later] = [Figures::default(), Figures::default()];
-        then.set(metric, before);
-        later.set(metric, now);
-        judge(metric, &then, &later, 0.05).map(|(.., passed)| passed)
-    }
-
-    #[test]
-    fn each_measure_is_gated_in_its_own_direction() {
-        assert_eq!(
-            [10.0, 104.0, 106.0].map(|now| passes(Metric::StaleBytesMean, 100.0, Some(now))),
-            [true, true, false].map(Some)
-        );
-        assert_eq!([0.4, 0.49, 0.9].map(|now| passes(Metric::HitRatio, 0.5, Some(now))), [false, true, true].map(Some));
-        assert_eq!(passes(Metric::Overloaded, 0.0, Some(1.0)), Some(false));
-        assert_eq!(passes(Metric::HitRatio, 0.5, None), Some(false));
-        assert_eq!(passes(Metric::Requests, 1.0, Some(9.0)), None);
     }
 }

@@ -60,12 +60,13 @@ impl Measure {
 
     /// Why the figure may look better than it is.
     pub(super) fn caveat(&self, group: Group) -> Option<String> {
-        self.is_lower_bound(group).then(|| format!("{self} is only a lower bound, as keys were still stale at the end"))
-    }
-
-    pub(super) fn is_lower_bound(&self, group: Group) -> bool {
-        let flag = Self { family: self.family.clone(), metric: Metric::LagIsLowerBound };
-        matches!(self.metric, Metric::LagP50 | Metric::LagP99 | Metric::LagMax) && flag.of(group) > Some(0.0)
+        let (flag, why) = match self.metric {
+            Metric::LagP50 | Metric::LagP99 | Metric::LagMax => (Metric::LagIsLowerBound, "keys were still stale"),
+            Metric::MaxmemoryNeeded => (Metric::NeedIsLowerBound, "memory was still rising"),
+            _ => return None,
+        };
+        let is_raised = Self { family: self.family.clone(), metric: flag }.of(group) > Some(0.0);
+        is_raised.then(|| format!("{self} is only a lower bound, as {why} at the end"))
     }
 }
 
@@ -92,7 +93,7 @@ const SIGNS: [(&str, Test); 6] =
 pub(crate) struct Requirement {
     pub measure: Measure,
     sign: (&'static str, Test),
-    bound: f64,
+    pub(super) bound: f64,
 }
 
 impl Requirement {
@@ -145,15 +146,15 @@ impl Requirement {
         }
     }
 
-    /// Such as `<=5000`.
+    /// Such as `<=5 ms`.
     pub(super) fn condition(&self) -> String {
-        format!("{}{}", self.sign.0, self.bound)
+        format!("{}{}", self.sign.0, human(self.measure.metric.unit(), self.bound))
     }
 }
 
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.measure, self.condition())
+        write!(f, "{}{}{}", self.measure, self.sign.0, self.bound)
     }
 }
 

@@ -93,3 +93,10 @@ fn its_baseline_gates_every_figure_in_it_and_is_named_when_it_fails() {
     scratch.run(&format!("{check} --model redis-6.2 --update"));
     assert_eq!(scratch.exits(1, &format!("{check} --set server.hz=10")).stdout, failed.stdout);
 }
+
+#[test]
+fn its_baseline_is_found_for_a_version_that_has_since_got_a_model_of_its_own() {
+    let scratch = stored_files();
+    scratch.write("baseline.toml", scratch.read("baseline.toml").replace("redis-7.2", "redis-7.4"));
+    scratch.run("check shop.toml --baseline baseline.toml --model valkey-8.0 --tolerance 10000%");
+}

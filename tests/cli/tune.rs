@@ -1,5 +1,7 @@
 //! `tune`.
 
+use serde_json::Value;
+
 use crate::support::{Scratch, assert_says, number};
 
 /// The redis.conf lines that were printed.
@@ -38,7 +40,7 @@ fn it_halves_client_p99_in_a_mass_expiry() {
 #[test]
 fn a_figure_that_does_not_move_is_given_once() {
     let printed = Scratch::with_small_workload().run("tune small.toml --require stale_reads<=0");
-    assert_says(&printed.stdout, &["it takes stale memory from", ", and leaves stale reads at 0."]);
+    assert_says(&printed.stdout, &["it takes stale memory from", ", and leaves stale reads at 0"]);
 }
 
 #[test]
@@ -47,7 +49,7 @@ fn it_says_when_nothing_meets_the_terms_and_when_to_change_nothing() {
     let unmet = scratch.exits(1, "tune small.toml --require request_p99_us<=1");
     assert_says(&unmet.stdout, &["Nothing that was tried meets the terms", "The nearest is", "request_p99_us<=1"]);
     let content = scratch.run("tune small.toml --set keys.pages.ttl=1h");
-    assert_says(&content.stdout, &["Change nothing"]);
+    assert_says(&content.stdout, &["Change nothing on the strength of this run, which is no all-clear"]);
     assert_says(&content.stderr, &["has not settled"]);
     assert!(advised(&unmet.stdout).is_empty() && advised(&content.stdout).is_empty());
 }
@@ -71,7 +73,7 @@ fn a_spent_time_budget_stops_the_search_and_is_owned_up_to() {
 }
 
 #[test]
-fn bad_wishes_are_refused_before_any_run() {
+fn bad_questions_are_refused_before_any_run() {
     let scratch = Scratch::with_small_workload();
     for (flags, phrase) in [
         ("--minimize stale_byte_mean", "did you mean `stale_bytes_mean`?"),
@@ -80,8 +82,80 @@ fn bad_wishes_are_refused_before_any_run() {
         ("--fixed hz --vary server.hz=20", "--vary names it too"),
         ("--model redis-6.2,redis-7.2", "one model"),
         ("--strategy all", "one strategy"),
+        ("--least server.hz=1..100", "--require"),
+        ("--least server.hz=100 --require stale_reads<=0", "KEY=LOW..HIGH"),
+        ("--least server.hx=1..100 --require stale_reads<=0", "did you mean `hz`?"),
+        ("--least server.hz=100..10 --require stale_reads<=0", "not below"),
+        ("--least server.hz=0..10 --require stale_reads<=0", "from 1 to 500"),
+        ("--least keys.pages.ttl-jitter=1mb..5s --require stale_reads<=0", "two times"),
     ] {
         scratch.refuses(&format!("tune small.toml {flags}"), &[phrase]);
     }
     assert!(!scratch.path("results").exists());
+}
+
+fn json(scratch: &Scratch, status: i32, arguments: &str) -> Value {
+    serde_json::from_str(&scratch.exits(status, &format!("tune {arguments} --format json")).stdout).unwrap()
+}
+
+/// The choice or the alternative that sets this key.
+fn change_of<'a>(printed: &'a Value, key: &str) -> Option<&'a Value> {
+    let changes = printed["alternatives"].as_array().unwrap().iter().chain([&printed["choice"]]);
+    changes.into_iter().find(|change| change["settings"][key].is_string())
+}
+
+#[test]
+fn a_storm_that_the_whole_runs_p99_hides_is_named_and_gets_jitter() {
+    let printed = json(&Scratch::with_fixtures(&["cli/midnight.toml"]), 0, "midnight.toml");
+    assert_eq!(printed["causes"][0]["cause"], "storm");
+    let before = printed["runs"][0]["request_p99_worst_us"].as_f64().unwrap();
+    let jitter = change_of(&printed, "keys.daily.ttl-jitter").unwrap();
+    assert_eq!(jitter["needs_setting"], false);
+    for change in [&printed["choice"], jitter] {
+        assert!(change["request_p99_worst_us"].as_f64().unwrap() < before / 4.0);
+    }
+    assert!(printed["front"].as_array().unwrap().iter().any(|point| point["settings"]["server.hz"].is_string()));
+}
+
+#[test]
+fn short_lived_keys_get_a_database_of_their_own_unless_it_is_a_cluster() {
+    let scratch = Scratch::with_small_workload();
+    let printed = json(&scratch, 0, "small.toml");
+    let before = printed["runs"][0]["stale_bytes_mean"].as_f64().unwrap();
+    assert!(change_of(&printed, "keys.pages.db").unwrap()["stale_bytes_mean"].as_f64().unwrap() < before / 2.0);
+    let cluster = json(&scratch, 0, "small.toml --set server.cluster-enabled=yes --model redis-6.2");
+    assert!(cluster["runs"][0].get("keys.pages.db").is_none());
+}
+
+#[test]
+fn values_that_help_only_together_are_found() {
+    let scratch = Scratch::with_small_workload();
+    let limit = "--vary server.maxmemory=2mb --vary server.maxmemory-policy=volatile-ttl";
+    let terms = "--require used_memory_peak<=2.1mb --require writes_refused<=0 --set keys.pages.ttl=3s";
+    let printed = json(&scratch, 0, &format!("small.toml --fixed hz,active-expire-effort {limit} {terms}"));
+    assert_eq!(printed["advice"], serde_json::json!(["maxmemory 2mb", "maxmemory-policy volatile-ttl"]));
+}
+
+#[test]
+fn the_least_jitter_meets_the_terms_on_other_seeds_and_half_of_it_does_not() {
+    let scratch = Scratch::with_fixtures(&["cli/midnight.toml"]);
+    let term = "midnight.toml --duration 1m --require request_p99_worst_us<=2ms";
+    let least = &json(&scratch, 0, &format!("{term} --least keys.daily.ttl-jitter=0s..30s"))["least"];
+    assert_eq!(least["key"], "keys.daily.ttl-jitter");
+    let value = least["value"].as_str().unwrap();
+    let half = humantime::parse_duration(value).unwrap().as_millis() / 2;
+    scratch.run(&format!("check {term} --seed 50 --seeds 3 --set keys.daily.ttl-jitter={value}"));
+    scratch.exits(1, &format!("check {term} --set keys.daily.ttl-jitter={half}ms"));
+    assert!(json(&scratch, 1, &format!("{term} --least keys.daily.ttl-jitter=0s..10ms"))["least"]["value"].is_null());
+}
+
+#[test]
+fn the_least_is_found_where_the_high_end_breaks_another_term_and_at_the_low_end() {
+    let scratch = Scratch::with_small_workload();
+    let least = |terms: &str| {
+        json(&scratch, 0, &format!("small.toml --least server.hz=1..500 {terms}"))["least"]["value"].clone()
+    };
+    let between = least("--require slow_cycles>=600 --require slow_cycles<=2000");
+    assert!((30..=32).contains(&between.as_str().unwrap().parse::<u32>().unwrap()), "{between}");
+    assert_eq!(least("--require stale_reads<=0"), "1");
 }

@@ -5,22 +5,49 @@ use std::fmt::Write;
 use std::path::Path;
 
 use serde::Deserialize;
-use toml::Spanned;
+use toml::{Spanned, Value};
 
-use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
-use crate::metrics::{Figures, Metric, Worse};
+use crate::experiment::requirement::Measure;
+use crate::metrics::{Metric, Worse};
 use crate::report::write_whole;
 use crate::text_file;
+use crate::units::Scale;
 
-const FORMAT: u64 = 1;
+/// Format 1 had bare figures only. Those mean the same in format 2, so an update leaves other runs as they were.
+const FORMAT: u64 = 2;
 const REWRITE: &str = "correct it, or remove the file and write it again with --update";
+/// Models that release 0.1.0 lacked, and the ones that it ran and recorded in their place.
+const FORMER_MODELS: [(&str, &str); 1] = [("valkey-8.0", "redis-7.4")];
+const RELEASE_KEY: &str = "release";
+const DOUBT_KEY: &str = "in_doubt";
 
-/// By the run's name, then by family; `None` is the whole server.
+/// By the run's name.
 #[derive(Default)]
-pub(super) struct Baseline(BTreeMap<String, BTreeMap<Option<String>, Figures>>);
+pub(super) struct Baseline(BTreeMap<String, Record>);
 
-type Lines = BTreeMap<String, Spanned<f64>>;
+/// What a baseline holds of one run.
+#[derive(Default)]
+pub(super) struct Record {
+    /// `None` for release 0.1.0, which gated every measure.
+    pub release: Option<String>,
+    pub scale: Scale,
+    /// Kept to notice a run that cannot be compared.
+    pub seconds: Option<f64>,
+    /// Whether the run was too short, or otherwise could not support an all-clear, if that was recorded.
+    pub in_doubt: Option<bool>,
+    pub lines: Vec<Line>,
+}
+
+/// One gated figure.
+pub(super) struct Line {
+    pub measure: Measure,
+    pub value: f64,
+    /// A change of no more than this is noise. `None` for a bare figure.
+    pub floor: Option<f64>,
+}
+
+type Section = BTreeMap<String, Spanned<Value>>;
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -33,9 +60,16 @@ struct File {
     #[serde(rename = "format")]
     _format: u64,
     #[serde(default)]
-    runs: BTreeMap<String, Lines>,
+    runs: BTreeMap<String, Section>,
     #[serde(default)]
-    families: BTreeMap<String, BTreeMap<String, Lines>>,
+    families: BTreeMap<String, BTreeMap<String, Section>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WithFloor {
+    value: f64,
+    floor: f64,
 }
 
 impl Baseline {
@@ -57,57 +91,104 @@ impl Baseline {
         }
         let File { runs, families, .. } = toml::from_str(&text).map_err(damaged)?;
         let of_families = families.into_iter().flat_map(|(run, families)| {
-            families.into_iter().map(move |(family, lines)| (run.clone(), Some(family), lines))
+            families.into_iter().map(move |(family, section)| (run.clone(), Some(family), section))
         });
         let mut baseline = Self::default();
-        // An emptied section would pass anything, so it counts as missing.
-        let sections = runs.into_iter().map(|(run, lines)| (run, None, lines)).chain(of_families);
-        for (run, family, lines) in sections.filter(|(.., lines)| !lines.is_empty()) {
-            let figures = baseline.0.entry(run).or_default().entry(family).or_default();
-            for (name, value) in lines {
-                let metric = Metric::named(&name).map_err(|problem| problem.at(place(value.span().start)))?;
-                if !(0.0..f64::INFINITY).contains(value.get_ref()) {
-                    let problem = Problem::new(format!("{name} cannot be {}", value.get_ref()), REWRITE);
-                    return Err(problem.at(place(value.span().start)));
-                }
-                figures.set(metric, value.into_inner());
+        for (run, family, section) in runs.into_iter().map(|(run, section)| (run, None, section)).chain(of_families) {
+            let record = baseline.0.entry(run).or_default();
+            for (name, value) in section {
+                let start = value.span().start;
+                record.add(family.as_deref(), &name, value.into_inner()).map_err(|problem| problem.at(place(start)))?;
             }
         }
+        baseline.0.values_mut().for_each(Record::sort);
         Ok(baseline)
     }
 
-    pub(super) fn get(&self, run: &str, family: Option<&str>) -> Option<&Figures> {
-        self.0.get(run)?.get(&family.map(String::from))
+    pub(super) fn get(&self, run: &str) -> Option<&Record> {
+        let under_former_model = || {
+            let (model, former) = FORMER_MODELS.iter().find(|(model, _)| run.rsplit('/').nth(1) == Some(model))?;
+            let record = self.0.get(&run.replace(&format!("/{model}/"), &format!("/{former}/")))?;
+            record.release.is_none().then_some(record)
+        };
+        self.0.get(run).or_else(under_former_model)
     }
 
     /// Replaces one run's figures and leaves the others.
-    pub(super) fn record(&mut self, run: &str, group: Group) {
-        let families = group.first().families.iter().map(|family| Some(family.name.clone()));
-        let sections =
-            [None].into_iter().chain(families).map(|family| (family.clone(), group.means(family.as_deref())));
-        self.0.insert(run.to_owned(), sections.collect());
+    pub(super) fn insert(&mut self, run: &str, mut record: Record) {
+        record.sort();
+        self.0.insert(run.to_owned(), record);
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<()> {
-        let mut text =
-            format!("# Written by `ttlsim check --update`. Remove a line to stop gating on it.\nformat = {FORMAT}\n");
+        let mut text = format!(
+            "# Written by `ttlsim check --update`. Remove a line to stop gating on it.\n\
+             # A measure fails when it is worse by more than both the tolerance and its floor.\nformat = {FORMAT}\n"
+        );
+        self.0.iter().try_for_each(|(run, record)| record.write(run, &mut text)).expect("a string grows");
+        write_whole(path, text.as_bytes())
+    }
+}
+
+impl Record {
+    fn add(&mut self, family: Option<&str>, name: &str, given: Value) -> Result<(), Problem> {
+        let wrong = |value: &dyn std::fmt::Display| {
+            Problem::new(format!("{} cannot be {}", excerpt(name), excerpt(&value.to_string())), REWRITE)
+        };
+        let checked =
+            |number: f64| if (0.0..f64::INFINITY).contains(&number) { Ok(number) } else { Err(wrong(&number)) };
+        if name.eq_ignore_ascii_case(RELEASE_KEY) {
+            self.release = Some(given.as_str().ok_or_else(|| wrong(&given))?.to_owned());
+            return Ok(());
+        }
+        if name.eq_ignore_ascii_case(DOUBT_KEY) {
+            self.in_doubt = Some(given.as_bool().ok_or_else(|| wrong(&given))?);
+            return Ok(());
+        }
+        let metric = Metric::named(name)?;
+        let (value, floor) = match (given.clone().try_into(), given.clone().try_into()) {
+            (Ok(bare), _) => (checked(bare)?, None),
+            (_, Ok(WithFloor { value, floor })) => (checked(value)?, Some(checked(floor)?)),
+            _ => return Err(wrong(&given)),
+        };
+        match metric {
+            Metric::Scale if value.fract() != 0.0 || !(1.0..=Scale::COARSEST.as_f64()).contains(&value) => {
+                return Err(wrong(&value));
+            }
+            Metric::Scale => self.scale = Scale::new(value as u64),
+            Metric::SimulatedSeconds => self.seconds = Some(value),
+            _ if metric.worse() == Worse::Neither => {}
+            _ => self.lines.push(Line { measure: Measure { family: family.map(String::from), metric }, value, floor }),
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self) {
+        self.lines.sort_by_key(|line| (line.measure.family.clone(), line.measure.metric));
+    }
+
+    fn write(&self, run: &str, text: &mut String) -> std::fmt::Result {
         let quoted = |name: &str| serde_json::Value::from(name).to_string().replace('\u{7f}', "\\u007f");
-        for (run, sections) in &self.0 {
-            for (family, figures) in sections {
-                let _ = match family {
-                    None => writeln!(text, "\n[runs.{}]", quoted(run)),
-                    Some(family) => writeln!(text, "\n[families.{}.{}]", quoted(run), quoted(family)),
-                };
-                // The length is kept to notice a run that cannot be compared.
-                let is_kept =
-                    |metric: &&Metric| metric.worse() != Worse::Neither || **metric == Metric::SimulatedSeconds;
-                for &metric in Metric::ALL.iter().filter(is_kept) {
-                    if let Some(value) = figures.get(metric) {
-                        let _ = writeln!(text, "{} = {}", metric.name(), super::figure(metric, value));
+        writeln!(text, "\n[runs.{}]", quoted(run))?;
+        self.release.iter().try_for_each(|release| writeln!(text, "{RELEASE_KEY} = {}", quoted(release)))?;
+        writeln!(text, "{} = {}", Metric::Scale.name(), self.scale)?;
+        self.seconds
+            .iter()
+            .try_for_each(|seconds| writeln!(text, "{} = {seconds}", Metric::SimulatedSeconds.name()))?;
+        self.in_doubt.iter().try_for_each(|in_doubt| writeln!(text, "{DOUBT_KEY} = {in_doubt}"))?;
+        for section in self.lines.chunk_by(|a, b| a.measure.family == b.measure.family) {
+            if let Some(family) = &section[0].measure.family {
+                writeln!(text, "\n[families.{}.{}]", quoted(run), quoted(family))?;
+            }
+            for Line { measure, value, floor } in section {
+                match floor {
+                    Some(floor) => {
+                        writeln!(text, "{} = {{ value = {value}, floor = {floor} }}", measure.metric.name())?
                     }
+                    None => writeln!(text, "{} = {value}", measure.metric.name())?,
                 }
             }
         }
-        write_whole(path, text.as_bytes())
+        Ok(())
     }
 }

@@ -80,10 +80,13 @@ pub(super) fn figure(measure: &Measure, group: Group) -> String {
     measure.of(group).map_or("undefined".to_owned(), |value| human(measure.metric.unit(), value))
 }
 
-/// On the goal's measures and the trade-off.
+/// On the goal's measures and the trade-off, and on memory.
 pub(super) fn effect<'a>(of_goal: impl Iterator<Item = &'a Measure>, before: Group, after: Group) -> String {
     let mut measures: Vec<Measure> = Vec::new();
-    for measure in of_goal.cloned().chain(TRADE_OFF.into_iter().chain([Metric::RssMean]).map(Measure::from)) {
+    for measure in of_goal
+        .cloned()
+        .chain(TRADE_OFF.into_iter().chain([Metric::UsedMemoryMean, Metric::RssMean]).map(Measure::from))
+    {
         if !measures.contains(&measure) && measure.of(before).is_some() {
             measures.push(measure);
         }

@@ -12,7 +12,7 @@ use crate::experiment::compare::describe;
 use crate::metrics::{Metric, Unit, human};
 use crate::report::{self, Chart, Findings, Series, Table, command_line};
 
-pub(super) const BEFORE_CAUSES: &str = "With no change made, these remain:";
+pub(super) const BEFORE_CAUSES: &str = "As it is now:";
 
 pub(super) fn findings(search: &Search) -> Findings {
     let (advice, trials) = (Advice::of(search), &search.trials);

@@ -189,6 +189,7 @@ impl Bisection<'_> {
         let mut verdict = vec![format!("The least that meets the terms is `{}`: it {effect}.", self.name(least))];
         verdict.push(match self.failing_below(self.value(least)) {
             Some(below) => format!("At `{}`, {}.", self.range.show(self.value(below)), self.failure(below)),
+            None if self.range.low == 0.0 => "The terms are met with none.".to_owned(),
             None => "That is the low end of the range, so less may do.".to_owned(),
         });
         verdict.extend(self.is_cut_short.then(|| "The time budget ended the search, so less may do.".to_owned()));

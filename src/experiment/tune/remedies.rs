@@ -138,7 +138,7 @@ fn own_database(workload: &Workload, family: &Family) -> Option<Remedy> {
         |other: &Family| other.name != family.name && other.db == family.db && other.ttl.expiring_share() > 0.0;
     let is_free = |db: &Db| workload.families.iter().all(|other| other.db != *db);
     let db = (0..workload.server().settings.databases).map(Db).find(is_free)?;
-    let is_cluster = workload.given_settings.iter().any(|(name, value)| name == "cluster-enabled" && value == "yes");
+    let is_cluster = workload.server().settings.cluster_enabled;
     (!is_cluster && !workload.input.is_given() && workload.families.iter().any(hides_it))
         .then(|| Remedy::OwnDatabase { family: family.name.clone(), db })
 }

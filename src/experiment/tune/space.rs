@@ -6,15 +6,15 @@ use crate::experiment::grid::{Dimension, combination, combinations};
 use crate::model::{Settings, Value};
 use crate::workload::{Family, Override, Workload};
 
-/// A setting, its values with the strongest last, and whether it can do anything for a workload.
-type Searched = (&'static str, &'static [&'static str], fn(&Workload) -> bool);
-
-const SETTINGS: [Searched; 4] = [
-    ("hz", &["10", "20", "50", "100", "200"], |_| true),
-    ("active-expire-effort", &["1", "4", "7", "10"], |_| true),
-    ("lazyfree-lazy-expire", &["no", "yes"], may_hold_collections),
-    ("activedefrag", &["no", "yes"], |workload| workload.rss),
+/// Each setting's values, the strongest last.
+const OF_EXPIRY: [(&str, &[&str]); 3] = [
+    ("hz", &["10", "20", "50", "100", "200"]),
+    ("active-expire-effort", &["1", "4", "7", "10"]),
+    (LAZY_FREEING, &["no", "yes"]),
 ];
+/// Searched only where resident memory is simulated. By default, holes of under 100 MiB start no pass.
+const OF_RSS: [(&str, &[&str]); 2] = [("activedefrag", &["no", "yes"]), ("active-defrag-ignore-bytes", &["10mb"])];
+const LAZY_FREEING: &str = "lazyfree-lazy-expire";
 const MOST_CANDIDATES: usize = 5000;
 
 /// Only a collection is ever freed in the background.
@@ -65,11 +65,13 @@ impl Space {
     pub(super) fn new(base: &Workload, varied: &[Dimension], fixed: &[String]) -> Result<Self> {
         let fixed: Vec<String> = fixed.iter().map(|key| fixed_key(key, varied)).collect::<Result<_>>()?;
         let setup = base.server();
-        let known = SETTINGS.iter().filter(|(name, ..)| Settings::exists_in(setup.model, name));
-        let defaults = known.map(|(name, values, matters)| Dimension {
-            key: format!("server.{name}"),
-            values: values.iter().filter(|_| matters(base)).map(|&value| value.into()).collect(),
-        });
+        let searched = OF_EXPIRY.iter().chain(OF_RSS.iter().filter(|_| base.rss));
+        let matters = |name: &str| name != LAZY_FREEING || may_hold_collections(base);
+        let defaults =
+            searched.filter(|(name, _)| Settings::exists_in(setup.model, name)).map(|(name, values)| Dimension {
+                key: format!("server.{name}"),
+                values: values.iter().filter(|_| matters(name)).map(|&value| value.into()).collect(),
+            });
         let is_free =
             |default: &Dimension| !varied.iter().map(|other| &other.key).chain(&fixed).any(|key| default.is(key));
         let asked: Vec<Dimension> = defaults.filter(is_free).chain(varied.iter().cloned()).collect();
