@@ -104,8 +104,9 @@ impl Heap {
 
     /// Notes which pages are in use, and gives back those that have waited long enough. Cron calls it.
     pub(crate) fn update_pages(&mut self, now: Nanos, used_memory: Bytes) {
-        if self.pages.is_due(now) {
-            self.pages.update(now, used_memory + self.unused_in_slabs(), self.slabs.count() * KEYS_PER_PLACED);
+        let handled = self.slabs.regions_handled * KEYS_PER_PLACED;
+        if self.pages.is_due(now, handled) {
+            self.pages.update(now, used_memory + self.unused_in_slabs(), self.slabs.count() * KEYS_PER_PLACED, handled);
         }
     }
 

@@ -89,6 +89,8 @@ impl Bin {
 
 pub(super) struct Slabs {
     bins: Vec<Bin>,
+    /// Allocated and freed, so far.
+    pub regions_handled: u64,
 }
 
 impl Slabs {
@@ -101,16 +103,18 @@ impl Slabs {
             used_in_partly_used: 0,
             given_up: BinaryHeap::new(),
         };
-        Self { bins: SizeClass::all().map(bin).collect() }
+        Self { bins: SizeClass::all().map(bin).collect(), regions_handled: 0 }
     }
 
     #[inline]
     pub(super) fn allocate(&mut self, class: SizeClass) -> Region {
+        self.regions_handled += 1;
         Region(u32::from(class.0) << SLAB_BITS | self.bins[class.index()].allocate())
     }
 
     #[inline]
     pub(super) fn free(&mut self, class: SizeClass, region: Region) {
+        self.regions_handled += 1;
         self.bins[class.index()].free(region.slab());
     }
 
