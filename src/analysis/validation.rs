@@ -10,6 +10,10 @@ const MOST_LAG: Nanos = Nanos::from_millis(250);
 const MASS_EXPIRY_HITS: f64 = 50.0;
 /// A mass expiry has drained when this share of its stale keys is left. The last few can stall for a long time.
 const DRAINED_SHARE: f64 = 0.05;
+/// The server counts its cycles' time in whole milliseconds, and a single preemption adds a few.
+const STEADY_CPU: Tolerance = Tolerance { share: 0.25, at_least: 10.0 };
+/// A real server's pages also hold its buffers, and what the thread cache happens to keep.
+const RESIDENT: Tolerance = Tolerance { share: 0.15, at_least: 10e6 };
 
 pub(crate) struct Validation<'a> {
     pub workload: &'a Workload,
@@ -76,9 +80,12 @@ impl Validation<'_> {
     }
 
     fn mean(&self, run: &Measurements, value: fn(&Sample) -> Option<u64>) -> Option<f64> {
-        let samples = self.settled(run);
-        let sum: Option<f64> = samples.iter().map(|sample| Some(value(sample)? as f64)).sum();
-        sum.filter(|_| !samples.is_empty()).map(|sum| sum / samples.len() as f64)
+        mean_of(self.settled(run), value)
+    }
+
+    /// The mean over the last tenth of the run.
+    fn ending(run: &Measurements, value: fn(&Sample) -> Option<u64>) -> Option<f64> {
+        mean_of(&run.samples[run.samples.len() * 9 / 10..], value)
     }
 
     fn growth(&self, run: &Measurements, total: fn(&Sample) -> Option<f64>) -> Option<f64> {
@@ -101,7 +108,8 @@ impl Validation<'_> {
         let within = |share, at_least| Some(Tolerance { share, at_least });
         let mass_expiry = self.is_mass_expiry();
         let of_means = if mass_expiry { 0.10 } else { 0.05 };
-        let timed = |share| within(share, 0.0).filter(|_| mass_expiry && self.workload.costs_source.is_some());
+        let has_costs = self.workload.costs_source.is_some();
+        let timed = |share| within(share, 0.0).filter(|_| mass_expiry && has_costs);
         let mut figures = Vec::new();
         let mut add = |name, unit, tolerance, of: &dyn Fn(&Measurements) -> Option<f64>| {
             let sum: Option<f64> = self.simulated.iter().map(of).sum();
@@ -111,12 +119,13 @@ impl Validation<'_> {
         let keys = within(of_means, 10.0);
         add("stale_keys_mean", Unit::MeanCount, keys, &|run| self.mean(run, |sample| Some(sample.stale_keys)));
         // A real server's memory also holds its clients' buffers.
-        let memory = within(of_means, 150_000.0);
+        let has_fields = self.real.samples.iter().any(|sample| sample.fields.is_some());
+        let memory = within(if has_fields { 0.10 } else { of_means }, 150_000.0);
         add("used_memory_mean", Unit::Bytes, memory, &|run| self.mean(run, |sample| Some(sample.used_memory)));
         add("replica_stale_keys_mean", Unit::MeanCount, keys, &|run| {
             self.mean(run, |sample| sample.replica_stale_keys)
         });
-        if self.workload.servers[0].settings.maxmemory.is_some() {
+        if self.workload.server().settings.maxmemory.is_some() {
             let count = within(0.10, 100.0);
             add("evicted_keys", Unit::Count, count, &|run| self.growth(run, |sample| Some(sample.evicted_keys as f64)));
             add("writes_refused", Unit::Count, count, &|run| run.summary.get(Metric::WritesRefused));
@@ -126,8 +135,13 @@ impl Validation<'_> {
             add("drain_s", Unit::Seconds, timed(0.10), &|run| drain_seconds(self.settled(run)));
         }
         add("time_limit_hits", Unit::Count, timed(0.10), &|run| self.hits(run));
-        add("cycle_cpu_ms", Unit::Millis, timed(0.10), &|run| self.growth(run, |sample| sample.cycle_cpu_ms));
+        let cycle_cpu = if mass_expiry { timed(0.10) } else { has_costs.then_some(STEADY_CPU) };
+        add("cycle_cpu_ms", Unit::Millis, cycle_cpu, &|run| self.growth(run, |sample| sample.cycle_cpu_ms));
         add("request_p99_us", Unit::Micros, timed(0.25), &|run| run.summary.get(Metric::RequestP99));
+        add("request_p99_worst_us", Unit::Micros, timed(0.25), &|run| run.summary.get(Metric::RequestP99Worst));
+        add("stale_fields_mean", Unit::MeanCount, within(0.15, 10.0), &|run| self.mean(run, |it| it.stale_fields));
+        add("rss_mean", Unit::Bytes, Some(RESIDENT), &|run| self.mean(run, |sample| sample.rss));
+        add("rss_end", Unit::Bytes, Some(RESIDENT), &|run| Self::ending(run, |sample| sample.rss));
         figures
     }
 
@@ -162,6 +176,11 @@ impl Validation<'_> {
                     see `ttlsim calibrate`";
         Vec::from_iter((self.is_mass_expiry() && self.workload.costs_source.is_none()).then(|| note.to_owned()))
     }
+}
+
+fn mean_of(samples: &[Sample], value: fn(&Sample) -> Option<u64>) -> Option<f64> {
+    let sum: Option<f64> = samples.iter().map(|sample| Some(value(sample)? as f64)).sum();
+    sum.filter(|_| !samples.is_empty()).map(|sum| sum / samples.len() as f64)
 }
 
 /// From when the stale keys pass half of their peak until they have drained. `None` if they never do.
@@ -207,11 +226,34 @@ mod tests {
     }
 
     #[test]
-    fn timings_are_judged_only_in_a_mass_expiry_with_measured_costs() {
+    fn time_limit_hits_are_judged_only_in_a_mass_expiry_with_measured_costs() {
         let (stale, costs) = ([0, 1000, 500, 0], "[costs]\nturn = \"5us\"");
         assert_eq!(judge(costs, &run(&stale, 100), &run(&stale, 112), Nanos::ZERO), Agreement::Outside);
         assert_eq!(judge("", &run(&stale, 100), &run(&stale, 112), Nanos::ZERO), Agreement::Within);
         assert_eq!(judge(costs, &run(&stale, 1), &run(&stale, 2), Nanos::ZERO), Agreement::Within);
+    }
+
+    fn with(mut run: Measurements, change: impl Fn(&mut Sample)) -> Measurements {
+        run.samples.iter_mut().for_each(change);
+        run
+    }
+
+    #[test]
+    fn steady_cycle_cpu_is_judged_within_a_quarter_with_measured_costs() {
+        let spending = |millis: f64| with(run(&[5; 4], 0), |it| it.cycle_cpu_ms = Some(millis * it.at.as_secs_f64()));
+        let costs = "[costs]\nturn = \"5us\"";
+        assert_eq!(judge(costs, &spending(100.0), &spending(76.0), Nanos::ZERO), Agreement::Within);
+        assert_eq!(judge(costs, &spending(100.0), &spending(74.0), Nanos::ZERO), Agreement::Outside);
+        assert_eq!(judge("", &spending(100.0), &spending(30.0), Nanos::ZERO), Agreement::Within);
+    }
+
+    #[test]
+    fn resident_memory_and_stale_fields_are_judged() {
+        let holding = |rss, fields| with(run(&[5; 4], 0), |it| (it.rss, it.stale_fields) = (Some(rss), Some(fields)));
+        let real = holding(200 << 20, 1000);
+        assert_eq!(judge("", &real, &holding(175 << 20, 1100), Nanos::ZERO), Agreement::Within);
+        assert_eq!(judge("", &real, &holding(160 << 20, 1000), Nanos::ZERO), Agreement::Outside);
+        assert_eq!(judge("", &real, &holding(200 << 20, 1200), Nanos::ZERO), Agreement::Outside);
     }
 
     #[test]

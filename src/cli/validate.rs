@@ -57,7 +57,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let strategy = arguments.strategy()?;
     let build = Build::identify(&arguments.server)?;
     let given = arguments.workload(&build)?;
-    let plan = Plan::new(&given, &build, strategy.name == StrategyKind::REAL)?;
+    let mut plan = Plan::new(&given, &build)?;
+    if strategy.name != StrategyKind::REAL {
+        plan.switch_cycles_off();
+    }
     let workload = as_played(&given, &plan)?;
     let path = arguments.out.clone().unwrap_or_else(|| default_folder(&workload));
     let read = [&arguments.costs, &workload.input.trace, &workload.input.snapshot].into_iter().flatten();
@@ -105,7 +108,7 @@ impl Arguments {
         Err(Problem::new(what, "use `combined` or `lazy`").at("--strategy"))
     }
 
-    /// The server's version overrules the model that the file names. Warnings come now, not after a long run.
+    /// The server's version and allocator overrule those that the file names. Warnings come now, not after a long run.
     fn workload(&self, build: &Build) -> Result<Workload> {
         let (own_model, note) = build.model()?;
         for warning in note.filter(|_| self.model.is_none()).into_iter().chain(build.allocator_warning()) {
@@ -113,6 +116,8 @@ impl Arguments {
         }
         let mut changes =
             vec![Override::text("server.model", self.model.as_deref().unwrap_or(own_model.name), "--model")];
+        let quantum = build.quantum().map(|quantum| quantum.to_string());
+        changes.extend(quantum.map(|quantum| Override::text("server.allocator-quantum", &quantum, "--server")));
         changes.extend(self.costs.as_deref().map(Override::costs_from).transpose()?);
         changes.extend(assignments(&self.set)?);
         let workload = Workload::open_with(&self.workload, &changes)?;
@@ -131,8 +136,7 @@ fn as_played(workload: &Workload, plan: &Plan) -> Result<Workload> {
 
 /// Runs that are made together get the requests of the first one's seed, which is the seed that is played.
 fn simulate(workload: &Workload, strategy: &StrategyKind) -> Result<Vec<Measurements>> {
-    let run =
-        |index| Run { workload, setup: &workload.servers[0], strategy, seed: workload.seeds[0].wrapping_add(index) };
+    let run = |index| Run { workload, setup: workload.server(), strategy, seed: workload.seeds[0].wrapping_add(index) };
     let simulated = simulate_together(&(0..HASH_SEEDS).map(run).collect::<Vec<_>>(), &mut |_| {})?;
     if simulated.iter().any(|run| run.summary.flag(Metric::Overloaded)) {
         let what = "the simulated server cannot keep up with it, so there is nothing to compare";

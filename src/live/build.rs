@@ -52,8 +52,13 @@ impl Build {
     }
 
     pub(crate) fn allocator_warning(&self) -> Option<String> {
-        (!self.allocator.starts_with("jemalloc"))
+        (!self.has_jemalloc())
             .then(|| format!("{self} uses {}, and the models count memory as jemalloc does", self.allocator))
+    }
+
+    /// Whether it has jemalloc, whose statistics tell its quantum.
+    pub(super) fn has_jemalloc(&self) -> bool {
+        self.allocator.starts_with("jemalloc")
     }
 
     /// For the commands and settings that the client may use. Valkey carries on Redis's numbering.

@@ -5,13 +5,14 @@
 
 mod commands;
 mod cycles;
+mod walks;
 
 use std::fmt::Write;
 
 use super::Build;
 use crate::error::Result;
-use crate::model::Cost;
-use cycles::KEYS_PER_STALE;
+use crate::model::{Cost, Costs};
+use cycles::{FREES_INLINE, FREES_LAZILY, KEYS_PER_STALE, STEADY_KEYS};
 
 /// Returns the text of a cost file. `progress` is told the name of each step as it begins.
 pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result<String> {
@@ -25,38 +26,49 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
     let rehash = commands::rehash(build)?;
     progress("sampling");
     let among_live = cycles::among_live(build)?;
+    let in_short_cycles = cycles::in_short_cycles(build)?;
     progress("a second mass expiry");
     let second = cycles::among_many(build)?;
     progress("freeing by size and by elements");
-    let among_few = median(5, || cycles::among_few(build, 55_000, "", false))?;
-    let extra = |keys, value, lazily| cycles::among_few(build, keys, value, lazily).map(|nanos| nanos - among_few);
-    let kib = extra(16_000, "value-size = '16kb'", false)? / 16.0;
-    let element = extra(2000, "value-size = 100\nelements = 600", false)? / 600.0;
-    let handoff = extra(12_000, "value-size = 100\nelements = 80", true)?;
+    let among_few = median(5, || cycles::among_few(build, 55_000, "", FREES_INLINE))?;
+    let extra = |keys, value, setting| cycles::among_few(build, keys, value, setting).map(|nanos| nanos - among_few);
+    let kib = extra(16_000, "value-size = '16kb'", FREES_INLINE)? / 16.0;
+    let element = extra(2000, "value-size = 100\nelements = 600", FREES_INLINE)? / 600.0;
+    let handoff = extra(12_000, "value-size = 100\nelements = 80", FREES_LAZILY)?;
+    progress("scanning and defragmenting");
+    let walks = walks::measure(build)?;
     progress("a third mass expiry");
     let third = cycles::among_many(build)?;
 
     let [idle, busy] = [0, 1].map(|part| (first[part] + second[part] + third[part]) / 3.0);
     let sample = ((among_live - busy) / (KEYS_PER_STALE - 1) as f64).clamp(0.0, busy);
-    Ok(cost_file(
-        build,
-        &[
-            (Cost::Command, command),
-            (Cost::Turn, turn),
-            (Cost::SampleKey, sample),
-            (Cost::FreeKey, busy - sample),
-            // The model lets sampling fall in step with freeing.
-            (Cost::FreeKeyCached, among_few * (1.0 - sample / busy)),
-            (Cost::FreeKeyAfterSleep, idle - busy),
-            (Cost::FreeKib, kib),
-            (Cost::FreeElement, element),
-            (Cost::LazyfreeHandoff, handoff),
-            (Cost::RehashKey, rehash),
-        ],
-    ))
+    // The model lets sampling fall in step with freeing.
+    let warm = Costs::FREE
+        .with(Cost::SampleKey, sample as u64)
+        .with(Cost::FreeKey, (busy - sample) as u64)
+        .with(Cost::FreeKeyCached, (among_few * (1.0 - sample / busy)) as u64);
+    let steady_sample = warm.sample_key_among(STEADY_KEYS.next_power_of_two().ilog2());
+    let nanos = [
+        (Cost::Command, Some(command)),
+        (Cost::Turn, Some(turn)),
+        (Cost::SampleKey, Some(sample)),
+        (Cost::SampleKeyCold, Some(in_short_cycles - steady_sample.0 as f64)),
+        (Cost::EmptyBucket, walks.empty_bucket),
+        (Cost::FreeKey, Some(busy - sample)),
+        (Cost::FreeKeyCached, Some(warm[Cost::FreeKeyCached].0 as f64)),
+        (Cost::FreeKeyAfterSleep, Some(idle - busy)),
+        (Cost::FreeKib, Some(kib)),
+        (Cost::FreeElement, Some(element)),
+        (Cost::LazyfreeHandoff, Some(handoff)),
+        (Cost::RehashKey, Some(rehash)),
+        (Cost::ScanKey, Some(walks.scan_key)),
+        (Cost::DefragKey, walks.defrag_key),
+        (Cost::DefragMove, walks.defrag_move),
+    ];
+    Ok(cost_file(build, &nanos))
 }
 
-fn cost_file(build: &Build, nanos: &[(Cost, f64)]) -> String {
+fn cost_file(build: &Build, nanos: &[(Cost, Option<f64>)]) -> String {
     let mut system = sysinfo::System::new();
     system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
     let processor = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
@@ -64,7 +76,7 @@ fn cost_file(build: &Build, nanos: &[(Cost, f64)]) -> String {
     let release = env!("CARGO_PKG_VERSION");
     let mut text = format!("# Measured by ttlsim {release}, for --costs.\nformat = 1\n\n[costs]\nsource = {source}\n");
     for (name, cost) in Cost::NAMED {
-        if let Some((_, nanos)) = nanos.iter().find(|(measured, _)| *measured == cost) {
+        if let Some((_, Some(nanos))) = nanos.iter().find(|(measured, _)| *measured == cost) {
             // A difference of two measurements can fall below zero by noise.
             writeln!(text, "{name} = \"{:.0}ns\"", nanos.max(0.0)).expect("a string grows");
         }

@@ -4,7 +4,10 @@
 //! sets every deadline, so at each sample the stale keys are those that the server holds less those still alive.
 
 mod clock;
+mod cluster;
 mod commands;
+mod field_ledger;
+mod field_use;
 mod ledger;
 mod names;
 mod plan;
@@ -35,10 +38,24 @@ pub(crate) struct Recording {
     pub client_lag: Nanos,
 }
 
+/// The memory that every figure counts from.
+#[derive(Clone, Copy)]
+struct EmptyServer {
+    used_memory: Bytes,
+    rss: Bytes,
+}
+
+impl EmptyServer {
+    fn measure(connection: &mut Connection) -> Result<Self> {
+        let info = connection.info()?;
+        Ok(Self { used_memory: Bytes(info.get("used_memory")?), rss: Bytes(info.get("used_memory_rss")?) })
+    }
+}
+
 impl Plan<'_> {
     /// `progress` is told the time played so far.
     pub(crate) fn play(&self, progress: &mut dyn FnMut(Nanos)) -> Result<Recording> {
-        let mut primary = RealServer::start(self.build, &self.config())?;
+        let mut primary = RealServer::start(self.build, &(self.config() + self.cluster_config()))?;
         let mut replica = match self.workload.replication {
             Some(replication) => {
                 Some(Replica::start(self, &primary, replication.delay).map_err(|error| primary.explain(error))?)
@@ -58,19 +75,22 @@ impl Plan<'_> {
     ) -> Result<Recording> {
         let mut connection = primary.connect()?;
         connection.call(&["DEBUG", "SET-ACTIVE-EXPIRE", "0"])?;
+        if let Some(slots) = self.slots() {
+            cluster::claim_slots(&mut connection, slots)?;
+        }
         if self.evicts() {
             follow_evictions(&mut connection)?;
         }
         // The first INFO allocates buffers that stay.
         connection.info()?;
-        let empty = Bytes(connection.info()?.get("used_memory")?);
+        let empty = EmptyServer::measure(&mut connection)?;
         let mut source = self.source()?;
-        let (clock, ledger) = preload::store(self, &mut source, primary)?;
+        let (clock, ledger, fields) = preload::store(self, &mut source, primary)?;
 
         let Connection { outgoing, incoming } = connection;
         let (sent, awaited) = mpsc::channel();
         let (missed, fills) = mpsc::channel();
-        let receiver = Receiver::new(self, clock, ledger, empty, incoming, missed);
+        let receiver = Receiver::new(self, clock, (ledger, fields), empty, incoming, missed);
         let replica_failed = AtomicBool::new(false);
         std::thread::scope(|scope| {
             let receiving = scope.spawn(|| receiver.run(awaited));
@@ -87,7 +107,8 @@ impl Plan<'_> {
                     Ok(())
                 }
             };
-            let send_lag = Sender::new(self, clock, source, outgoing, sent, fills).run(empty, &mut at_sample);
+            let send_lag =
+                Sender::new(self, clock, source, outgoing, sent, fills).run(empty.used_memory, &mut at_sample);
             let received = receiving.join().expect("the receiver does not panic");
             // The receiver's error comes first: it is why the sender stopped.
             let (mut received, send_lag) = (received?, send_lag?);

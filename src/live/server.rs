@@ -6,12 +6,14 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use super::Build;
-use super::connection::{Connection, fault};
+use super::connection::{Connection, fault, parsed};
 use super::process::Process;
 use crate::error::{Error, Problem, Result, excerpt};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const PORTS_TO_TRY: u32 = 3;
+/// A node of a cluster also listens 10,000 above its own port.
+const HIGHEST_CLUSTER_PORT: u16 = u16::MAX - 10_000;
 
 /// Turns off what would fork, hold memory that is not keys, or cut a connection in the middle of a run.
 const QUIET: &str = r#"bind 127.0.0.1
@@ -43,6 +45,9 @@ impl RealServer {
         let mut tries = 0;
         loop {
             let (_, port) = listen()?;
+            if port > HIGHEST_CLUSTER_PORT && settings.contains("cluster-enabled yes") {
+                continue;
+            }
             let config = format!("port {port}\nrequirepass {password}\n{QUIET}{newer}{settings}");
             let process = Process::start(&build.path, &["server.conf"], &[("server.conf", &config)])?;
             let mut server = Self { process, build: build.clone(), port, password: password.clone() };
@@ -84,6 +89,15 @@ impl RealServer {
             lines[lines.len().saturating_sub(3)..].iter().map(|line| format!("\n  | {}", message(line))).collect();
         let fix = "check that it runs by itself with these settings, and that the machine has memory to spare";
         Problem::new(format!("{} {what}{last}", self.build), fix).at(self.build.path.display())
+    }
+}
+
+impl Build {
+    /// The quantum of its jemalloc. `None` also if the server does not start, which any other use of it will report.
+    pub(crate) fn quantum(&self) -> Option<u64> {
+        let server = self.has_jemalloc().then(|| RealServer::start(self, "").ok())??;
+        let statistics: String = parsed(server.connect().ok()?.call(&["MEMORY", "MALLOC-STATS"]).ok()?).ok()?;
+        statistics.lines().find_map(|line| line.strip_prefix("Quantum size:")?.trim().parse().ok())
     }
 }
 

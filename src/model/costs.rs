@@ -12,13 +12,15 @@ pub(crate) enum Cost {
     Turn,
     /// Looking at one key's deadline, or at one candidate for eviction, in a table of two million buckets or more.
     SampleKey,
+    /// Added for each of the first keys that a cycle samples, as far as the caches have gone cold: see [`ColdStart`].
+    SampleKeyCold,
     /// A cursor step or a random draw that finds no key.
     EmptyBucket,
     /// Unlinking and freeing a small key in a table of two million buckets or more.
     FreeKey,
     /// The same in a table of 65,536 buckets or fewer, which stays in the processor's cache.
     FreeKeyCached,
-    /// Added for each key that a cycle frees when the server has just slept long, on a machine whose caches then go cold.
+    /// Added for each key that a cycle frees, as far as the caches have gone cold.
     FreeKeyAfterSleep,
     /// Each KiB of a freed string or compact collection.
     FreeKib,
@@ -44,10 +46,11 @@ pub(crate) enum Cost {
 
 impl Cost {
     /// Each cost under its name in `[costs]`.
-    pub(crate) const NAMED: [(&str, Self); 17] = [
+    pub(crate) const NAMED: [(&str, Self); 18] = [
         ("command", Self::Command),
         ("turn", Self::Turn),
         ("sample-key", Self::SampleKey),
+        ("sample-key-cold", Self::SampleKeyCold),
         ("empty-bucket", Self::EmptyBucket),
         ("free-key", Self::FreeKey),
         ("free-key-cached", Self::FreeKeyCached),
@@ -70,6 +73,31 @@ pub(crate) struct Costs {
     steps: [Nanos; Cost::NAMED.len()],
     /// Each cycle runs up to this share faster or slower. Without it, results jump where a block of loops just fits a budget.
     pub spread: f64,
+}
+
+/// What a cycle pays for the time since the one before it, in which the processor's caches fill with other things.
+///
+/// The short cycles of a steady server are cold throughout. In a storm they follow each other closely, and stay warm.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct ColdStart {
+    /// So many more of its samples cost [`Cost::SampleKeyCold`].
+    keys: u64,
+    pub for_each_free: Nanos,
+}
+
+impl ColdStart {
+    /// The caches are half cold after this long.
+    const HALF_COLD: Nanos = Nanos::from_millis(10);
+    /// Wholly cold ones are warm again after this many samples.
+    const MOST_KEYS: u64 = 256;
+
+    /// How many of these `sampled` keys were cold.
+    #[inline]
+    pub(crate) fn take_keys(&mut self, sampled: u64) -> u64 {
+        let cold = self.keys.min(sampled);
+        self.keys -= cold;
+        cold
+    }
 }
 
 impl Costs {
@@ -103,6 +131,13 @@ impl Costs {
         self
     }
 
+    #[inline]
+    pub(crate) fn cold_start(&self, since_last_cycle: Nanos) -> ColdStart {
+        let keys = ColdStart::MOST_KEYS
+            - ColdStart::MOST_KEYS * ColdStart::HALF_COLD.0 / (since_last_cycle + ColdStart::HALF_COLD).0;
+        ColdStart { keys, for_each_free: self[Cost::FreeKeyAfterSleep] * keys / ColdStart::MOST_KEYS }
+    }
+
     /// Freeing a key in a table of 2^`bits` slots: between the two measured ends it follows the logarithm of the size.
     #[inline]
     pub(crate) fn free_key_among(&self, bits: u32) -> Nanos {
@@ -134,6 +169,15 @@ impl Index<Cost> for Costs {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn caches_go_cold_by_degrees() {
+        let costs = Costs::FREE.with(Cost::FreeKeyAfterSleep, 1000);
+        let after = |millis| costs.cold_start(Nanos::from_millis(millis));
+        assert_eq!([0, 9, 10, 11, 90].map(|millis| after(millis).for_each_free.0), [0, 476, 500, 527, 902]);
+        let mut cold = after(10);
+        assert_eq!([100, 100, 100].map(|sampled| cold.take_keys(sampled)), [100, 28, 0]);
+    }
 
     #[test]
     fn sampling_and_freeing_get_cheaper_together_as_a_table_fits_the_cache() {

@@ -9,7 +9,15 @@ use crate::error::Result;
 use crate::metrics::{Measurements, Sample, Unit, human};
 
 /// Columns of the time series that cannot be seen from outside a server.
-const UNSEEN: [&str; 4] = ["stale_bytes", "index_bytes", "lazyfree_bytes", "replica_stale_bytes"];
+const UNSEEN: [&str; 7] = [
+    "stale_bytes",
+    "index_bytes",
+    "lazyfree_bytes",
+    "replica_stale_bytes",
+    "no_ttl_bytes",
+    "table_bytes",
+    "rehash_bytes",
+];
 
 impl Validation<'_> {
     fn table(&self) -> Table {
@@ -57,6 +65,8 @@ impl Validation<'_> {
         ];
         let others = [
             chart("replica-stale-keys", "Stale keys on the replica", Unit::Count, |sample| sample.replica_stale_keys),
+            chart("stale-fields", "Hash fields stored past their deadline", Unit::Count, |it| it.stale_fields),
+            chart("resident-memory", "Resident memory above an empty server's", Unit::Bytes, |sample| sample.rss),
             chart("evicted-keys", "Keys evicted, so far", Unit::Count, |sample| Some(sample.evicted_keys)),
             chart("time-limit-hits", "Cycles that ran out of time, so far", Unit::Count, |it| Some(it.time_limit_hits)),
         ];

@@ -1,5 +1,7 @@
 //! Costs that show in the server's processor time: commands, turns of the loop, and rehashing.
 
+use std::time::Duration;
+
 use redis::cmd;
 
 use super::median;
@@ -21,13 +23,20 @@ pub(super) fn rehash(build: &Build) -> Result<f64> {
     on_server(build, "activerehashing no\n", |connection| measure_rehash(connection, full + 1))
 }
 
-fn on_server<T>(build: &Build, settings: &str, measure: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+pub(super) fn on_server<T>(
+    build: &Build,
+    settings: &str,
+    measure: impl FnOnce(&mut Connection) -> Result<T>,
+) -> Result<T> {
     let mut server = RealServer::start(build, settings)?;
     server.connect().and_then(|mut connection| measure(&mut connection)).map_err(|error| server.explain(error))
 }
 
 /// The processor time, in nanoseconds, that the server spends during `work`.
-fn processor_time(connection: &mut Connection, work: impl FnOnce(&mut Connection) -> Result<()>) -> Result<f64> {
+pub(super) fn processor_time(
+    connection: &mut Connection,
+    work: impl FnOnce(&mut Connection) -> Result<()>,
+) -> Result<f64> {
     let seconds = |connection: &mut Connection| -> Result<f64> {
         let info = connection.info()?;
         Ok(info.get::<f64>("used_cpu_sys")? + info.get::<f64>("used_cpu_user")?)
@@ -37,11 +46,12 @@ fn processor_time(connection: &mut Connection, work: impl FnOnce(&mut Connection
     Ok((seconds(connection)? - before) * 1e9)
 }
 
-/// A turn with one command against a turn with many gives the cost of each.
+/// A turn with one command against a turn with many gives the cost of a command. A turn costs most after a sleep, and
+/// a server that is not saturated sleeps before nearly every one, so that is the turn that is measured.
 fn measure_commands(connection: &mut Connection) -> Result<(f64, f64)> {
     const DEPTH: u64 = 100;
     let mut sent = 0u64;
-    let mut per_turn = |turns: u64, depth: u64| {
+    let mut per_turn = |turns: u64, depth: u64, pause: Duration| {
         let time = processor_time(connection, |connection| {
             for _ in 0..turns {
                 for _ in 0..depth {
@@ -53,14 +63,17 @@ fn measure_commands(connection: &mut Connection) -> Result<(f64, f64)> {
                     }
                 }
                 connection.finish()?;
+                std::thread::sleep(pause);
             }
             Ok(())
         });
         time.map(|time| time / turns as f64)
     };
-    let (many, one) = (median(3, || per_turn(1500, DEPTH))?, median(3, || per_turn(4000, 1))?);
+    let many = median(3, || per_turn(1500, DEPTH, Duration::ZERO))?;
+    let one = median(3, || per_turn(4000, 1, Duration::ZERO))?;
+    let after_sleep = median(3, || per_turn(400, 1, Duration::from_millis(1)))?;
     let command = (many - one) / (DEPTH - 1) as f64;
-    Ok((command, one - command))
+    Ok((command, after_sleep - command))
 }
 
 /// Each lookup makes a rehash step, so the same lookups during a rehash and after it differ by the whole rehash.

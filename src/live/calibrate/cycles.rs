@@ -1,4 +1,4 @@
-//! Costs that show in the time of the server's cycles. Each function gives nanoseconds for each key expired.
+//! Costs that show in the time of the server's cycles. Each function gives nanoseconds for each key expired or sampled.
 
 use crate::error::Result;
 use crate::live::connection::fault;
@@ -10,7 +10,10 @@ use crate::workload::Workload;
 pub(super) const KEYS_PER_STALE: u64 = 20;
 /// Enough for tables of two million buckets: the upper end of `free-key`.
 const MANY_KEYS: u64 = 1_500_000;
-const FREES_INLINE: &str = "lazyfree-lazy-expire = false";
+pub(super) const FREES_INLINE: &str = "lazyfree-lazy-expire = false";
+pub(super) const FREES_LAZILY: &str = "lazyfree-lazy-expire = true";
+/// Its tables have 2^18 buckets, nearly one for each key.
+pub(super) const STEADY_KEYS: u64 = 220_000;
 
 /// One mass expiry that begins on an idle server and goes on under traffic. Gives the cost in each part.
 pub(super) fn among_many(build: &Build) -> Result<[f64; 2]> {
@@ -22,8 +25,7 @@ pub(super) fn among_many(build: &Build) -> Result<[f64; 2]> {
 }
 
 /// A mass expiry, small enough to stay in the cache, of keys whose `value` is as in a workload file.
-pub(super) fn among_few(build: &Build, keys: u64, value: &str, lazily: bool) -> Result<f64> {
-    let setting = if lazily { "lazyfree-lazy-expire = true" } else { FREES_INLINE };
+pub(super) fn among_few(build: &Build, keys: u64, value: &str, setting: &str) -> Result<f64> {
     let duration = if value.is_empty() { "250ms" } else { "600ms" };
     nanos_per_expiry(&play(build, [duration, "20ms"], setting, &due_together(keys, value), "2000")?, keys)
 }
@@ -34,6 +36,17 @@ pub(super) fn among_live(build: &Build) -> Result<f64> {
     let family = format!("preload = {MANY_KEYS}\nttl = {{ mix = [{ttls}] }}");
     let samples = play(build, ["1500ms", "50ms"], "hz = 500\nactive-expire-effort = 10", &family, "2000")?;
     nanos_per_expiry(&samples, MANY_KEYS / KEYS_PER_STALE)
+}
+
+/// With nothing stale, each tick's cycle is one short loop on cold caches. Gives the cost of a key sampled.
+pub(super) fn in_short_cycles(build: &Build) -> Result<f64> {
+    const SAMPLED_PER_SECOND: f64 = 200.0 * 65.0;
+    let family = format!("preload = {STEADY_KEYS}\nttl = '1h'");
+    let samples = play(build, ["4s", "500ms"], "hz = 200\nactive-expire-effort = 10", &family, "1000")?;
+    let (first, last) = (&samples[1], &samples[samples.len() - 1]);
+    let millis = last.cycle_cpu_ms.zip(first.cycle_cpu_ms).map(|(last, first)| last - first);
+    let sampled = SAMPLED_PER_SECOND * (last.at - first.at).as_secs_f64();
+    Ok(millis.ok_or_else(|| fault("its INFO does not time its cycles".to_owned()))? * 1e6 / sampled)
 }
 
 fn due_together(keys: u64, value: &str) -> String {
@@ -47,7 +60,7 @@ fn play(build: &Build, [duration, every]: [&str; 2], settings: &str, family: &st
          [[keys]]\n{family}\n[[keys]]\npopulation = 100\npreload = 100\nread-rate = {reads}\n"
     );
     let workload = Workload::parse("calibration", &text, &[])?;
-    Ok(Plan::new(&workload, build, true)?.play(&mut |_| {})?.measurements.samples)
+    Ok(Plan::new(&workload, build)?.play(&mut |_| {})?.measurements.samples)
 }
 
 /// Stops once two thirds of the `keys` are gone. Soon after that the tables shrink, which is a cost of its own.

@@ -10,8 +10,10 @@ use super::clock::Clock;
 use super::names::Name;
 use crate::live::connection::Outgoing;
 use crate::model::{Collection, CollectionKind, Value};
-use crate::request::{Catalog, Condition, Expiry, FlushMode, Op, Request};
-use crate::units::Deadline;
+use crate::request::{
+    Catalog, Condition, Expiry, FieldAction, FieldId, FieldRequest, FlushMode, Op, Request, StoredField,
+};
+use crate::units::{Deadline, Nanos};
 
 const ELEMENTS_PER_COMMAND: usize = 4096;
 
@@ -33,23 +35,30 @@ impl Due {
     }
 }
 
+/// How a deadline goes out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum TimeForm {
+    Ttl,
+    Unix,
+}
+
 /// Queues the commands of one request on one key.
 pub(super) struct Commands<'a> {
     out: &'a mut Outgoing,
     plan: &'a Plan<'a>,
     clock: Clock,
     key: Vec<u8>,
-    sends_ttl: bool,
+    form: TimeForm,
 }
 
 impl<'a> Commands<'a> {
     pub(super) fn new(out: &'a mut Outgoing, plan: &'a Plan<'a>, clock: Clock, name: Name) -> Self {
-        Self { out, plan, clock, key: name.text(), sends_ttl: false }
+        Self { out, plan, clock, key: name.text(), form: TimeForm::Unix }
     }
 
     /// The first reply tells a read's hit from its miss, and the last whether a write took effect.
     pub(super) fn request(&mut self, request: &Request, catalog: &Catalog) {
-        self.sends_ttl = self.plan.slip_on_replica(request).is_some();
+        self.form = if self.plan.slip_on_replica(request).is_some() { TimeForm::Ttl } else { TimeForm::Unix };
         let (due, value) = (Due::of(request), || catalog.shapes()[request.shape.index()].value);
         match request.op {
             Op::Get | Op::RenewOrFill => self.read(due),
@@ -61,7 +70,7 @@ impl<'a> Commands<'a> {
                 self.on_key("GET")
             }
             Op::Update => self.store(value(), Due::Unchanged, Some("XX")),
-            Op::Field(_) => self.on_key("EXISTS"),
+            Op::Field(_) => self.on_field(request.at, request.field().expect("it names a field"), value()),
             Op::Delete => self.on_key("DEL"),
             Op::Unlink | Op::MoveOut => self.on_key("UNLINK"),
             Op::Expire(_) if due == Due::Unchanged => self.on_key("EXISTS"),
@@ -76,8 +85,8 @@ impl<'a> Commands<'a> {
     }
 
     /// The deadline as a TTL or as a Unix time, with the word of `[for_ttl, for_unix]` that says which.
-    fn time(&self, deadline: Deadline, as_ttl: bool, [for_ttl, for_unix]: [&'static str; 2]) -> (&'static str, i64) {
-        if as_ttl {
+    fn time(&self, deadline: Deadline, form: TimeForm, [for_ttl, for_unix]: [&'static str; 2]) -> (&'static str, i64) {
+        if form == TimeForm::Ttl {
             (for_ttl, (deadline.millis() - self.clock.now().whole_millis().0 as i64).max(1))
         } else {
             (for_unix, self.clock.unix_millis(deadline))
@@ -85,7 +94,8 @@ impl<'a> Commands<'a> {
     }
 
     fn time_option(&self, deadline: Deadline) -> (&'static str, i64) {
-        self.time(deadline, self.sends_ttl || !self.plan.build.is_at_least(6, 2), ["PX", "PXAT"])
+        let form = if self.plan.build.is_at_least(6, 2) { self.form } else { TimeForm::Ttl };
+        self.time(deadline, form, ["PX", "PXAT"])
     }
 
     /// GETEX takes only strings, and a read does not know what it will find.
@@ -114,7 +124,7 @@ impl<'a> Commands<'a> {
             Due::Unchanged => {}
             Due::To(None) => self.on_key("PERSIST"),
             Due::To(Some(deadline)) => {
-                let (name, time) = self.time(deadline, self.sends_ttl, ["PEXPIRE", "PEXPIREAT"]);
+                let (name, time) = self.time(deadline, self.form, ["PEXPIRE", "PEXPIREAT"]);
                 self.out.queue(cmd(name).arg(&self.key).arg(time).arg(flags));
             }
         }
@@ -134,6 +144,38 @@ impl<'a> Commands<'a> {
             Due::To(Some(deadline)) => set.arg(self.time_option(deadline)),
         };
         self.out.queue(set.arg(only_if));
+    }
+
+    /// The plan has let through only reads of a field, and writes of a new one.
+    fn on_field(&mut self, at: Nanos, FieldRequest { action, id, expiry }: FieldRequest, value: Value) {
+        let (name_size, value_size) = value.field_sizes().unwrap_or_default();
+        if action == FieldAction::Get {
+            return self.out.queue(cmd("HGET").arg(&self.key).arg(field_name(id, name_size)));
+        }
+        self.set_field(id, name_size, value_size);
+        expiry.deadline(at, None).into_iter().for_each(|deadline| self.retime_field(id, name_size, deadline));
+    }
+
+    fn set_field(&mut self, id: FieldId, name_size: u32, value_size: u32) {
+        self.out.queue(cmd("HSET").arg(&self.key).arg(field_name(id, name_size)).arg(vec![b'v'; value_size as usize]));
+    }
+
+    pub(super) fn retime_field(&mut self, id: FieldId, name_size: u32, deadline: Deadline) {
+        let (time, name) = (self.clock.unix_millis(deadline), field_name(id, name_size));
+        self.out.queue(cmd("HPEXPIREAT").arg(&self.key).arg(time).arg("FIELDS").arg(1).arg(name));
+    }
+
+    /// A hash of time zero. `value` may count more fields than those that are listed. All get a distant deadline or none.
+    pub(super) fn store_hash(&mut self, value: Value, fields: &[StoredField]) {
+        if let Value::Collection(hash) = value
+            && hash.elements as usize > fields.len()
+        {
+            self.store_collection(Collection { elements: hash.elements - fields.len() as u32, ..hash }, Due::Unchanged);
+        }
+        for field in fields {
+            self.set_field(field.id, field.name_size, field.value_size);
+            field.deadline.iter().for_each(|_| self.retime_field(field.id, field.name_size, Deadline::LATEST));
+        }
     }
 
     /// In a transaction, so that a refusal for lack of memory leaves the old value, as it does with SET.
@@ -156,6 +198,11 @@ impl<'a> Commands<'a> {
         self.retime(due, Condition::Always);
         self.out.queue(&cmd("EXEC"));
     }
+}
+
+/// Its first letter keeps it apart from the fields that [`add_element`] names.
+fn field_name(id: FieldId, size: u32) -> Vec<u8> {
+    [&b"."[..], &Name::new(id.0, size.saturating_sub(1)).text()].concat()
 }
 
 fn add_element(command: &mut Cmd, collection: Collection, index: u32) {

@@ -62,6 +62,11 @@ impl Ledger {
         }
         self.alive
     }
+
+    /// Those of them that have a deadline. Stale keys are counted among these, since a hash can go unseen with its last field.
+    pub(super) fn count_with_deadline(&mut self, now: Nanos) -> u64 {
+        self.count(now) - self.due.get(&Deadline::LATEST).unwrap_or(&0)
+    }
 }
 
 #[cfg(test)]
@@ -83,6 +88,7 @@ mod tests {
         assert_eq!((ledger.count(at(12)), ledger.count(at(31))), (3, 2));
         ledger.set_keeping_deadline(1, at(32));
         assert_eq!(ledger.count(at(33)), 3);
+        assert_eq!(ledger.count_with_deadline(at(33)), 1);
         ledger.flush(Some(Db(0)));
         assert_eq!((ledger.count(at(50)), ledger.count(at(51))), (1, 0));
     }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use super::cluster;
+use super::field_use::FieldUse;
 use super::names::Names;
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::import::{estimate_input_keys, source_of};
@@ -18,35 +20,48 @@ const LARGEST_KEY_AND_VALUE: Bytes = Bytes(256 << 20);
 /// A name, its line in the ledger, and their tables' slack.
 const CLIENT_BYTES_PER_NAME: u64 = 64;
 
+/// Whether the server's active cycle runs. It is off for the `lazy` strategy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cycles {
+    On,
+    Off,
+}
+
 /// A workload that has passed the checks, on the first of its servers and seeds.
 pub(crate) struct Plan<'a> {
     pub(super) workload: &'a Workload,
     pub(super) build: &'a Build,
-    /// False for the `lazy` strategy.
-    pub(super) runs_cycles: bool,
+    pub(super) cycles: Cycles,
     pub(super) names: Names,
     pub(super) has_collections: bool,
+    pub(super) has_fields: bool,
     pub(crate) end: Nanos,
     sample_every: Nanos,
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(workload: &'a Workload, build: &'a Build, runs_cycles: bool) -> Result<Self> {
+    pub(crate) fn new(workload: &'a Workload, build: &'a Build) -> Result<Self> {
         let mut plan = Self {
             workload,
             build,
-            runs_cycles,
+            cycles: Cycles::On,
             names: Names::default(),
             has_collections: false,
+            has_fields: false,
             end: Nanos::ZERO,
             sample_every: Nanos::ZERO,
         };
         plan.check_features()?;
         let estimate = workload.peak_keys(None) + estimate_input_keys(&workload.input);
         plan.check_size(workload.duration.unwrap_or_default(), workload.expected_requests() as u64, estimate as usize)?;
+        plan.names.tags = plan.slots().map(cluster::tags_for).unwrap_or_default();
         plan.read_through()?;
         plan.sample_every = workload.sample_every.unwrap_or((plan.end / 500).rounded_up());
         Ok(plan)
+    }
+
+    pub(crate) fn switch_cycles_off(&mut self) {
+        self.cycles = Cycles::Off;
     }
 
     pub(super) fn setup(&self) -> &'a ServerSetup {
@@ -55,6 +70,16 @@ impl<'a> Plan<'a> {
 
     pub(super) fn source(&self) -> Result<Box<dyn Source>> {
         Ok(source_of(self.workload, self.workload.seeds[0])?)
+    }
+
+    /// How many slots the server owns, in cluster mode.
+    pub(super) fn slots(&self) -> Option<u64> {
+        self.setup().settings.cluster_enabled.then(|| cluster::slots_of_one(self.workload.shards))
+    }
+
+    /// For the primary alone: a replica follows it from outside the cluster.
+    pub(super) fn cluster_config(&self) -> &'static str {
+        if self.slots().is_some() { cluster::CONFIG } else { "" }
     }
 
     pub(super) fn evicts(&self) -> bool {
@@ -85,13 +110,15 @@ impl<'a> Plan<'a> {
             let value = match (name.as_str(), parse_count(given, 0..=u64::MAX), parse_switch(given)) {
                 // The real limit is set at time zero. Any limit before then stops the sharing of integers, as it will.
                 ("maxmemory", ..) => settings.maxmemory.map_or(0, |_| 1u64 << 60).to_string(),
+                ("active-defrag-ignore-bytes", ..) => settings.defrag.ignore_bytes.0.to_string(),
                 (_, Ok(count), _) => count.to_string(),
                 (.., Ok(on)) => if on { "yes" } else { "no" }.to_owned(),
                 _ => given.trim().to_lowercase().replace('_', "-"),
             };
             format!("{name} {value}\n")
         };
-        let given = self.workload.given_settings.iter().filter(|(name, _)| Settings::exists_in(model, name));
+        let is_passed_on = |name: &str| name != "cluster-enabled" && Settings::exists_in(model, name);
+        let given = self.workload.given_settings.iter().filter(|(name, _)| is_passed_on(name));
         // One connection stands for all of them, so it gets the rate of cron that they would have caused.
         let hz = settings.effective_hz(self.workload.clients.connections);
         given.map(line).chain([format!("hz {hz}\n")]).collect()
@@ -160,10 +187,12 @@ impl<'a> Plan<'a> {
     fn read_through(&mut self) -> Result<()> {
         let mut source = self.source()?;
         let (mut stored, mut requests, mut count) = (Vec::new(), Vec::new(), 0);
+        let mut field_use = FieldUse::default();
         loop {
             source.next_stored(&mut stored)?;
             let shapes = source.catalog().shapes();
             stored.iter().try_for_each(|key| self.name(key.key, shapes[key.shape.index()]))?;
+            field_use.note_stored(&stored, source.stored_fields(), source.catalog());
             self.check_size(Nanos::ZERO, 0, self.names.len())?;
             if stored.is_empty() {
                 break;
@@ -177,11 +206,18 @@ impl<'a> Plan<'a> {
             for request in requests.iter().filter(|request| stores(request.op)) {
                 self.name(request.key(), shapes[request.shape.index()])?;
             }
+            requests.iter().for_each(|request| field_use.note_request(request, source.catalog()));
             count += requests.len() as u64;
             self.check_size(last.at, count, self.names.len())?;
         }
         self.end = self.workload.duration.unwrap_or_else(|| source.end());
-        self.check_size(self.end, count, self.names.len())
+        self.check_size(self.end, count, self.names.len())?;
+        self.has_fields = field_use.has_fields();
+        if self.has_fields && self.evicts() {
+            let what = "eviction takes hashes whole, and then a real server's stale fields cannot be counted";
+            return Err(self.refusal(what, "remove `maxmemory`"));
+        }
+        field_use.check().map_err(|problem| problem.at(&self.workload.name))
     }
 
     fn name(&mut self, key: Key, shape: Shape) -> Result<()> {

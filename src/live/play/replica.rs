@@ -39,7 +39,7 @@ impl Replica {
         Ok(Self { server, delay, relay_delay })
     }
 
-    /// How many keys it holds at each sample. Gives up when `stop` is disconnected.
+    /// How many keys with a deadline it holds at each sample. Gives up when `stop` is disconnected.
     pub(super) fn poll_keys(&self, plan: &Plan, clock: Clock, stop: &mpsc::Receiver<()>) -> Result<Vec<u64>> {
         self.relay_delay.get_or_init(|| self.delay.into());
         let mut connection = self.server.connect()?;
@@ -47,7 +47,7 @@ impl Replica {
             plan.sample_times().take_while(|&at| stop.recv_timeout(clock.until(at)) == Err(RecvTimeoutError::Timeout));
         times
             .map(|_| match connection.info()? {
-                info if info.get::<String>("master_link_status")? == "up" => Ok(info.keyspace_total("keys")),
+                info if info.get::<String>("master_link_status")? == "up" => Ok(info.keyspace_total("expires")),
                 _ => Err(fault("the replica lost its primary".to_owned())),
             })
             .collect()

@@ -7,7 +7,8 @@ use redis::{Cmd, cmd};
 use super::Plan;
 use super::clock::Clock;
 use super::commands::Commands;
-use super::receiver::{Awaited, Sent};
+use super::plan::Cycles;
+use super::receiver::{Awaited, Origin, Sent};
 use crate::error::{Problem, Result};
 use crate::live::connection::{Outgoing, fault};
 use crate::metrics::TimeHistogram;
@@ -55,7 +56,7 @@ impl<'a> Sender<'a> {
     /// Returns how late each step was sent. `empty` is the server's memory with no keys.
     pub(super) fn run(mut self, empty: Bytes, at_sample: AtSample) -> Result<TimeHistogram> {
         self.wait_until(Nanos::ZERO)?;
-        self.queue_setting(cmd("DEBUG").arg("SET-ACTIVE-EXPIRE").arg(u8::from(self.plan.runs_cycles)));
+        self.queue_setting(cmd("DEBUG").arg("SET-ACTIVE-EXPIRE").arg(u8::from(self.plan.cycles == Cycles::On)));
         if let Some(limit) = self.plan.setup().settings.maxmemory {
             self.queue_setting(cmd("CONFIG").arg("SET").arg("maxmemory").arg((empty + limit).0));
         }
@@ -96,7 +97,7 @@ impl<'a> Sender<'a> {
         }
         self.lag.record(lag);
         match step {
-            Step::Request(request) => self.queue_request(request, false),
+            Step::Request(request) => self.queue_request(request, Origin::Workload),
             Step::MarkForReplica(later) => self.unsent.push(Awaited::MarkForReplica(later)),
             Step::Sample(at) => {
                 self.outgoing.queue(&cmd("TIME"));
@@ -113,14 +114,14 @@ impl<'a> Sender<'a> {
     fn wait_until(&mut self, at: Nanos) -> Result<()> {
         loop {
             while let Ok(fill) = self.fills.try_recv() {
-                self.queue_request(fill, true);
+                self.queue_request(fill, Origin::Miss);
             }
             if self.clock.until(at).is_zero() {
                 return Ok(());
             }
             self.flush()?;
             match self.fills.recv_timeout(self.clock.until(at)) {
-                Ok(fill) => self.queue_request(fill, true),
+                Ok(fill) => self.queue_request(fill, Origin::Miss),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(fault("its replies stopped".to_owned())),
             }
@@ -136,13 +137,13 @@ impl<'a> Sender<'a> {
         self.unsent.extend((0..self.outgoing.take_count()).map(|_| Awaited::Acknowledgement));
     }
 
-    fn queue_request(&mut self, request: Request, is_fill: bool) {
+    fn queue_request(&mut self, request: Request, origin: Origin) {
         self.outgoing.select(request.db);
         self.acknowledge();
         let name = self.plan.names.get(request.key());
         Commands::new(&mut self.outgoing, self.plan, self.clock, name).request(&request, self.source.catalog());
         let (replies, at) = (self.outgoing.take_count(), self.clock.now());
-        self.unsent.push(Awaited::Request(Sent { request, serial: name.serial, replies, at, is_fill }));
+        self.unsent.push(Awaited::Request(Sent { request, serial: name.serial, replies, at, origin }));
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -17,8 +17,15 @@ pub(crate) enum Contents {
 const OF_EVERY_COMMAND: [&str; 3] = ["summary.csv", "families.csv", "report.html"];
 const RUN_PLOTS: &[&str] =
     &["memory", "stale-memory", "stale-fields", "client-latency", "cycle-latency", "time-limit-hits"];
-const VALIDATION_PLOTS: &[&str] =
-    &["stale-keys", "used-memory", "replica-stale-keys", "evicted-keys", "time-limit-hits"];
+const VALIDATION_PLOTS: &[&str] = &[
+    "stale-keys",
+    "used-memory",
+    "replica-stale-keys",
+    "stale-fields",
+    "resident-memory",
+    "evicted-keys",
+    "time-limit-hits",
+];
 
 impl Contents {
     /// The folder in which a sweep keeps a file for each run.
