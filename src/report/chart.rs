@@ -2,6 +2,7 @@
 
 mod axis;
 mod canvas;
+mod labels;
 mod layers;
 mod lettering;
 
@@ -35,6 +36,8 @@ pub(crate) struct Chart {
     pub marks: Vec<Mark>,
     /// Labelled horizontal rules, such as a time limit.
     pub levels: Vec<(f64, String)>,
+    /// The names of single points, those that matter most first.
+    pub labels: Vec<((f64, f64), String)>,
     pub heat: Option<Heat>,
 }
 
@@ -89,7 +92,18 @@ impl Chart {
     /// With nothing in it yet.
     pub(crate) fn new(name: impl Into<String>, title: impl Into<String>, x: Axis, y: Axis) -> Self {
         let (name, title, subtitle) = (name.into(), title.into(), String::new());
-        Self { name, title, subtitle, x, y, lines: Vec::new(), marks: Vec::new(), levels: Vec::new(), heat: None }
+        Self {
+            name,
+            title,
+            subtitle,
+            x,
+            y,
+            lines: Vec::new(),
+            marks: Vec::new(),
+            levels: Vec::new(),
+            labels: Vec::new(),
+            heat: None,
+        }
     }
 
     /// Whether anything in it is above zero.

@@ -91,6 +91,10 @@ impl<'a> Front<'a> {
         };
         let (x, y) = (axis(cost, |point| point.0), axis(TRADE_OFF[0], |point| point.1));
         let title = format!("Stale memory against {}", label(cost));
-        Chart { lines, ..Chart::new(format!("front-{}", cost.name()), title, x, y) }
+        let mut named: Vec<usize> = self.marked.iter().map(|&(_, index)| index).collect();
+        named.extend(self.points.iter().filter(|&&index| self.marked.iter().all(|&(_, marked)| marked != index)));
+        let label = |index: usize| Some((point(index)?, self.name(index).replace("active-expire-", "")));
+        let labels = named.into_iter().filter_map(label).collect();
+        Chart { lines, labels, ..Chart::new(format!("front-{}", cost.name()), title, x, y) }
     }
 }

@@ -78,6 +78,7 @@ impl<B: DrawingBackend> Canvas<B> {
         areas.iter().try_for_each(|area| self.line(&frame, area))?;
         self.levels(&frame, chart)?;
         lines.iter().try_for_each(|line| self.line(&frame, line))?;
+        self.labels(&frame, chart)?;
         self.area.present()
     }
 
