@@ -26,7 +26,7 @@ pub(crate) use stale::StaleTotals;
 
 use crate::model::{Clock, Costs, Model, Settings};
 use crate::request::{Catalog, KeyCounts, ShapeId, StoredKey};
-use crate::units::{Bytes, Db, Deadline, Key, Nanos};
+use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
 use ledger::Ledger;
 use position::Hasher;
 use stale::StaleTimes;
@@ -63,6 +63,11 @@ pub(crate) struct Keyspace {
     no_ttl_bytes: Bytes,
     ledger: Ledger,
     stale_times: StaleTimes,
+}
+
+/// Of one table that holds this many of a miniature's keys, with no rehash under way.
+pub(crate) fn settled_table_bytes(keys: u64, model: &Model, scale: Scale) -> Bytes {
+    Bytes(table::Table::holding(keys * scale.factor(), model.table).bytes(model.table.layout).0 / scale.factor())
 }
 
 impl Keyspace {

@@ -6,12 +6,16 @@ mod estimate;
 mod generate;
 mod load;
 mod schema;
+mod shift;
+mod shrink;
 
 pub(crate) use builtin::BUILT_IN;
 pub(crate) use document::{Override, family_path, quoted_name, split_assignment};
+pub(crate) use estimate::Holding;
 pub(crate) use generate::Generator;
 pub use schema::Workload;
 pub(crate) use schema::{
-    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, Preload, Replication, ServerSetup, TraceFormat,
-    WantedScale,
+    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, Preload, Purpose, Rate, Replication, ServerSetup,
+    TraceFormat, WantedScale, WarmUp,
 };
+pub(crate) use shrink::Shrink;

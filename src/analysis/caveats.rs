@@ -10,11 +10,11 @@ pub(crate) fn warnings(rows: &[Row]) -> Vec<String> {
         _ if count == rows.len() => String::new(),
         _ => format!(" ({count} of {} runs)", rows.len()),
     };
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(super::scaled::scale_warning(rows));
     let unsettled: Vec<&Unsettled> = rows.iter().filter_map(|row| row.unsettled.as_ref()).collect();
-    if let Some(Unsettled { why, suggested }) = unsettled.iter().max_by_key(|found| found.suggested) {
+    if let Some(longest) = unsettled.iter().max_by_key(|found| found.suggested) {
         let among = among(unsettled.len());
-        warnings.push(format!("the run has not settled{among}: {why}. Try --duration {suggested}"));
+        warnings.push(format!("the run has not settled{among}: {}. Try {}", longest.why, longest.flags()));
     }
     let overloaded: Vec<&Row> = rows.iter().filter(|row| row.summary.flag(Metric::Overloaded)).collect();
     if let Some(first) = overloaded.first() {

@@ -31,10 +31,13 @@ pub(crate) struct Row {
     /// `None` from releases before 0.2.
     #[serde(default)]
     pub evidence: Option<Evidence>,
+    #[serde(default)]
+    pub scale_errors: Figures,
 }
 
 impl Row {
     pub(crate) fn of(workload: &Workload, run: &Measurements) -> Self {
+        let workload = &*workload.warmed_up_for(run.warm_up);
         let measured = &run.samples[run.samples.partition_point(|sample| sample.at < workload.warm_up)..];
         let end = run.samples.last().map_or(Nanos::ZERO, |last| last.at);
         let is_paused = |sample: &Sample| workload.events.iter().any(|event| pauses_at(event, sample.at, end));
@@ -45,12 +48,13 @@ impl Row {
             seed: run.seed,
             summary: run.summary.clone(),
             families: run.families.clone(),
-            stale_share_at_limit: stale_share_at_limit(measured, Nanos::from_secs(1) / workload.servers[0].settings.hz),
+            stale_share_at_limit: stale_share_at_limit(measured, Nanos::from_secs(1) / workload.server().settings.hz),
             stale_share_in_pause: stale_share_where(measured, |pair| is_paused(&pair[1])),
             ends_in_pause: run.samples.last().is_some_and(is_paused),
-            unsettled: Unsettled::find(workload, &run.summary, measured),
+            unsettled: Unsettled::find(workload, run, measured),
             notes: [workload_notes(workload), run.notes.clone(), blind_spots(workload, run, measured)].concat(),
             doubts: run.doubts.iter().cloned().chain(unmet_deadlines(workload, end)).collect(),
+            scale_errors: run.scale_errors.clone(),
             evidence: Some(Evidence {
                 setup: Setup::of(workload, &run.model, end),
                 trends: Trends::of(&run.samples, measured),

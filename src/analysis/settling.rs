@@ -1,46 +1,161 @@
-//! Has a run reached its steady state?
+//! Has a run reached its steady state, and if not, when would it?
 
 use serde::{Deserialize, Serialize};
 
-use crate::metrics::{Doubt, Figures, Metric, Sample};
+use crate::metrics::{Doubt, Figures, Measurements, Metric, Sample, Unit, human};
 use crate::units::Nanos;
 use crate::workload::{Preload, Workload};
+
+/// A look ahead is judged in blocks of this many samples, each a whole number of periods long.
+pub(crate) const BLOCK_SAMPLES: usize = 24;
+
+/// Differences in stale keys of less than this share of memory change no answer.
+const NEGLIGIBLE_SHARE: f64 = 0.002;
 
 /// A run that ended before it reached its steady state.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unsettled {
     pub why: String,
     pub suggested: Nanos,
+    /// What to leave out of the `suggested` duration.
+    #[serde(default)]
+    pub warm_up: Option<Nanos>,
+    /// What the figures settle at under the real cycle, by a coarse miniature.
+    #[serde(default)]
+    pub settled: Option<Figures>,
 }
 
 impl Unsettled {
     pub(super) fn doubt(&self) -> Doubt {
-        Doubt::new(format!("the run has not settled: {}", self.why), format!("try `--duration {}`", self.suggested))
+        Doubt::new(format!("the run has not settled: {}", self.why), format!("try `{}`", self.flags()))
+    }
+
+    /// Those that make a run settle.
+    pub(crate) fn flags(&self) -> String {
+        let warm_up = self.warm_up.map(|time| format!(" --set warm-up={time}"));
+        format!("--duration {}{}", self.suggested, warm_up.unwrap_or_default())
     }
 
     /// `samples` are those after the warm-up.
-    pub(super) fn find(workload: &Workload, summary: &Figures, samples: &[Sample]) -> Option<Self> {
-        if summary.flag(Metric::Overloaded) {
+    pub(super) fn find(workload: &Workload, run: &Measurements, samples: &[Sample]) -> Option<Self> {
+        if run.summary.flag(Metric::Overloaded) || workload.has_found_warm_up() {
             return None;
         }
         let duration = workload.duration.or(samples.last().map(|sample| sample.at))?;
+        match run.outlook.as_deref().and_then(|outlook| Some((outlook, settling_time(outlook)?))) {
+            Some((outlook, settles_at)) => Self::by_outlook(workload, duration, outlook, settles_at),
+            None => Self::by_signs(workload, duration, &run.summary, samples),
+        }
+    }
+
+    /// A run is too short if it ends while less is stale or stored than will be, or before memory has filled.
+    fn by_outlook(workload: &Workload, duration: Nanos, outlook: &Measurements, settles_at: Nanos) -> Option<Self> {
+        const SHORTFALL: f64 = 0.85;
+        let period = workload.period().unwrap_or_default();
+        if duration >= settles_at + (settles_at / 2).max(period) {
+            return None;
+        }
+        let settled = |metric| outlook.summary.get(metric).unwrap_or(0.0);
+        let late = |value| mean_between(&outlook.samples, (workload.warm_up + duration) / 2, duration, value);
+        let (stale, memory) = (settled(Metric::StaleBytesMean), settled(Metric::UsedMemoryMean));
+        let (middle, end) = (outlook.samples[outlook.samples.len() / 2].at, outlook.samples.last()?.at);
+        let with_deadline: fn(&Sample) -> u64 = |sample| sample.keys_with_deadline;
+        let evicted_by_end = mean_between(&outlook.samples, duration, duration, |sample| sample.evicted_keys);
+        let is_short = late(|sample| sample.stale_bytes) < SHORTFALL * stale - NEGLIGIBLE_SHARE * memory
+            || late(with_deadline) < SHORTFALL * mean_between(&outlook.samples, middle, end, with_deadline)
+            || settled(Metric::EvictedKeys) > 0.0 && evicted_by_end == 0.0;
+        if !is_short {
+            return None;
+        }
+        let whole =
+            |time: Nanos| workload.period().map_or(time.rounded_up(), |period| period * time.0.div_ceil(period.0));
+        let warm_up = whole(settles_at).max(workload.warm_up);
+        let full = [
+            (Metric::EvictedKeys, ", with keys being evicted"),
+            (Metric::WritesRefused, ", with writes being refused"),
+        ];
+        let when = match workload.period() {
+            Some(period) if settles_at == Nanos::ZERO => format!("over a whole period of {period}"),
+            _ => format!("after about {}", human(Unit::Seconds, settles_at.as_secs_f64())),
+        };
+        let why = format!(
+            "it lasts {duration}, and a miniature that looks ahead settles {when} at {} of stale keys in {} of memory{}",
+            human(Unit::Bytes, stale),
+            human(Unit::Bytes, memory),
+            full.iter().find(|&&(metric, _)| settled(metric) > 0.0).map_or("", |(_, text)| text),
+        );
+        let suggested = whole((settles_at * 4).max(warm_up + (warm_up / 2).max(period))).min(Nanos::LONGEST);
+        Some(Self {
+            why,
+            suggested,
+            warm_up: Some(warm_up).filter(|&time| time > workload.warm_up),
+            settled: Some(outlook.summary.clone()),
+        })
+    }
+
+    /// Where no miniature could look ahead, as for a trace.
+    fn by_signs(workload: &Workload, duration: Nanos, summary: &Figures, samples: &[Sample]) -> Option<Self> {
         let thrice = |time: Nanos| (time.min(Nanos::LONGEST) * 3).rounded_up().min(Nanos::LONGEST);
-        let from_empty = workload
-            .families
-            .iter()
-            .filter(|family| family.is_written() && matches!(family.preload, Preload::Fresh(_)));
-        let longest = from_empty.filter_map(|family| Some((family.ttl.longest()?, family))).max_by_key(|&(ttl, _)| ttl);
-        if let Some((ttl, family)) = longest.filter(|&(ttl, _)| ttl >= duration) {
-            let can_be_steady = family.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative());
+        let unsettled = |why, time| Self { why, suggested: thrice(time), warm_up: None, settled: None };
+        // Keys that are evicted do not wait for their TTL.
+        let evicts = summary.get(Metric::EvictedKeys) > Some(0.0);
+        let from_empty =
+            workload.families.iter().filter(|it| !evicts && it.is_written() && matches!(it.preload, Preload::Fresh(_)));
+        let ttls =
+            from_empty.flat_map(|family| family.ttls().filter_map(move |ttl| Some((ttl.longest()?, ttl, family))));
+        if let Some((longest, ttl, family)) = ttls.max_by_key(|&(longest, ..)| longest).filter(|it| it.0 >= duration) {
+            let can_be_steady = ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative());
             let hint = if can_be_steady { " (`preload = \"steady\"` starts it settled)" } else { "" };
-            let why = format!("it lasts {duration}, but `{}` writes TTLs of up to {ttl}{hint}", family.name);
-            return Some(Self { why, suggested: thrice(ttl) });
+            let why = format!("it lasts {duration}, but `{}` writes TTLs of up to {longest}{hint}", family.name);
+            return Some(unsettled(why, longest));
         }
         // With nothing in the background, climbing without bound is the result.
         let reclaims = [Metric::SlowCycles, Metric::ExpiredActive].iter().any(|&work| summary.get(work) > Some(0.0));
-        (reclaims && still_climbs(samples))
-            .then(|| Self { why: "stale keys still climb at the end".to_owned(), suggested: thrice(duration) })
+        (reclaims && still_climbs(samples)).then(|| unsettled("stale keys still climb at the end".to_owned(), duration))
     }
+}
+
+/// When the means of blocks come close to those of the last half, and stay so. `None` if that half still drifts.
+pub(crate) fn settling_time(outlook: &Measurements) -> Option<Nanos> {
+    const TOLERANCE: f64 = 0.05;
+    let samples = &outlook.samples;
+    let last = samples.last()?;
+    let fields = samples.iter().filter_map(|sample| sample.fields).max().unwrap_or(0);
+    let signals: [(fn(&Sample) -> u64, u64); 3] = [
+        (|sample| sample.stale_bytes, last.used_memory),
+        (|sample| sample.keys_with_deadline, last.keys),
+        (|sample| sample.stale_fields.unwrap_or(0), fields),
+    ];
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+    let mut first_settled = 0;
+    for (value, whole) in signals {
+        let values: Vec<f64> = samples.iter().map(|sample| value(sample) as f64).collect();
+        let blocks: Vec<f64> = values.chunks_exact(BLOCK_SAMPLES).map(mean).collect();
+        let late = &blocks[blocks.len() / 2..];
+        let (level, (earlier, later)) = (mean(late), late.split_at(late.len() / 2));
+        // By second differences, which a steady drift does not raise.
+        let bends: Vec<f64> = late.windows(3).map(|three| (three[0] - 2.0 * three[1] + three[2]).abs()).collect();
+        let noise = if bends.is_empty() { 0.0 } else { mean(&bends) / 2.0 };
+        let slack = TOLERANCE * level + NEGLIGIBLE_SHARE * whole as f64 / 2.0;
+        if (mean(earlier) - mean(later)).abs() > slack + noise {
+            return None;
+        }
+        let is_off = |block: &f64| (block - level).abs() > slack + 4.0 * noise;
+        first_settled = first_settled.max(blocks[..blocks.len() / 2].iter().rposition(is_off).map_or(0, |off| off + 1));
+    }
+    Some(samples[first_settled * BLOCK_SAMPLES].at)
+}
+
+/// Of the straight lines between samples, which may be much further apart than `from` and `to`.
+fn mean_between(samples: &[Sample], from: Nanos, to: Nanos, value: fn(&Sample) -> u64) -> f64 {
+    const POINTS: u64 = 500;
+    let value_at = |at: Nanos| {
+        let after = samples.partition_point(|sample| sample.at <= at).min(samples.len() - 1);
+        let (low, high) = (&samples[after - 1], &samples[after]);
+        let share = ((at - low.at).as_secs_f64() / (high.at - low.at).as_secs_f64()).min(1.0);
+        value(low) as f64 * (1.0 - share) + value(high) as f64 * share
+    };
+    (0..POINTS).map(|point| value_at(from + (to - from) / POINTS * point)).sum::<f64>() / POINTS as f64
 }
 
 /// Whether each of the last two quarters holds clearly more than the one before, and the end has not fallen back.

@@ -1,16 +1,15 @@
 //! Results go to standard output, all else to standard error, and neither panics when its reader has gone.
 
+mod progress;
+
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Error, Result};
-use crate::experiment::Progress;
-use crate::metrics::{Unit, human};
 use crate::report::{self, Findings, OutputFolder, prose};
-use crate::units::Nanos;
+use progress::Meter;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -64,23 +63,6 @@ pub(super) fn exit_cleanly_on_signal() {
     });
 }
 
-/// Shown only on a terminal.
-pub(super) fn progress_bar() -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{bar:40} {percent:>3}%  {eta} left  {msg}").expect("the template is valid");
-    ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
-}
-
-impl Progress for ProgressBar {
-    fn expect(&self, steps: u64) {
-        self.inc_length(steps);
-    }
-
-    fn advance(&self, steps: u64) {
-        self.inc(steps);
-    }
-
-    fn reach(&self, time: Nanos) {
-        self.set_message(format!("{} simulated", human(Unit::Seconds, time.as_secs_f64())));
-    }
+pub(super) fn progress_bar() -> Meter {
+    Meter::new()
 }

@@ -5,26 +5,35 @@ mod free_memory;
 pub(super) use free_memory::free_memory;
 
 use super::Run;
+use super::scaling::{MOST_WINDOW_KEYS, scale_of, shrink_of};
 use crate::error::{Problem, Result};
-use crate::expiry::StrategyKind;
 use crate::import::estimate_input_keys;
+use crate::metrics::Role;
 use crate::model::Pick;
-use crate::units::Bytes;
+use crate::units::{Bytes, Scale};
+
+const PER_KEY: f64 = 32.0;
 
 /// The run's estimated memory, if that much is `free`.
 pub(super) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
-    let bytes = host_bytes(run);
+    let bytes = match scale_of(run.workload) {
+        Scale::EXACT => host_bytes(run),
+        scale => {
+            let small = run.workload.miniature(shrink_of(run.workload, scale));
+            let window = run.workload.peak_keys(Some(1.0)) + estimate_input_keys(&run.workload.input);
+            host_bytes(run.of(&small)) + Bytes((window.min(MOST_WINDOW_KEYS as f64) * PER_KEY) as u64)
+        }
+    };
     if bytes <= free {
         return Ok(bytes);
     }
     let what = format!("the `{}` run needs about {bytes} of memory, and {free} is free", run.strategy.name);
-    let fix = "set `shards` to simulate one primary of a cluster, or use fewer keys or a shorter duration";
+    let fix = "simulate a miniature with --scale, such as --scale 64, or use fewer keys or a shorter duration";
     Err(Problem::new(what, fix).at(&run.workload.name))
 }
 
 /// About how much of this machine's memory a run takes at its peak.
 fn host_bytes(run: Run) -> Bytes {
-    const PER_KEY: f64 = 32.0;
     const PER_KEY_IN_INDEX: f64 = 48.0;
     const PER_KEY_FOR_EVICTION: f64 = 24.0;
     const PER_CHANGE_IN_FLIGHT: f64 = 96.0;
@@ -35,15 +44,14 @@ fn host_bytes(run: Run) -> Bytes {
     const SMALLEST_KEY: f64 = 48.0;
 
     let Run { workload, setup, strategy, .. } = run;
+    let input_keys = estimate_input_keys(&workload.input) / workload.shrunk_by.as_f64();
     let instance = strategy.make();
     // Under heavy churn, random sampling leaves over half of the keys stale, and a cursor up to a third.
     let stored_per_live = if setup.model.cycle.pick == Pick::Random { 2.5 } else { 1.5 };
-    let mut keys = workload.peak_keys((strategy.name != StrategyKind::LAZY).then_some(stored_per_live))
-        + estimate_input_keys(&workload.input);
+    let mut keys = workload.peak_keys((strategy.role != Role::LazyOnly).then_some(stored_per_live)) + input_keys;
     let mut per_key = PER_KEY + if instance.index().is_some() { PER_KEY_IN_INDEX } else { 0.0 };
     if let Some(limit) = setup.settings.maxmemory {
-        keys =
-            keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + estimate_input_keys(&workload.input));
+        keys = keys.min(limit.0 as f64 / SMALLEST_KEY + workload.preloaded_keys() + input_keys);
         per_key += PER_KEY_FOR_EVICTION;
     }
     let duration = workload.duration.unwrap_or_default();

@@ -1,15 +1,18 @@
 //! Makes runs on every core, within this machine's memory.
 
-use std::sync::{Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::time::Duration;
 
 use rayon::prelude::*;
 
 use super::admission::{admit, free_memory};
+use super::look_ahead::{outlook, warmed_up};
+use super::scaling::{SECONDS_A_REQUEST, scale_of, work_of};
 use super::{Run, simulate_together};
 use crate::error::{Problem, Result};
 use crate::import::is_pipe;
 use crate::metrics::Measurements;
-use crate::units::{Bytes, Nanos};
+use crate::units::{Bytes, Nanos, Scale};
 use crate::workload::Workload;
 
 /// Progress counts this many steps for each run.
@@ -17,6 +20,8 @@ const STEPS: u64 = 1000;
 
 /// Told how much work there is, and how much is done.
 pub(crate) trait Progress: Sync {
+    /// Before runs start. The time is that of a usual machine.
+    fn announce(&self, runs: usize, scale: Scale, expected: Duration);
     fn expect(&self, steps: u64);
     fn advance(&self, steps: u64);
     /// For a trace, whose end is not known ahead.
@@ -69,7 +74,23 @@ impl<'a> Executor<'a> {
         runs: &[Run],
         keep: impl Fn(usize, Measurements) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        let mut workloads: Vec<&Workload> = runs.iter().map(|run| run.workload).collect();
+        workloads.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        let warmed: Vec<_> = self.install(|| workloads.par_iter().map(|&it| warmed_up(it)).collect::<Result<_>>())?;
+        let of_each = runs.chunk_by(|a, b| std::ptr::eq(a.workload, b.workload)).zip(&warmed);
+        let runs: &Vec<Run> = &of_each.flat_map(|(runs, workload)| runs.iter().map(|run| run.of(workload))).collect();
+
         let passes = self.group(runs)?;
+        self.announce(runs);
+        // Neighbours with one workload and one model share a look ahead.
+        let sharers = runs.chunk_by(|a, b| std::ptr::eq(a.setup, b.setup));
+        let outlooks: Vec<_> =
+            sharers.flat_map(|runs| std::iter::repeat_n(Arc::new(OnceLock::new()), runs.len())).collect();
+        let keep = |index: usize, mut measured: Measurements| {
+            let Run { workload, setup, .. } = runs[index];
+            measured.outlook.clone_from(outlooks[index].get_or_init(|| outlook(workload, setup).map(Arc::new)));
+            keep(index, measured)
+        };
         let budget = Budget { free: Mutex::new(self.memory), returned: Condvar::new() };
         let make = |pass: &Pass| -> Result<Vec<(usize, T)>> {
             let _reserved = budget.reserve(pass.bytes);
@@ -80,6 +101,16 @@ impl<'a> Executor<'a> {
         let mut kept: Vec<_> = kept.into_iter().flatten().collect();
         kept.sort_by_key(|(index, _)| *index);
         Ok(kept.into_iter().map(|(_, kept)| kept).collect())
+    }
+
+    fn announce(&self, runs: &[Run]) {
+        let alike = runs.chunk_by(|a, b| std::ptr::eq(a.workload, b.workload));
+        let work: f64 = alike.map(|runs| work_of(runs[0].workload) * runs.len() as f64).sum();
+        if let Some(first) = runs.first() {
+            let rounds = runs.len().div_ceil(self.threads()) as f64;
+            let expected = Duration::from_secs_f64(work / runs.len() as f64 * rounds * SECONDS_A_REQUEST);
+            self.progress.announce(runs.len(), scale_of(first.workload), expected);
+        }
     }
 
     fn simulate(&self, runs: &[Run]) -> Result<Vec<Measurements>> {

@@ -14,6 +14,15 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    /// The same strategy, seed and model on a workload that was derived from its own.
+    pub(super) fn of<'b>(self, workload: &'b Workload) -> Run<'b>
+    where
+        'a: 'b,
+    {
+        let setup = workload.servers.iter().find(|setup| setup.model == self.setup.model);
+        Run { workload, setup: setup.expect("a derived workload keeps the run's model"), ..self }
+    }
+
     /// Every model, strategy and seed of a workload; seeds vary fastest.
     pub(crate) fn all(workload: &'a Workload, strategies: &'a [StrategyKind]) -> impl Iterator<Item = Self> {
         workload.servers.iter().flat_map(move |setup| {

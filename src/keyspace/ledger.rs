@@ -2,6 +2,8 @@
 
 use crate::units::{Bytes, Deadline, Nanos};
 
+const MILLISECOND: i64 = Nanos::from_millis(1).0 as i64;
+
 /// Wraps, since a ledger's entry may be a debt.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Stock {
@@ -19,9 +21,10 @@ impl Stock {
 
 #[derive(Debug, Clone)]
 pub(super) struct Ledger {
-    /// A deadline in this millisecond is the earliest that the first sample does not find stale.
-    first_millis: i64,
-    every_millis: u64,
+    /// Added to a deadline's own instant, it gives a time whose quotient by `every` is the first sample to find the key stale.
+    offset: i64,
+    /// In nanoseconds: a miniature's samples lie no whole number of milliseconds apart.
+    every: u64,
     /// The change from each sample to the next. The last entry takes all that lies beyond.
     changes: Vec<Stock>,
     next: usize,
@@ -37,8 +40,8 @@ impl Default for Ledger {
 impl Ledger {
     pub(super) fn new(first: Nanos, every: Nanos, count: usize) -> Self {
         Self {
-            first_millis: first.whole_millis().0 as i64,
-            every_millis: every.whole_millis().0,
+            offset: MILLISECOND + every.0 as i64 - 1 - first.0 as i64,
+            every: every.0,
             changes: vec![Stock::default(); count + 1],
             next: 0,
             stale: Stock::default(),
@@ -48,8 +51,8 @@ impl Ledger {
     /// A key that earlier samples found stale is corrected at the next one.
     #[inline]
     fn entry(&mut self, deadline: Deadline) -> &mut Stock {
-        let alive_for = (deadline.millis() - self.first_millis + self.every_millis as i64).max(0) as u64;
-        let sample = ((alive_for / self.every_millis) as usize).max(self.next).min(self.changes.len() - 1);
+        let alive_for = (deadline.millis() * MILLISECOND + self.offset).max(0) as u64;
+        let sample = ((alive_for / self.every) as usize).max(self.next).min(self.changes.len() - 1);
         &mut self.changes[sample]
     }
 

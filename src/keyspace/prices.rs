@@ -20,7 +20,7 @@ pub(crate) struct Price {
 }
 
 impl Price {
-    pub(super) fn of(shape: Shape, model: &Model, shares_integers: bool, costs: &Costs) -> Self {
+    pub(crate) fn of(shape: Shape, model: &Model, shares_integers: bool, costs: &Costs) -> Self {
         let footprint = model.footprint(shape.key_size, shape.value, shares_integers);
         Self {
             with_deadline: footprint.with_deadline,
@@ -37,7 +37,7 @@ impl Price {
     }
 
     #[inline]
-    pub(super) fn bytes(&self, deadline: Option<Deadline>) -> Bytes {
+    pub(crate) fn bytes(&self, deadline: Option<Deadline>) -> Bytes {
         if deadline.is_some() { self.with_deadline } else { self.without_deadline }
     }
 }

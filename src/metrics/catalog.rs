@@ -178,6 +178,10 @@ impl Figures {
         }
     }
 
+    pub(crate) fn unset(&mut self, metric: Metric) {
+        self.0.remove(&metric);
+    }
+
     pub(crate) fn set_count(&mut self, metric: Metric, count: u64) {
         self.set(metric, count as f64);
     }

@@ -1,5 +1,7 @@
 //! Everything that one run measured.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Doubt, Figures, Metric, Sample, TimeHistogram};
@@ -24,6 +26,12 @@ pub struct Measurements {
     pub(crate) notes: Vec<String>,
     pub(crate) doubts: Vec<Doubt>,
     pub(crate) books: Books,
+    /// The workload's, or what `warm-up = "auto"` came to.
+    pub(crate) warm_up: Nanos,
+    /// In a scaled run: the estimated error of some figures, as a share of each.
+    pub(crate) scale_errors: Figures,
+    /// For a run that may be too short: a miniature of its workload under the real cycle, played far past its end.
+    pub(crate) outlook: Option<Arc<Self>>,
 }
 
 impl Measurements {

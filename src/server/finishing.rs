@@ -3,11 +3,22 @@
 use super::Server;
 use super::recorder::Closing;
 use super::serving::Origin;
+use crate::keyspace::Target;
 use crate::metrics::{CycleTimes, FamilyFigures, Measurements, Metric};
-use crate::request::Catalog;
-use crate::units::Nanos;
+use crate::request::{Catalog, StoredKey};
+use crate::units::{Db, Nanos};
 
 impl Server {
+    /// Runs on to `time`, and lists the keys that it then holds.
+    pub(crate) fn keys_at(&mut self, time: Nanos) -> Vec<StoredKey> {
+        self.run_timers_until(time);
+        let keyspace = &self.store.keyspace;
+        let of_database =
+            |&db: &Db| keyspace.database(db).positions().into_iter().map(move |position| Target { db, position });
+        let entries = keyspace.in_use().iter().flat_map(of_database).filter_map(|target| keyspace.peek(target));
+        entries.map(|it| StoredKey { key: keyspace.key(it.target), shape: it.shape, deadline: it.deadline }).collect()
+    }
+
     /// Runs on to `end`, unless the workload has a duration of its own, and gives the results.
     pub(crate) fn finish(mut self, end: Nanos, catalog: &Catalog) -> Measurements {
         self.learn(catalog);

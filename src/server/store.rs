@@ -24,7 +24,7 @@ use crate::metrics::Books;
 use crate::model::{Clock, Cost, CycleLimits, Model, Ranking, Settings};
 use crate::random::Stream;
 use crate::request::{Expiry, ShapeId};
-use crate::units::{Bytes, Db, Nanos};
+use crate::units::{Bytes, Db, Nanos, Scale};
 use crate::workload::{ServerSetup, Workload};
 use freeing::BackgroundFrees;
 use listeners::Listeners;
@@ -48,6 +48,7 @@ pub(super) struct Store {
     pub index: Option<IndexCost>,
     deletes_on_access: bool,
     books: Books,
+    scale: Scale,
     seed: u64,
 }
 
@@ -78,6 +79,7 @@ impl Store {
             deletes_on_access: strategy.deletes_on_access(),
             books: Books::default(),
             settings,
+            scale: workload.shrunk_by,
             seed,
         };
         store.apply_settings();
@@ -93,7 +95,7 @@ impl Store {
         let needs_ages = |ranking| ranking == Ranking::Ttl && self.model.table.samples_chain_heads;
         let ranking = self.settings.policy.ranking().filter(|&it| self.settings.policy.tracks_use() || needs_ages(it));
         if self.usage.as_ref().map(|usage| usage.ranking) != ranking {
-            self.usage = ranking.map(|ranking| Box::new(UseTracker::new(ranking, self.seed)));
+            self.usage = ranking.map(|ranking| Box::new(UseTracker::new(ranking, self.scale, self.seed)));
             self.restart_usage();
         }
     }

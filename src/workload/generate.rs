@@ -1,6 +1,7 @@
 //! Turns a workload's families into keys and requests.
 
 mod arrivals;
+mod crowding;
 mod draws;
 mod field_preload;
 mod fields;
@@ -11,10 +12,11 @@ mod preload;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
+pub(super) use crowding::crowding;
 pub(super) use popularity::distinct_names;
-pub(super) use preload::steady_keys;
+pub(super) use preload::{Crowding, SteadyState};
 
-use super::Workload;
+use super::schema::{Family, Workload};
 use crate::error::{Problem, Result};
 use crate::request::{BATCH, Catalog, KeyCounts, Op, Request, Source, StoredField, StoredKey};
 use crate::units::{Db, FamilyId, Nanos};
@@ -45,6 +47,7 @@ impl Generator {
         let (mut preloaders, mut flows) = (VecDeque::new(), Vec::new());
         let (mut field_families, mut names_used) = (BTreeMap::new(), Vec::new());
         let placed = |problem: Problem| problem.at(&workload.name);
+        let crowding = crowding(workload, Family::is_steady);
         for family in &workload.families {
             let id = catalog.add_family(&family.name);
             let shapes = if let Some(fields) = &family.fields {
@@ -53,7 +56,7 @@ impl Generator {
                 field_families.entry(id).or_insert(of_fields).shapes.clone()
             } else {
                 let shapes = Shapes::intern(&family.shapes, id, &mut catalog).map_err(placed)?;
-                let preloader = Preloader::new(family, shapes.clone(), seed);
+                let preloader = Preloader::new(family, crowding, shapes.clone(), seed);
                 names_used.push(preloader.names());
                 preloaders.push_back(preloader);
                 shapes

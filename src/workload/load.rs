@@ -27,7 +27,13 @@ impl Workload {
 
     /// Only the result is checked, so changes may pass through states that would be refused.
     pub(crate) fn with_all(&self, changes: &[Override]) -> Result<Self> {
-        Self::changed(self.name.clone(), self.document.clone(), changes)
+        let mut changed = Self::changed(self.name.clone(), self.document.clone(), changes)?;
+        (changed.purpose, changed.is_pinned) = (self.purpose, self.is_pinned);
+        Ok(if self.is_pinned && self.has_found_warm_up() {
+            changed.warmed_up_for(self.warm_up).into_owned()
+        } else {
+            changed
+        })
     }
 
     pub(crate) fn open_with(path: &Path, changes: &[Override]) -> Result<Self> {
@@ -69,7 +75,12 @@ impl Workload {
 
     /// With `run.scale = "auto"`, unless it has a scale of its own.
     pub(crate) fn or_auto_scale(self) -> Result<Self> {
-        if self.wanted_scale.is_some() { Ok(self) } else { self.with_all(&[Override::text("run.scale", "auto", "")]) }
+        if self.wanted_scale.is_some() { Ok(self) } else { self.at_scale("auto") }
+    }
+
+    /// It keeps the notes that were added since it was read.
+    pub(crate) fn at_scale(&self, scale: &str) -> Result<Self> {
+        Ok(Self { notes: self.notes.clone(), ..self.with_all(&[Override::text("run.scale", scale, "--scale")])? })
     }
 
     /// What decides a run's result, beside its model, strategy and seed and the contents of its input files.
@@ -96,7 +107,7 @@ impl Workload {
             text("run.seeds", &self.seeds.len()),
             Override::remove("format"),
         ];
-        changes.extend(self.duration.map(|duration| text("duration", &duration)));
+        changes.extend(self.duration.filter(|_| !self.has_found_warm_up()).map(|duration| text("duration", &duration)));
         for (key, path) in [("input.trace", &self.input.trace), ("input.snapshot", &self.input.snapshot)] {
             let file = path.as_deref().filter(|&path| path != Path::new("-"));
             changes.extend(file.and_then(|path| std::path::absolute(path).ok()).map(|path| text(key, &path.display())));

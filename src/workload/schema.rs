@@ -9,14 +9,17 @@ mod input;
 mod rate;
 mod server;
 mod sizes;
+mod span;
 mod ttl;
+mod unused;
 
 pub(crate) use events::{Action, Event};
-pub(crate) use family::{Family, Preload};
+pub(crate) use family::{Family, Popularity, Preload};
 pub(crate) use field_ttls::HashFields;
 pub(crate) use input::{Input, TraceFormat};
 pub(crate) use rate::Rate;
 pub(crate) use server::{Replication, ServerSetup};
+pub(crate) use span::WarmUp;
 pub(crate) use ttl::{Lifetime, Ttl};
 
 use super::document::Node;
@@ -32,7 +35,23 @@ pub(crate) const FORMAT: u64 = 1;
 pub(crate) const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
 const DEFAULT_STRATEGIES: [&str; 3] = ["lazy", "active", "combined"];
 const DEFAULT_LATENCY_WINDOW: Nanos = Nanos::from_secs(10);
-const MOST_SAMPLES: u64 = 1_000_000;
+const KEYS: [&str; 15] = [
+    "format",
+    "duration",
+    "sample-every",
+    "warm-up",
+    "shards",
+    "server",
+    "cycle",
+    "costs",
+    "clients",
+    "replication",
+    "keys",
+    "events",
+    "input",
+    "run",
+    "doubts",
+];
 const MOST_SEEDS: u64 = 10_000;
 const MOST_RATE: f64 = 1e7;
 const MOST_REQUESTS: f64 = 1e12;
@@ -48,6 +67,7 @@ pub struct Workload {
     /// `None` only while the duration is unknown.
     pub(crate) sample_every: Option<Nanos>,
     pub(crate) warm_up: Nanos,
+    pub(crate) warm_up_kind: WarmUp,
     /// Already divided into the families' keys and rates.
     pub(crate) shards: u64,
     /// One for each model to run; never empty.
@@ -69,6 +89,9 @@ pub struct Workload {
     pub(crate) wanted_scale: Option<WantedScale>,
     /// In a miniature, how many real keys each key stands for, and how many real seconds each second.
     pub(crate) shrunk_by: Scale,
+    pub(crate) purpose: Purpose,
+    /// Whether a found warm-up outlasts changes to the workload.
+    pub(crate) is_pinned: bool,
     /// Whether to model resident memory.
     pub(crate) rss: bool,
     /// For the user, such as that a version got the nearest model.
@@ -87,6 +110,14 @@ pub(crate) struct Clients {
     pub latency_window: Nanos,
 }
 
+/// What a workload's runs are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Answer,
+    /// Only to rank settings: no run is spent on how far to trust the figures.
+    Screening,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum WantedScale {
     Auto,
@@ -102,23 +133,7 @@ pub(crate) enum Arrivals {
 impl Workload {
     pub(super) fn read(name: String, document: Node) -> Result<Self> {
         check_format(&document)?;
-        let top = document.fields(&[
-            "format",
-            "duration",
-            "sample-every",
-            "warm-up",
-            "shards",
-            "server",
-            "cycle",
-            "costs",
-            "clients",
-            "replication",
-            "keys",
-            "events",
-            "input",
-            "run",
-            "doubts",
-        ])?;
+        let top = document.fields(&KEYS)?;
         let input = Input::read(&top)?;
         let duration = top.time("duration", Nanos::from_millis(1))?.or((!input.is_given()).then_some(DEFAULT_DURATION));
         let shards = top.count("shards", 1..=16_384)?.unwrap_or(1);
@@ -129,11 +144,13 @@ impl Workload {
         let replication = Replication::read(&top)?;
         let run = top.section("run", &["strategies", "seed", "seeds", "scale", "rss"])?;
         let first_seed = run.count("seed", 0..=u64::MAX)?.unwrap_or(1);
-        let workload = Self {
+        let (warm_up, warm_up_kind) = span::read_warm_up(&top, duration)?;
+        let mut workload = Self {
             name,
             duration,
-            sample_every: read_sample_every(&top, duration)?,
-            warm_up: read_warm_up(&top, duration)?,
+            sample_every: span::read_sample_every(&top, duration)?,
+            warm_up,
+            warm_up_kind,
             shards,
             given_settings: server::given_settings(&top),
             costs_source: server::costs_source(&top),
@@ -146,6 +163,8 @@ impl Workload {
                 .collect(),
             wanted_scale: run.parse("scale", parse_scale)?,
             shrunk_by: Scale::EXACT,
+            purpose: Purpose::Answer,
+            is_pinned: false,
             rss: run.switch("rss")?,
             servers,
             replication,
@@ -155,7 +174,29 @@ impl Workload {
             document: document.clone(),
         };
         workload.check_traffic().map_err(|problem| problem.at(&document.place))?;
+        workload.check_trace(&top, &run)?;
+        workload.notes.extend(unused::notes(&top, &workload)?);
+        if shards > 1 {
+            workload.notes.push(format!(
+                "`shards` simulates one primary of {shards}, whose cycle has an easier job. It is no way to shrink a run: \
+                 use --scale for that"
+            ));
+        }
         Ok(workload)
+    }
+
+    fn check_trace(&self, top: &Fields, run: &Fields) -> Result<()> {
+        let fit = "`ttlsim fit` turns the trace into a workload that can";
+        match (self.wanted_scale, self.warm_up_kind) {
+            _ if self.input.trace.is_none() => Ok(()),
+            (Some(WantedScale::Fixed(scale)), _) if !scale.is_exact() => {
+                Err(run.fault("scale", "a trace cannot be scaled", format!("leave it out; {fit}")))
+            }
+            (_, WarmUp::Wanted) => {
+                Err(top.fault("warm-up", "a trace cannot run on until it settles", format!("give a time; {fit}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_traffic(&self) -> Result<(), Problem> {
@@ -169,10 +210,7 @@ impl Workload {
         let requests = self.expected_requests();
         if requests > MOST_REQUESTS {
             let what = format!("the run has {requests:.1e} requests, over the limit of {MOST_REQUESTS:.0e}");
-            return Err(Problem::new(
-                what,
-                "shorten `duration`, with `preload = \"steady\"` for long TTLs, or set `shards`",
-            ));
+            return Err(Problem::new(what, "shorten `duration`, with `preload = \"steady\"` for long TTLs"));
         }
         Ok(())
     }
@@ -180,6 +218,11 @@ impl Workload {
     /// The first model's setup: the one meant wherever models are not being compared.
     pub(crate) fn server(&self) -> &ServerSetup {
         &self.servers[0]
+    }
+
+    /// A copy with no model but that of `setup`.
+    pub(crate) fn only(&self, setup: &ServerSetup) -> Self {
+        Self { servers: vec![setup.clone()], ..self.clone() }
     }
 
     /// How many requests the families send in the run.
@@ -195,38 +238,6 @@ pub(super) fn check_format(document: &Node) -> Result<()> {
     match node.parse_as("format", |text| parse_count(text, 1..=u64::MAX))? {
         ..=FORMAT => Ok(()),
         format => Err(Problem::later_format(format).at(&node.place)),
-    }
-}
-
-fn read_sample_every(top: &Fields, duration: Option<Nanos>) -> Result<Option<Nanos>> {
-    let Some(every) = top.time("sample-every", Nanos::from_millis(1))? else {
-        return Ok(duration.map(|duration| (duration / 500).rounded_up()));
-    };
-    if Nanos::from(every.whole_millis()) != every {
-        return Err(top.fault(
-            "sample-every",
-            format!("{every} is not whole milliseconds"),
-            "round it, since deadlines are",
-        ));
-    }
-    match duration {
-        Some(duration) if duration.0 / every.0 > MOST_SAMPLES => {
-            let what = format!("{every} over {duration} is past the limit of {MOST_SAMPLES} samples");
-            Err(top.fault("sample-every", what, format!("use {} or more", (duration / MOST_SAMPLES).rounded_up())))
-        }
-        _ => Ok(Some(every)),
-    }
-}
-
-fn read_warm_up(top: &Fields, duration: Option<Nanos>) -> Result<Nanos> {
-    let warm_up = top.time("warm-up", Nanos::ZERO)?.unwrap_or_default();
-    match duration {
-        Some(duration) if warm_up >= duration => Err(top.fault(
-            "warm-up",
-            format!("{warm_up} leaves nothing of a {duration} run to measure"),
-            "lengthen the duration, or shorten it with --set warm-up=0s",
-        )),
-        _ => Ok(warm_up),
     }
 }
 

@@ -4,7 +4,7 @@ use super::Store;
 use crate::keyspace::{Entry, Target};
 use crate::model::{Ranking, Settings};
 use crate::random::Stream;
-use crate::units::Nanos;
+use crate::units::{Nanos, Scale};
 
 /// Where a new key's counter starts, so that it is not the first to go.
 const INITIAL_COUNT: u32 = 5;
@@ -14,15 +14,18 @@ const MOST_COUNT: u32 = 255;
 /// Under `volatile-ttl` it is the millisecond in which the key was made, which gives its place in its chain.
 pub(in crate::server) struct UseTracker {
     pub ranking: Ranking,
+    /// These clocks tick in the full server's seconds and minutes.
+    scale: Scale,
     stream: Stream,
 }
 
 impl UseTracker {
-    pub(in crate::server) fn new(ranking: Ranking, seed: u64) -> Self {
-        Self { ranking, stream: Stream::new(seed, &["primary", "lfu"]) }
+    pub(in crate::server) fn new(ranking: Ranking, scale: Scale, seed: u64) -> Self {
+        Self { ranking, scale, stream: Stream::new(seed, &["primary", "lfu"]) }
     }
 
     pub(in crate::server) fn initial(&self, now: Nanos) -> u32 {
+        let now = if self.ranking == Ranking::Ttl { now } else { self.scale.full_time(now) };
         match self.ranking {
             Ranking::Lfu => minute(now) << 8 | INITIAL_COUNT,
             Ranking::Ttl => now.whole_millis().0 as u32,
@@ -31,6 +34,7 @@ impl UseTracker {
     }
 
     fn after_use(&mut self, word: u32, now: Nanos, settings: &Settings) -> u32 {
+        let now = self.scale.full_time(now);
         match self.ranking {
             Ranking::Lfu => {}
             Ranking::Ttl => return word,
@@ -43,6 +47,7 @@ impl UseTracker {
 
     /// The higher, the sooner the key should go.
     pub(in crate::server) fn idleness(&self, word: u32, now: Nanos, settings: &Settings) -> i64 {
+        let now = self.scale.full_time(now);
         if self.ranking == Ranking::Lfu {
             MOST_COUNT - decayed_count(word, now, settings)
         } else {

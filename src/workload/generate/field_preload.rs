@@ -50,7 +50,7 @@ impl HashPreloader {
                     fields_each: Some(family.preloaded_fields() * share / (names.end - names.start) as f64),
                     names,
                 };
-                segments(population, family.zipf_exponent).into_iter().rev().map(cohort).collect()
+                segments(population, family.popularity).into_iter().rev().map(cohort).collect()
             }
         };
         // The longest TTL of an exponential law leaves out a twentieth of it, and four times that next to none.

@@ -19,6 +19,8 @@ pub(super) struct Flow {
     sent: usize,
     /// `None` in a family with no population.
     names: Option<Names>,
+    /// In such a family, how many of the latest names reads and deletes pick among.
+    recent_names: u64,
     name_stream: Stream,
     shapes: Shapes,
     shape_stream: Stream,
@@ -64,7 +66,8 @@ impl Flow {
                 clock: ArrivalClock::new(rate, clients, stream("arrivals"), end),
                 drawn: Box::new([constant; AHEAD]),
                 sent: 0,
-                names: family.population.map(|population| Names::new(population, family.zipf_exponent)),
+                names: family.population.map(|population| Names::new(population, family.popularity)),
+                recent_names: family.recent_names.unwrap_or(u64::MAX),
                 name_stream: stream("names"),
                 shapes,
                 shape_stream: stream("sizes"),
@@ -111,7 +114,10 @@ impl Flow {
                     Op::Set | Op::Update | Op::Field(FieldAction::SetThenExpire) => {
                         std::mem::replace(names_used, *names_used + 1)
                     }
-                    _ => self.name_stream.below(*names_used),
+                    _ => {
+                        let among = self.recent_names.min(*names_used);
+                        *names_used - among + self.name_stream.below(among)
+                    }
                 });
             }
         }

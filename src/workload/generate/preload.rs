@@ -1,31 +1,25 @@
 //! The keys of time zero.
-//!
-//! In a steady state each name alternates between absent and alive. A life is a run of spells, each ending at the
-//! deadline, at a delete, or at a write that starts the next spell. That gives the chance that a name is alive, and its age.
 
-use std::ops::Range;
+mod cohorts;
+mod past;
+mod recent;
+
+pub(in crate::workload) use cohorts::{Crowding, SteadyState};
 
 use super::draws::{Expiries, Jittered, Shapes, parts_of, pick_by_weight};
-use super::popularity::segments;
 use crate::random::{Stream, WeightedRanges};
 use crate::request::{Expiry, KeyCounts, StoredKey};
 use crate::units::{Db, Key, KeyId, Millis, Nanos};
 use crate::workload::schema::{Family, Lifetime, Preload};
-
-/// Names that see the same traffic.
-struct Cohort {
-    names: Range<u64>,
-    alive_share: f64,
-    /// How often, in each millisecond, a request ends a spell early.
-    interruptions: f64,
-}
+use cohorts::{Cohort, mean_spell};
+use past::Past;
 
 pub(super) struct Preloader {
     db: Db,
     first_id: KeyId,
     expiring_share: f64,
-    /// In reverse: the last is the one being stored.
-    cohorts: Vec<Cohort>,
+    /// Its cohorts are in reverse: the last is the one being stored.
+    state: SteadyState,
     parts: Vec<(f64, Jittered)>,
     /// `None` if ages are spread.
     fresh: Option<Expiries>,
@@ -36,12 +30,21 @@ pub(super) struct Preloader {
 }
 
 impl Preloader {
-    pub(super) fn new(family: &Family, shapes: Shapes, seed: u64) -> Self {
+    pub(super) fn new(family: &Family, crowding: Crowding, shapes: Shapes, seed: u64) -> Self {
+        let mut state = match family.preload {
+            Preload::Steady => SteadyState::of(family, crowding),
+            Preload::Fresh(keys) | Preload::Aged(keys) => SteadyState {
+                cohorts: vec![Cohort { names: 0..keys, alive_share: 1.0, interruptions: 0.0 }],
+                past: Past::default(),
+                recent: None,
+            },
+        };
+        state.cohorts.reverse();
         Self {
             db: family.db,
             first_id: KeyId::of_name(family.name.as_bytes()),
             expiring_share: family.ttl.expiring_share(),
-            cohorts: cohorts(family).into_iter().rev().collect(),
+            state,
             parts: parts_of(&family.ttl),
             fresh: matches!(family.preload, Preload::Fresh(_)).then(|| Expiries::new(&family.ttl)),
             pick_part: None,
@@ -52,18 +55,18 @@ impl Preloader {
 
     /// How many names the preload covers. New names follow them.
     pub(super) fn names(&self) -> u64 {
-        self.cohorts.first().map_or(0, |last| last.names.end)
+        self.state.cohorts.first().map_or(0, |last| last.names.end)
     }
 
     pub(super) fn expected_keys(&self) -> (Db, KeyCounts) {
-        let keys = expected(&self.cohorts);
+        let keys = self.state.keys();
         let with_deadline = (keys * self.expiring_share).round();
         (self.db, KeyCounts { with_deadline: with_deadline as u64, without: (keys - with_deadline) as u64 })
     }
 
     fn next_name(&mut self) -> Option<(u64, f64)> {
         loop {
-            let cohort = self.cohorts.last_mut()?;
+            let cohort = self.state.cohorts.last_mut()?;
             if cohort.alive_share < 1.0 {
                 // Jump over the absent names, so that a vast population costs only its keys.
                 let absent = libm::log(self.stream.unit()) / libm::log1p(-cohort.alive_share.max(f64::MIN_POSITIVE));
@@ -72,30 +75,31 @@ impl Preloader {
             if let Some(name) = cohort.names.next() {
                 return Some((name, cohort.interruptions));
             }
-            self.cohorts.pop();
+            self.state.cohorts.pop();
             self.pick_part = None;
         }
     }
 
-    fn draw_aged(&mut self, interruptions: f64) -> Expiry {
-        let pick = self.pick_part.get_or_insert_with(|| pick_by_weight(shares_when_aged(&self.parts, interruptions)));
-        let (_, part) = self.parts[pick.draw(&mut self.stream) as usize];
-        let longest = match part.lifetime {
-            Lifetime::Uniform(_, high) => (high + part.jitter).0 as f64,
-            Lifetime::Exponential(mean) => (mean.0 * 16 + part.jitter.0) as f64,
-            Lifetime::Endless | Lifetime::Shared { .. } => return part.draw(Nanos::ZERO, &mut self.stream),
+    /// `None` if no key of this TTL can be alive, as when the writes have long been paused.
+    fn draw_aged(&mut self, interruptions: f64) -> Option<Expiry> {
+        const MOST_TRIES: u32 = 10_000;
+        let past = &self.state.past;
+        let shares = || pick_by_weight(shares_when_aged(&self.parts, interruptions, past));
+        let (_, part) = self.parts[self.pick_part.get_or_insert_with(shares).draw(&mut self.stream) as usize];
+        let Some(longest) = longest_millis(part).map(|longest| past.even_age(longest)) else {
+            return Some(part.draw(Nanos::ZERO, &mut self.stream));
         };
-        loop {
-            let age = if interruptions * longest > 1e-6 {
+        (0..MOST_TRIES).find_map(|_| {
+            let age = past.age(if interruptions * longest > 1e-6 {
                 -libm::log1p(self.stream.unit() * libm::expm1(-interruptions * longest)) / interruptions
             } else {
                 self.stream.unit() * longest
-            };
+            });
             match part.draw(Nanos::ZERO, &mut self.stream) {
-                Expiry::After(ttl) if ttl.0 as f64 > age => return Expiry::After(Millis(ttl.0 - age as u64)),
-                _ => {}
+                Expiry::After(ttl) if ttl.0 as f64 > age => Some(Expiry::After(Millis(ttl.0 - age as u64))),
+                _ => None,
             }
-        }
+        })
     }
 }
 
@@ -103,75 +107,40 @@ impl Iterator for Preloader {
     type Item = StoredKey;
 
     fn next(&mut self) -> Option<StoredKey> {
-        let (name, interruptions) = self.next_name()?;
-        let expiry = match &self.fresh {
-            Some(expiries) => expiries.draw(Nanos::ZERO, &mut self.stream),
-            None => self.draw_aged(interruptions),
-        };
-        let deadline = expiry.deadline(Nanos::ZERO, None);
-        Some(StoredKey {
-            key: Key { db: self.db, id: self.first_id.nth(name) },
-            shape: self.shapes.draw(&mut self.stream),
-            deadline,
-        })
+        loop {
+            let (name, interruptions) = self.next_name()?;
+            let expiry = match (&self.fresh, &self.state.recent) {
+                (Some(expiries), _) => Some(expiries.draw(Nanos::ZERO, &mut self.stream)),
+                (None, Some(recent)) => recent.ttl_left(name, &mut self.stream).map(Expiry::After),
+                (None, None) => self.draw_aged(interruptions),
+            };
+            if let Some(expiry) = expiry {
+                return Some(StoredKey {
+                    key: Key { db: self.db, id: self.first_id.nth(name) },
+                    shape: self.shapes.draw(&mut self.stream),
+                    deadline: expiry.deadline(Nanos::ZERO, None),
+                });
+            }
+        }
     }
 }
 
-/// How many keys `preload = "steady"` stores.
-pub(in crate::workload) fn steady_keys(family: &Family) -> f64 {
-    expected(&cohorts(family))
-}
-
-fn expected(cohorts: &[Cohort]) -> f64 {
-    cohorts.iter().map(|cohort| (cohort.names.end - cohort.names.start) as f64 * cohort.alive_share).sum()
-}
-
-fn cohorts(family: &Family) -> Vec<Cohort> {
-    let all_alive = |keys| vec![Cohort { names: 0..keys, alive_share: 1.0, interruptions: 0.0 }];
-    if let Preload::Fresh(keys) | Preload::Aged(keys) = family.preload {
-        return all_alive(keys);
+/// `None` for a lifetime that does not count from each write.
+fn longest_millis(part: Jittered) -> Option<f64> {
+    match part.lifetime {
+        Lifetime::Uniform(_, high) => Some((high + part.jitter).0 as f64),
+        Lifetime::Exponential(mean) => Some((mean.0 * 16 + part.jitter.0) as f64),
+        Lifetime::Endless | Lifetime::Shared { .. } => None,
     }
-    let parts = parts_of(&family.ttl);
-    let spell =
-        |interruptions| parts.iter().map(|&(weight, part)| weight * mean_spell(part, interruptions)).sum::<f64>();
-    let [writes, reads, deletes, increments, _] = family.rates().map(|rate| rate.settled() / 1e3);
-    let births = writes + increments + if family.fill_on_miss { reads } else { 0.0 };
-    let renewals = writes + if family.renew_on_read { reads } else { 0.0 };
-    let Some(population) = family.population else { return all_alive((births * spell(0.0)).round() as u64) };
-    let cohort = |(share, names): (f64, Range<u64>)| {
-        let each = share / (names.end - names.start) as f64;
-        let interruptions = (renewals + deletes) * each;
-        let spell = spell(interruptions) * each;
-        let (alive, absent) = (births * spell, (1.0 - renewals * spell).max(0.0));
-        Cohort { names, alive_share: if alive > 0.0 { alive / (alive + absent) } else { 0.0 }, interruptions }
-    };
-    segments(population, family.zipf_exponent).into_iter().map(cohort).collect()
 }
 
-/// Relative lifetimes are met in proportion to how long they last; the others keep their share.
-fn shares_when_aged(parts: &[(f64, Jittered)], interruptions: f64) -> impl Iterator<Item = f64> {
+/// Relative lifetimes are met in proportion to how many were written within them; the others keep their share.
+fn shares_when_aged(parts: &[(f64, Jittered)], interruptions: f64, past: &Past) -> impl Iterator<Item = f64> {
+    let stay = move |part: Jittered| past.even_age(mean_spell(part, interruptions)).max(f64::MIN_POSITIVE.sqrt());
     let relative = || parts.iter().filter(|(_, part)| part.lifetime.is_relative());
-    let mean = relative().map(|&(weight, part)| weight * mean_spell(part, interruptions)).sum::<f64>()
+    let mean = relative().map(|&(weight, part)| weight * stay(part)).sum::<f64>()
         / relative().map(|(weight, _)| weight).sum::<f64>();
-    parts.iter().map(
-        move |&(weight, part)| {
-            if part.lifetime.is_relative() { weight * mean_spell(part, interruptions) / mean } else { weight }
-        },
-    )
-}
-
-/// The mean of the lifetime or the wait for an interruption, whichever is shorter, in milliseconds.
-fn mean_spell(part: Jittered, interruptions: f64) -> f64 {
-    let rate = interruptions.max(1e-18);
-    // The logarithm of the chance that no interruption falls in a uniformly drawn span of up to `width`.
-    let spared = |width: Millis| match rate * width.0 as f64 {
-        small if small < 1e-5 => -small / 2.0,
-        mean => libm::log(-libm::expm1(-mean) / mean),
-    };
-    let base = match part.lifetime {
-        Lifetime::Uniform(low, high) => -rate * low.0 as f64 + spared(Millis(high.0 - low.0)),
-        Lifetime::Exponential(mean) => -libm::log1p(rate * mean.0 as f64),
-        Lifetime::Endless | Lifetime::Shared { .. } => return 0.0,
-    };
-    -libm::expm1(base + spared(part.jitter)) / rate
+    parts
+        .iter()
+        .map(move |&(weight, part)| if part.lifetime.is_relative() { weight * stay(part) / mean } else { weight })
 }

@@ -43,6 +43,21 @@ pub(crate) enum Action {
     },
 }
 
+impl Event {
+    /// When it last starts before `time`.
+    pub(in crate::workload) fn latest_before(&self, time: Nanos) -> Option<Nanos> {
+        let since = time.0.checked_sub(self.at.0 + 1)?;
+        Some(self.every.map_or(self.at, |every| self.at + every * (since / every.0)))
+    }
+
+    /// Makes its change of a setting, if it is one.
+    pub(in crate::workload) fn apply_to(&self, setup: &mut ServerSetup) {
+        if let Action::Set { setting, value } = &self.action {
+            setup.settings.set(setup.model, setting, value).expect("it was checked when the workload was read");
+        }
+    }
+}
+
 /// Each action and the keys that it takes.
 const ACTIONS: [(&str, &[&str]); 5] = [
     ("pause", &["for", "mode"]),

@@ -3,8 +3,8 @@
 use super::fields::Fields;
 use super::{HashFields, Rate, Ttl, field_ttls, sizes};
 use crate::error::{Problem, Result, excerpt};
-use crate::model::{Collection, CollectionKind, Value};
-use crate::units::{Db, parse_choice, parse_count};
+use crate::model::{Collection, CollectionKind, Model, Value};
+use crate::units::{Db, Nanos, parse_choice, parse_count};
 use crate::workload::document::Node;
 
 const MOST_NAMES: u64 = 1 << 44;
@@ -43,8 +43,9 @@ pub(crate) struct Family {
     pub preload: Preload,
     /// `None`: every write is a new name, and reads and deletes pick among the names so far.
     pub population: Option<u64>,
-    /// Zero is uniform.
-    pub zipf_exponent: f64,
+    /// With no population: reads and deletes pick among only this many of the latest names.
+    pub recent_names: Option<u64>,
+    pub popularity: Popularity,
     pub writes: Rate,
     pub reads: Rate,
     pub deletes: Rate,
@@ -55,6 +56,14 @@ pub(crate) struct Family {
     pub fields: Option<HashFields>,
     pub fill_on_miss: bool,
     pub renew_on_read: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Popularity {
+    /// Zero is uniform.
+    pub zipf_exponent: f64,
+    /// In a miniature each name gets the requests of this many neighbouring ranks.
+    pub ranks_per_name: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,7 +102,8 @@ impl Family {
             ttl: Ttl::read(&fields, "ttl")?,
             preload: read_preload(&fields, shards)?,
             population: fields.count("population", 1..=MOST_NAMES)?.map(|names| names.div_ceil(shards)),
-            zipf_exponent: read_popularity(&fields)?,
+            recent_names: None,
+            popularity: Popularity { zipf_exponent: read_popularity(&fields)?, ranks_per_name: 1 },
             writes: Rate::read(&fields, "write-rate", shards)?,
             reads: Rate::read(&fields, "read-rate", shards)?,
             deletes: Rate::read(&fields, "delete-rate", shards)?,
@@ -104,14 +114,22 @@ impl Family {
             renew_on_read: fields.switch("renew-on-read")?,
         };
         family.check(&fields)?;
-        Ok(family)
+        Ok(Self { recent_names: family.steady_recent_names(), ..family })
+    }
+
+    /// Spread over ever more names, renewals and deletes would reach each ever more rarely, and nothing would be steady.
+    /// So they go to as many of the latest as one mean TTL makes.
+    fn steady_recent_names(&self) -> Option<u64> {
+        let changes_keys = self.renew_on_read && self.reads.peak() > 0.0 || self.deletes.peak() > 0.0;
+        let names = (self.writes.settled() + self.increments.settled()) * self.ttl.mean_within(Nanos::LONGEST);
+        (self.is_steady() && self.population.is_none() && changes_keys && names >= 1.0).then_some(names as u64)
     }
 
     fn check(&self, fields: &Fields) -> Result<()> {
         self.fields.iter().try_for_each(|hash| hash.check(self, fields))?;
         let add_population = "add `population`, the number of names to draw from";
         match (self.population, self.preload) {
-            (None, _) if self.zipf_exponent > 0.0 => {
+            (None, _) if self.popularity.zipf_exponent > 0.0 => {
                 Err(fields.fault("popularity", "Zipf needs a fixed set of names", add_population))
             }
             (None, _) if self.fill_on_miss => {
@@ -137,13 +155,36 @@ impl Family {
         [&self.writes, &self.reads, &self.deletes, &self.increments, &self.field_writes]
     }
 
+    pub(in crate::workload) fn rates_mut(&mut self) -> [&mut Rate; 5] {
+        [&mut self.writes, &mut self.reads, &mut self.deletes, &mut self.increments, &mut self.field_writes]
+    }
+
+    pub(in crate::workload) fn ttls_mut(&mut self) -> impl Iterator<Item = &mut Ttl> {
+        [&mut self.ttl].into_iter().chain(self.fields.as_mut().map(|fields| &mut fields.ttl))
+    }
+
+    pub(crate) fn is_steady(&self) -> bool {
+        self.preload == Preload::Steady
+    }
+
+    /// Whether its whole keys have a steady state.
+    pub(crate) fn can_settle(&self) -> bool {
+        self.is_written() && self.fields.is_none() && self.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative())
+    }
+
+    /// The mean of some function of a key's own bytes.
+    pub(in crate::workload) fn mean_of_key_bytes(&self, model: &Model, of: fn(f64) -> f64) -> f64 {
+        let bytes = |key_size, value| model.footprint(key_size, value, false).with_deadline.0 as f64;
+        self.shapes.iter().map(|&(share, key_size, value)| share * of(bytes(key_size, value))).sum()
+    }
+
     /// That of its keys, and that of their fields.
     pub(crate) fn ttls(&self) -> impl Iterator<Item = &Ttl> {
         [&self.ttl].into_iter().chain(self.fields.as_ref().map(|fields| &fields.ttl))
     }
 
     /// The rates of the requests that can create a key.
-    pub(in crate::workload) fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
+    pub(crate) fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
         [&self.writes, &self.increments, &self.field_writes].into_iter().chain(self.fill_on_miss.then_some(&self.reads))
     }
 

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::fields::Fields;
 use crate::error::Result;
-use crate::units::{Nanos, parse_number};
+use crate::units::{Nanos, Scale, parse_number};
 
 /// For a whole cluster; one server's share has a lower limit.
 const MOST: f64 = 1e10;
@@ -20,6 +20,13 @@ pub(crate) struct Rate {
 pub(crate) struct Step {
     pub lasts: Nanos,
     pub per_second: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Spike {
+    pub at: Nanos,
+    pub step: Step,
+    pub every: Option<Nanos>,
 }
 
 impl Rate {
@@ -53,8 +60,7 @@ impl Rate {
 
     /// The rate that the server has long been under at time zero: the mean of one that repeats, or else the first.
     pub(crate) fn settled(&self) -> f64 {
-        let period = self.period();
-        if period >= Nanos::NEVER { self.steps[0].per_second } else { self.total(period) / period.as_secs_f64() }
+        self.period().map_or(self.steps[0].per_second, |period| self.total(period) / period.as_secs_f64())
     }
 
     /// How many requests it sends in the first `span`.
@@ -67,12 +73,68 @@ impl Rate {
             });
             sent.sum()
         };
-        let period = self.period();
+        let period = self.period().unwrap_or(Nanos::NEVER);
         (span.0 / period.0) as f64 * within(period) + within(Nanos(span.0 % period.0))
     }
 
-    fn period(&self) -> Nanos {
-        self.steps.iter().fold(Nanos::ZERO, |sum, step| (sum + step.lasts).min(Nanos::NEVER))
+    /// `None` if it does not repeat.
+    pub(crate) fn period(&self) -> Option<Nanos> {
+        let period = self.steps.iter().fold(Nanos::ZERO, |sum, step| (sum + step.lasts).min(Nanos::NEVER));
+        (period < Nanos::NEVER).then_some(period)
+    }
+
+    pub(crate) fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// How long it takes to go up and down: a wave's period, or the shortest phase that ends in a jump.
+    pub(crate) fn time_to_change(&self) -> Nanos {
+        let least_jump = self.peak() / 4.0;
+        let jumps =
+            |&index: &usize| (self.step(index + 1).per_second - self.steps[index].per_second).abs() > least_jump;
+        let phases = (0..self.steps.len()).filter(jumps).map(|index| self.steps[index].lasts);
+        phases.chain(self.period()).min().unwrap_or(Nanos::NEVER)
+    }
+
+    /// The highest step that starts before `end`, if it is far above the mean until then.
+    pub(crate) fn highest_spike(&self, end: Nanos) -> Option<Spike> {
+        const HEIGHT: f64 = 3.0;
+        let (mut at, mut highest) = (Nanos::ZERO, None);
+        let mut least = HEIGHT * self.total(end) / end.as_secs_f64();
+        for &step in &self.steps {
+            if at < end && step.per_second > least {
+                (highest, least) = (
+                    Some(Spike { at, step: Step { lasts: step.lasts.min(end - at), ..step }, every: self.period() }),
+                    step.per_second,
+                );
+            }
+            at = (at + step.lasts).min(Nanos::NEVER);
+        }
+        highest
+    }
+
+    pub(in crate::workload) fn shorten(&mut self, scale: Scale) {
+        self.steps.iter_mut().for_each(|step| step.lasts = scale.small_time(step.lasts).max(Nanos(1)));
+    }
+
+    /// Lengthens the first phase of a rate that does not repeat.
+    pub(in crate::workload) fn put_off(&mut self, delay: Nanos) {
+        if self.period().is_none() {
+            self.steps[0].lasts = (self.steps[0].lasts + delay).min(Nanos::NEVER);
+        }
+    }
+
+    /// Makes `start` its time zero.
+    pub(in crate::workload) fn skip(&mut self, start: Nanos) {
+        let period = self.period();
+        let (mut left, mut passed) = (period.map_or(start, |period| Nanos(start.0 % period.0)), Vec::new());
+        for step in self.steps.iter_mut().filter(|step| step.lasts < Nanos::NEVER) {
+            let lasts = step.lasts.min(left);
+            (step.lasts, left) = (step.lasts - lasts, left - lasts);
+            passed.push(Step { lasts, ..*step });
+        }
+        self.steps.extend(passed.into_iter().filter(|_| period.is_some()));
+        self.steps.retain(|step| step.lasts > Nanos::ZERO);
     }
 }
 

@@ -70,6 +70,13 @@ impl Ttl {
         }
     }
 
+    /// Changes a jitter that is a span; a share follows the lifetimes by itself.
+    pub(in crate::workload) fn change_jitter(&mut self, change: impl Fn(Millis) -> Millis) {
+        if let Jitter::Span(span) = &mut self.jitter {
+            *span = change(*span);
+        }
+    }
+
     /// The share of keys that get a deadline.
     pub(crate) fn expiring_share(&self) -> f64 {
         self.parts.iter().filter(|(_, lifetime)| *lifetime != Lifetime::Endless).map(|(weight, _)| weight).sum()
