@@ -42,6 +42,6 @@ pub(super) fn unmet_deadlines(workload: &Workload, end: Nanos) -> impl Iterator<
         })?;
         let why = format!("the keys of `{}` share a deadline at {at}, after the run's end", family.name);
         let remedy = format!("give a `--duration` of over {at}, or move the deadline into the run");
-        Some(Doubt { family: Some(family.name.clone()), why, remedy })
+        Some(Doubt { family: Some(family.name.clone()), ..Doubt::new(why, remedy) })
     })
 }

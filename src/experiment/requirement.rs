@@ -120,6 +120,11 @@ impl Requirement {
         whole && self.measure.of(group).is_some_and(|value| self.sign.1(&value, &self.bound))
     }
 
+    /// Whether the figure meets it even if it is off by this share, in either direction.
+    pub(super) fn allows(&self, value: f64, error: f64) -> bool {
+        [1.0 - error, 1.0 + error].into_iter().all(|factor| self.sign.1(&(value * factor), &self.bound))
+    }
+
     /// Why a term that is met may reassure wrongly.
     pub(super) fn caveat(&self, group: Group) -> Option<String> {
         if !self.is_met(group) {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Metric;
+
 /// A gap in the input, the run or the model. It rules out an all-clear, and the verdict states it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Doubt {
@@ -11,10 +13,13 @@ pub(crate) struct Doubt {
     pub why: String,
     /// What to bring or to do, such as "record for 10 minutes".
     pub remedy: String,
+    /// If it concerns only some figures, which are then left empty, those.
+    #[serde(default)]
+    pub only_of: Vec<Metric>,
 }
 
 impl Doubt {
     pub(crate) fn new(why: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { family: None, why: why.into(), remedy: remedy.into() }
+        Self { family: None, why: why.into(), remedy: remedy.into(), only_of: Vec::new() }
     }
 }

@@ -125,6 +125,7 @@ fn a_run_that_has_not_settled_meets_no_term_and_gets_no_all_clear() {
     let term = format!("check small.toml {short} --require stale_bytes_mean<=1mb");
     assert_says(&scratch.exits(1, &term).stdout, &["on a run that cannot support it", "has not settled"]);
     assert_says(&scratch.run(&format!("{term} --despite-doubts")).stdout, &["no all-clear", "has not settled"]);
+    scratch.run(&format!("check small.toml {short} --require stale_bytes_mean<=100gb"));
     scratch.run(&format!("{CHECK} --update"));
     assert_says(&scratch.exits(1, &format!("{CHECK} {short}")).stdout, &["the run is in doubt"]);
     scratch.run(&format!("{CHECK} {short} --update"));

@@ -78,6 +78,10 @@ fn a_killed_sweep_resumes_to_the_same_bytes() {
 
     let changed = scratch.run(&format!("{sweep} killed --seeds 1 --set keys.pages.ttl=2s").replace("--seeds 8", ""));
     assert!(!changed.stderr.contains("already done"), "another workload must reuse nothing");
+    for flags in ["", "--scale 2", "--set run.rss=yes"] {
+        let again = scratch.run(&format!("sweep small.toml --vary server.hz=10 --strategy combined {flags}"));
+        assert!(!again.stderr.contains("already done"), "{flags}");
+    }
 }
 
 #[test]

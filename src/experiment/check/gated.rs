@@ -81,6 +81,11 @@ fn floor(metric: Metric, value: f64) -> f64 {
     f64::max(least, (share * value).round())
 }
 
+/// Leaves out doubts of single figures: those are empty, and fail by themselves.
+pub(super) fn is_in_doubt(group: Group) -> bool {
+    group.0.iter().any(|row| row.unsettled.is_some() || row.doubts.iter().any(|doubt| doubt.only_of.is_empty()))
+}
+
 /// What a baseline should hold of these runs. What the user added to the `earlier` record, or changed in it, is kept.
 pub(super) fn record(group: Group, extra: &[Extra], earlier: Option<&Record>) -> Record {
     let earlier = earlier.filter(|record| record.release.is_some()).map_or(&[][..], |record| &record.lines);
@@ -106,7 +111,7 @@ pub(super) fn record(group: Group, extra: &[Extra], earlier: Option<&Record>) ->
         release: Some(env!("CARGO_PKG_VERSION").to_owned()),
         scale: Scale::new(group.mean(Metric::Scale).unwrap_or(1.0) as u64),
         seconds: group.mean(Metric::SimulatedSeconds).map(|seconds| rounded(Metric::SimulatedSeconds, seconds)),
-        in_doubt: Some(group.has_doubts()),
+        in_doubt: Some(is_in_doubt(group)),
         lines: measures.into_iter().filter_map(line).collect(),
     }
 }

@@ -1,11 +1,11 @@
 //! Judges one run against its baseline and against terms.
 
 use super::baseline::{Line, Record};
-use super::gated::{HEADLINE, OUTAGES, rounded};
-use crate::analysis::{self, Cause, CauseKind, Group};
+use super::gated::{HEADLINE, OUTAGES, is_in_doubt, rounded};
+use crate::analysis::{self, Cause, CauseKind, Group, Row};
 use crate::error::excerpt;
 use crate::experiment::requirement::{Measure, Requirement};
-use crate::metrics::{Metric, Worse, human};
+use crate::metrics::{Doubt, Metric, Worse, human};
 use crate::report::{Case, Gate, Severity};
 
 const FIRST_RELEASE: &str = "0.1.0";
@@ -42,20 +42,42 @@ impl Judge<'_> {
         self.gate.cases.push(Case { run: self.run.to_owned(), measure, expected, found, failure });
     }
 
+    /// A family's figure is taken to be as good as the whole server's.
+    fn scale_error(&self, measure: &Measure) -> Option<f64> {
+        self.group.0.iter().filter_map(|row| row.scale_errors.get(measure.metric)).reduce(f64::max)
+    }
+
+    /// Whether the runs can be believed when they meet the term.
+    fn supports(&self, term: &Requirement) -> bool {
+        /// The miniature that looks ahead is a coarse one.
+        const OUTLOOK_ERROR: f64 = 0.25;
+        let Measure { family, metric } = &term.measure;
+        let concerns_it = |doubt: &Doubt| {
+            (doubt.family.is_none() || family.is_none() || doubt.family == *family)
+                && (doubt.only_of.is_empty() || doubt.only_of.contains(metric))
+        };
+        let holds_once_settled = |row: &Row| {
+            row.unsettled.as_ref().is_none_or(|unsettled| {
+                let settled = unsettled.settled.as_ref().filter(|_| family.is_none()).and_then(|it| it.get(*metric));
+                settled.is_some_and(|value| term.allows(value, OUTLOOK_ERROR))
+            })
+        };
+        let found = term.measure.of(self.group).zip(self.scale_error(&term.measure));
+        metric.worse() == Worse::Neither
+            || (found.is_none_or(|(value, error)| term.allows(value, error))
+                && self.group.0.iter().all(|row| !row.doubts.iter().any(concerns_it) && holds_once_settled(row)))
+    }
+
     pub(super) fn against_term(&mut self, term: &Requirement) {
         let (measure, group) = (&term.measure, self.group);
-        let concerns_it =
-            |doubt: &Cause| doubt.family.is_none() || measure.family.is_none() || doubt.family == measure.family;
-        let is_unsupported = self.doubts == Doubts::Fail
-            && measure.metric.worse() != Worse::Neither
-            && term.is_met(group)
-            && self.doubts().iter().any(concerns_it);
+        let is_unsupported = self.doubts == Doubts::Fail && term.is_met(group) && !self.supports(term);
         let mut found =
             measure.of(group).map_or("undefined".to_owned(), |value| show_apart(measure, value, term.bound));
         if group.has(Metric::Overloaded) {
             found += " on an overloaded server";
         } else if is_unsupported {
-            found += " on a run that cannot support it";
+            let error = self.scale_error(measure).map(|error| format!(" ±{:.0}%", (100.0 * error).ceil()));
+            found += &format!("{} on a run that cannot support it", error.unwrap_or_default());
         }
         self.gate.warnings.extend(term.caveat(group).map(|caveat| format!("{}: {caveat}", self.run)));
         let failure = (is_unsupported || !term.is_met(group)).then(|| Severity::Term(term.shortfall(group)));
@@ -86,7 +108,7 @@ impl Judge<'_> {
                 self.add(line.measure.to_string(), describe(line, now), failure(line, now, tolerance));
             }
         }
-        if record.in_doubt == Some(false) && group.has_doubts() && self.doubts == Doubts::Fail {
+        if record.in_doubt == Some(false) && is_in_doubt(group) && self.doubts == Doubts::Fail {
             let words = ["in doubt", "the baseline's was not"].map(String::from);
             self.add("the run".to_owned(), words, Some(Severity::Headline(f64::MAX)));
         }

@@ -61,7 +61,7 @@ pub(super) fn leave_out_unresolved(
 fn cannot_tell(run: &mut Measurements, metrics: &[&[Metric]], family: Option<&str>, why: String) {
     metrics.concat().into_iter().for_each(|metric| run.summary.unset(metric));
     let doubt = Doubt::new(why, "use a smaller `--scale`, or `--scale 1` on a shorter run");
-    run.doubts.push(Doubt { family: family.map(str::to_owned), ..doubt });
+    run.doubts.push(Doubt { family: family.map(str::to_owned), only_of: metrics.concat(), ..doubt });
 }
 
 /// The longest of a miniature's few cycles is shorter than the longest of the server's many, unless the time limit ends both.

@@ -13,7 +13,7 @@ use crate::error::{Error, Problem, Result, excerpt};
 use crate::experiment::compare::describe;
 use crate::experiment::executor::refuse_pipe;
 use crate::experiment::grid::{Dimension, combination, combinations};
-use crate::experiment::{Executor, Run};
+use crate::experiment::{Executor, Run, scale_of};
 use crate::expiry::StrategyKind;
 use crate::report::{Staging, command_line, digest_file};
 use crate::units::parse_count;
@@ -130,7 +130,8 @@ impl Plan {
             if Run::all(&workload, strategies).count() != each {
                 return Err(Problem::new("a value changes the models or seeds", "use --model and --seeds").at("--vary"));
             }
-            let inputs = format!("{RELEASE}\n{}\n{:?}", workload.simulated_toml(), files.of(&workload)?);
+            let (text, scale, rss) = (workload.simulated_toml(), scale_of(&workload), workload.rss);
+            let inputs = format!("{RELEASE}\n{text}\n{scale} {rss}\n{:?}", files.of(&workload)?);
             let inputs = xxh3_64(inputs.as_bytes());
             for run in Run::all(&workload, strategies) {
                 if shard.has(plan.digests.len()) {

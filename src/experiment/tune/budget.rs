@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use crate::experiment::scaling::SECONDS_A_REQUEST;
+use crate::experiment::work_of;
 use crate::workload::Workload;
-
-/// Of the work of a run, what one core does in a second. It turns the limits below into seconds for the reader.
-const WORK_A_SECOND: f64 = 8e6;
 
 /// What ends a search early.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,7 +25,7 @@ pub(super) enum Stage {
 
 /// About how many seconds one run takes on one core, from the workload alone.
 pub(super) fn predicted_seconds(workload: &Workload) -> f64 {
-    super::stand_in::work_of(workload).max(1.0) / WORK_A_SECOND
+    work_of(workload).max(1.0) * SECONDS_A_REQUEST
 }
 
 pub(super) struct Budget {

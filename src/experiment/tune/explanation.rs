@@ -125,7 +125,7 @@ fn notes(search: &Search, advice: &Advice) -> Vec<String> {
     let searched = trials[AS_IS].searched.as_slice();
     let length = human(Unit::Seconds, Group(searched).mean(Metric::SimulatedSeconds).unwrap_or(0.0));
     let scale = Group(searched).mean(Metric::Scale).filter(|&scale| scale > 1.0);
-    let mut notes = vec![match (&search.stand_in, scale) {
+    let mut notes = vec![match (&search.correction, scale) {
         (None, _) => format!("{} candidates were run", trials.len()),
         (Some(_), None) => format!("{} candidates were ranked on runs of {length}", trials.len()),
         (Some(_), Some(scale)) => {

@@ -58,7 +58,7 @@ impl<'a> Front<'a> {
         };
         let legend = [
             self.points.iter().any(|&index| is_choice(index)).then(|| "* The choice.".to_owned()),
-            self.search.stand_in.as_ref().map(|_| "These figures are estimates from cheaper runs.".to_owned()),
+            self.search.correction.as_ref().map(|_| "These figures are estimates from cheaper runs.".to_owned()),
             (stride > 1).then(|| format!("A sample of the {} on the front; the JSON has all.", self.points.len())),
         ];
         Table {

@@ -18,6 +18,7 @@ use crate::experiment::Executor;
 use crate::experiment::compare::describe;
 use crate::metrics::Metric;
 use crate::report::{Findings, OutputFolder, Table};
+use crate::workload::Workload;
 
 /// The search ends when the least value that passes is within this factor of one that fails.
 const PRECISION: f64 = 1.03;
@@ -66,10 +67,10 @@ impl LeastSearch {
 }
 
 impl Bisection<'_> {
-    fn variant(&self, value: Option<f64>) -> Result<Variant> {
+    fn variant(&self, base: &Workload, value: Option<f64>) -> Result<Variant> {
         let text = value.map(|value| self.range.show(value));
         let change = text.as_ref().map(|text| self.range.key.change(text)).transpose()?;
-        Ok((self.runner.full.with_all(change.as_slice())?, vec![text.unwrap_or_default()]))
+        Ok((base.with_all(change.as_slice())?, vec![text.unwrap_or_default()]))
     }
 
     fn value(&self, index: usize) -> f64 {
@@ -87,7 +88,8 @@ impl Bisection<'_> {
         if let Some(known) = self.trials.iter().position(|trial| trial.candidate == value) {
             return Ok(known);
         }
-        let rows = self.runner.search(&[self.variant(value)?])?.remove(0);
+        let base = if value.is_some() { &self.runner.searched } else { &self.runner.full };
+        let rows = self.runner.search(&[self.variant(base, value)?])?.remove(0);
         self.trials.push(Trial::new(value, rows));
         Ok(self.trials.len() - 1)
     }
@@ -160,7 +162,8 @@ impl Bisection<'_> {
     }
 
     fn confirm(&mut self, index: usize, seeds: &[u64]) -> Result<()> {
-        let runs = self.runner.confirm(&[self.variant(self.trials[index].candidate)?], seeds)?.remove(0);
+        let runs =
+            self.runner.confirm(&[self.variant(&self.runner.full, self.trials[index].candidate)?], seeds)?.remove(0);
         self.trials[index].add_fresh(runs);
         Ok(())
     }

@@ -99,6 +99,10 @@ impl Remedy {
     }
 }
 
+pub(super) fn has_storm(workload: &Workload) -> bool {
+    workload.families.iter().any(|family| falls_due_together(family, workload.duration.unwrap_or(Nanos::LONGEST)))
+}
+
 /// Whether many of its keys have one deadline: a shared one, or one TTL from one load or from a burst of writes.
 fn falls_due_together(family: &Family, duration: Nanos) -> bool {
     const BURST: f64 = 4.0;

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::Subject;
 use super::budget::{Budget, Limit, Stage, predicted_seconds};
+use super::remedies::has_storm;
 use super::stand_in;
 use crate::analysis::Row;
 use crate::error::Result;
@@ -19,20 +20,24 @@ pub(super) struct Runner<'a> {
     executor: &'a Executor<'a>,
     /// What finalists are confirmed on: the subject with its scale and warm-up fixed, so that all runs share them.
     pub full: Workload,
+    /// What candidates are ranked on: the same, or else a stand-in.
+    pub searched: Workload,
     pub budget: Budget,
 }
 
 impl<'a> Runner<'a> {
-    /// Under a limit, an automatic scale is made coarse enough for `full_runs` to fit.
+    /// A search makes about `full_runs` of the workload itself, so an automatic scale may be coarser than for one run.
     pub(super) fn new(subject: &'a Subject, limit: Limit, full_runs: usize, executor: &'a Executor) -> Result<Self> {
-        let mut budget = Budget::new(limit, executor.threads());
-        let mut full = stand_in::pinned(&subject.workload)?;
-        if let Some(work) = budget.work_left(0).filter(|_| stand_in::may_coarsen(&subject.workload)) {
-            full = stand_in::coarsened(&full, work / budget.at_once() as f64 / full_runs as f64)?;
-        }
+        const USUAL_SECONDS: f64 = 2.0;
+        /// A miniature sees a storm or a dump only in part, so those stay exact for longer.
+        const PATIENT_SECONDS: f64 = 15.0;
+        let (given, mut budget) = (&subject.workload, Budget::new(limit, executor.threads()));
+        let unlimited = if given.input.is_given() || has_storm(given) { PATIENT_SECONDS } else { USUAL_SECONDS };
+        let seconds = budget.work_left(0).map_or(unlimited, |work| work / (budget.at_once() * full_runs) as f64);
+        let full = stand_in::sized(given, seconds)?;
         budget.expect(Stage::Searching, &full);
         budget.expect(Stage::Confirming, &full);
-        Ok(Self { subject, executor, full, budget })
+        Ok(Self { subject, executor, searched: stand_in::without_outlook(&full)?, full, budget })
     }
 
     /// Seeds that follow the workload's own. A long run gets fewer: its many keys leave little to chance.

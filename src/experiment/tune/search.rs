@@ -35,8 +35,8 @@ pub(super) struct Search<'a> {
     pub goal: &'a Goal,
     pub space: &'a Space,
     pub runner: Runner<'a>,
-    /// What candidates are ranked on, if not the workload itself.
-    pub stand_in: Option<(Workload, Correction)>,
+    /// If candidates are ranked on a stand-in, how its figures compare with the workload's own.
+    pub correction: Option<Correction>,
     pub remedies: Vec<Remedy>,
     pub columns: Vec<String>,
     pub trials: Vec<Trial>,
@@ -58,7 +58,7 @@ impl<'a> Search<'a> {
             goal: &tuning.question.goal,
             space: &tuning.space,
             runner: Runner::new(&tuning.subject, tuning.question.limit, FULL_RUNS, executor)?,
-            stand_in: None,
+            correction: None,
             remedies: Vec::new(),
             columns: Vec::new(),
             trials: Vec::new(),
@@ -89,7 +89,7 @@ impl<'a> Search<'a> {
             trial.add_fresh(self.runner.confirm(&[(full.clone(), Vec::new())], &seeds[..1])?.remove(0));
             self.find_stand_in(&mut trial)?;
         }
-        if self.stand_in.is_none() {
+        if self.correction.is_none() {
             self.runner.budget.expect(Stage::Searching, &full);
             trial.searched = match trial.fresh.is_empty() || self.runner.budget.allows(2, 0) {
                 true => self.runner.search(&[(full.clone(), Vec::new())])?.remove(0),
@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
             if self.goal.is_shown_by(own, full, 2.0 * length(full) / length(own)) {
                 let correction = Correction::new(full, own);
                 as_is.estimated = rows.iter().map(|row| correction.estimate(row)).collect();
-                (as_is.searched, self.stand_in) = (rows, Some((workload, correction)));
+                (as_is.searched, self.correction, self.runner.searched) = (rows, Some(correction), workload);
                 break;
             }
         }
@@ -197,10 +197,10 @@ impl<'a> Search<'a> {
                 self.untried.extend_from_slice(batch);
                 continue;
             }
-            let base = self.stand_in.as_ref().map_or(&self.runner.full, |(workload, _)| workload);
+            let base = &self.runner.searched;
             let variants: Vec<Variant> = batch.iter().map(|one| self.variant(base, one)).collect::<Result<_>>()?;
             for (candidate, rows) in batch.iter().zip(self.runner.search(&variants)?) {
-                let estimate = |row: &Row| self.stand_in.as_ref().map(|(_, correction)| correction.estimate(row));
+                let estimate = |row: &Row| self.correction.as_ref().map(|correction| correction.estimate(row));
                 let estimated = rows.iter().filter_map(estimate).collect();
                 self.trials.push(Trial { estimated, ..Trial::new(candidate.clone(), rows) });
             }

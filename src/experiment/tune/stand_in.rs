@@ -4,50 +4,49 @@ use super::budget::predicted_seconds;
 use super::goal::HARMLESS_P99_US;
 use crate::analysis::{Group, Row};
 use crate::error::Result;
+use crate::experiment::{coarsest_scale, pinned, scale_of, screening};
 use crate::metrics::{Figures, Measurements, Metric, Sample};
 use crate::units::{Nanos, Scale};
 use crate::workload::{Override, WantedScale, Workload};
 
-pub(super) fn work_of(workload: &Workload) -> f64 {
-    workload.expected_requests() + 2.0 * workload.preloaded_keys()
-}
-pub(super) fn pinned(workload: &Workload) -> Result<Workload> {
-    Ok(workload.clone())
-}
-fn scale_of(_: &Workload) -> Scale {
-    Scale::EXACT
-}
-fn coarsest_scale(_: &Workload) -> Scale {
-    Scale::EXACT
-}
-fn screening(workload: &Workload, _: Scale) -> Result<Workload> {
-    Ok(workload.clone())
-}
-
 /// A scale that the user chose holds for every run.
-pub(super) fn may_coarsen(workload: &Workload) -> bool {
-    workload.wanted_scale == Some(WantedScale::Auto)
+fn may_coarsen(given: &Workload) -> bool {
+    given.wanted_scale == Some(WantedScale::Auto)
 }
 
-/// The finest scale at which a run takes `seconds`, or else the coarsest that can be trusted. Tables double, so scales do.
-fn scale_for(workload: &Workload, seconds: f64) -> Scale {
-    let (mut scale, coarsest) = (scale_of(workload), coarsest_scale(workload));
-    let mut takes = predicted_seconds(workload);
+/// The finest scale at which a run takes `seconds`, or else `coarsest`. Tables double, so scales do.
+fn scale_for(workload: &Workload, seconds: f64, coarsest: Scale) -> Scale {
+    let (mut scale, mut takes) = (scale_of(workload), predicted_seconds(workload));
     while takes > seconds && scale.factor() * 2 <= coarsest.factor() {
         (scale, takes) = (Scale::new(scale.factor() * 2), takes / 2.0);
     }
     scale
 }
 
-pub(super) fn coarsened(workload: &Workload, seconds: f64) -> Result<Workload> {
-    workload.with_all(&[Override::text("run.scale", &scale_for(workload, seconds).to_string(), "tune")])
+/// `given` with its warm-up and scale fixed: an automatic scale at one that takes `seconds`, if that can be trusted.
+pub(super) fn sized(given: &Workload, seconds: f64) -> Result<Workload> {
+    let full = pinned(given)?;
+    let scale = if may_coarsen(given) { scale_for(&full, seconds, coarsest_scale(&full)) } else { scale_of(&full) };
+    let mut sized = full.with_all(&[Override::text("run.scale", &scale.to_string(), "tune")])?;
+    sized.notes.clone_from(&given.notes);
+    Ok(sized)
+}
+
+/// The same runs with no look past their end. A miniature keeps all its checks, since some replace its figures.
+pub(super) fn without_outlook(workload: &Workload) -> Result<Workload> {
+    if scale_of(workload).is_exact() { screening(workload, Scale::EXACT) } else { Ok(workload.clone()) }
 }
 
 /// Workloads that cost less than `full`, the cheapest first. `run` is a run of `full`, and each should take `seconds`.
 pub(super) fn candidates(given: &Workload, full: &Workload, run: &Measurements, seconds: f64) -> Result<Vec<Workload>> {
+    /// Ranking needs less accuracy than an answer does.
+    const COARSER: u64 = 4;
     let short = shortened(full, run).unwrap_or_else(|| full.clone());
-    let scale = if may_coarsen(given) { scale_for(&short, seconds) } else { scale_of(full) };
-    let mut cheaper = vec![screening(&short, scale)?, short];
+    let (own, trusted) = (scale_of(full), coarsest_scale(&short));
+    let limits = if may_coarsen(given) { vec![Scale::new(trusted.factor() * COARSER), trusted] } else { vec![own] };
+    let screened = |limit: Scale| screening(&short, scale_for(&short, seconds, limit.min(Scale::COARSEST)));
+    let mut cheaper: Vec<Workload> = limits.into_iter().map(screened).collect::<Result<_>>()?;
+    cheaper.push(without_outlook(&short)?);
     cheaper.dedup_by(|later, first| predicted_seconds(later) <= predicted_seconds(first));
     cheaper.retain(|workload| predicted_seconds(workload) < predicted_seconds(full));
     Ok(cheaper)
@@ -59,7 +58,7 @@ fn shortened(full: &Workload, run: &Measurements) -> Option<Workload> {
     /// The shortest that is kept, as a part of the run.
     const MOST_SHORTENING: u64 = 8;
     let end = run.samples.last()?.at;
-    let measured = &run.samples[run.samples.partition_point(|sample| sample.at < full.warm_up)..];
+    let measured = &run.samples[run.samples.partition_point(|sample| sample.at < run.warm_up)..];
     let time_of_worst = |level: fn(&Sample) -> f64| {
         let worst = measured.iter().map(level).fold(0.0, f64::max);
         run.samples.iter().find(|sample| level(sample) >= NEARLY * worst).map_or(end, |sample| sample.at)
@@ -75,7 +74,7 @@ fn shortened(full: &Workload, run: &Measurements) -> Option<Workload> {
     let shown = levels.into_iter().map(time_of_worst).chain(events).max()?.max(end / (2 * MOST_SHORTENING));
     let shown = Nanos::from_secs(shown.as_secs_f64().ceil() as u64);
     let change = |key, time: Nanos| Override::text(key, &time.to_string(), "tune");
-    let changes = [change("duration", shown * 2), change("warm-up", full.warm_up.min(shown))];
+    let changes = [change("duration", shown * 2), change("warm-up", run.warm_up.min(shown))];
     full.with_all(&changes).ok().filter(|_| shown * 2 < end)
 }
 
