@@ -16,8 +16,22 @@ pub(crate) fn compare(groups: &[Group], causes: &[Cause]) -> Vec<String> {
     // Beside a real cause, a few stale keys would only distract or reassure.
     let is_quiet = causes.iter().all(|cause| cause.kind == CauseKind::CannotTell);
     let tells = causes.is_empty() || lead.has(Metric::StaleBytesMean) && (is_quiet || groups.len() > 1);
-    let stale = [tells.then(|| headline(lead, groups)), diagnose(lead).filter(|_| is_quiet)];
+    let stale = [
+        tells.then(|| headline(lead, groups)),
+        diagnose(lead).filter(|_| is_quiet),
+        late_events(lead).filter(|_| is_quiet),
+    ];
     stale.into_iter().chain([across_models(lead, groups), capacity(lead)]).flatten().collect()
+}
+
+/// Stale keys that cost no memory worth naming still matter to an application that waits for their events.
+fn late_events(group: Group) -> Option<String> {
+    const NOTICED_MS: f64 = 5000.0;
+    let p99 = group.mean(Metric::EventLagP99).filter(|&late| late >= NOTICED_MS)?;
+    Some(format!(
+        "If you rely on `expired` events, note that one in a hundred is {} late or more.",
+        human(Unit::Millis, p99)
+    ))
 }
 
 fn headline(lead: Group, groups: &[Group]) -> String {

@@ -15,8 +15,9 @@ keys = [
 ]";
 
 const MIDNIGHT: &str = "duration = '40s'
+clients.latency-window = '2s'
 keys = [
-  { name = 'daily', ttl = { deadline = '12s' }, preload = 150000 },
+  { name = 'daily', ttl = { deadline = '12s' }, preload = 200000 },
   { name = 'pages', db = 1, ttl = '1s', value-size = '20kb', write-rate = 300, read-rate = 1000 },
 ]";
 
@@ -107,6 +108,7 @@ fn an_all_clear_needs_a_run_that_could_have_shown_a_cause() {
     for (workload, changes) in [
         (HEALTHY, "keys.sessions.preload=0"),
         (HEALTHY, "keys.sessions.preload=100 keys.sessions.write-rate=0"),
+        ("duration = '1s'", ""),
         (MIDNIGHT, "duration=10s keys.pages.value-size=10"),
     ] {
         let unsure = Verdict::of(workload, changes);
@@ -158,7 +160,7 @@ fn a_table_that_cannot_shrink_is_a_rehash() {
 #[test]
 fn a_table_that_grows_at_the_limit_is_the_cause_of_the_evictions_that_follow() {
     let nearly_full = "duration = '20s'
-        server = { model = 'redis-5.0', maxmemory = '13mb', maxmemory-policy = 'allkeys-lru' }
+        server = { model = 'redis-5.0', maxmemory = '12400kb', maxmemory-policy = 'allkeys-lru' }
         keys = [{ name = 'items', value-size = 100, preload = 65000, write-rate = 50 }]";
     assert_eq!(Verdict::of(nearly_full, "").kinds()[..2], ["rehash", "eviction"]);
     let full = Verdict::of(nearly_full, "keys.items.preload=40000 keys.items.write-rate=2000 server.maxmemory=9mb");
@@ -169,7 +171,7 @@ fn a_table_that_grows_at_the_limit_is_the_cause_of_the_evictions_that_follow() {
 fn eviction_says_how_far_into_their_ttl_keys_go() {
     let evicting = Verdict::of(EVICTING, "");
     evicting.opens_with("eviction", Some("tok")).advises("eviction", "raise `maxmemory` to at least", "policy");
-    assert_says(evicting.said("eviction", "text"), &["go 3.", "min into a TTL of 7 d"]);
+    assert_says(evicting.said("eviction", "text"), &["go 3.", "min into a TTL of 7 d", "GiB more"]);
     assert!(!evicting.0["verdict"].as_str().unwrap().contains("no memory is held"));
     Verdict::of(EVICTING, "keys.tok.ttl=2m").lacks("eviction");
 }
@@ -201,6 +203,20 @@ fn a_server_that_falls_behind_or_a_long_pause_is_an_overload() {
     let paused = Verdict::of(HEALTHY, "events.p.action=pause events.p.mode=all events.p.at=5s events.p.for=1s");
     paused.opens_with("overload", None).advises("overload", "pause", "shards");
     Verdict::of(HEALTHY, "costs.command=50us").lacks("overload");
+}
+
+#[test]
+fn survivors_among_expired_keys_leave_fragmentation() {
+    let mixed = "duration = '1m'
+        keys = [{ name = 'mixed', value-size = 400, preload = 50000, ttl = { mix = [
+          { weight = 9, ttl = { uniform = ['1s', '20s'] } }, { weight = 1, ttl = '1d' },
+        ] } }]";
+    let holed = Verdict::of(mixed, "run.rss=yes");
+    holed.opens_with("fragmentation", Some("mixed")).advises("fragmentation", "activedefrag yes", "cycle-min");
+    Verdict::of(mixed, "server.activedefrag=yes").advises("fragmentation", "ignore-bytes", "activedefrag yes");
+    Verdict::of(mixed, "server.activedefrag=yes server.active-defrag-ignore-bytes=1mb").lacks("fragmentation");
+    let unseen = Verdict::of(mixed, "server.hz=500 server.active-expire-effort=10");
+    assert_says(unseen.lacks("fragmentation").said("cannot-tell", "remedy"), &["run.rss"]);
 }
 
 #[test]

@@ -7,48 +7,95 @@ use crate::metrics::{Metric, Unit, human};
 
 /// A stall that clients notice, in microseconds.
 const STALL: f64 = 1000.0;
+/// A client p99 that needs a cause, in microseconds.
+const SLOW_P99: f64 = 2.0 * STALL;
+/// Cycles can follow each other, so a client may wait for up to this many times the longest.
+const MOST_CYCLES_WAITED: f64 = 4.0;
 
-/// Whether cycles run from cron ran out of time. Fast ones do so in the normal course of things.
-fn falls_behind(facts: &Facts) -> bool {
-    facts.group.has(Metric::TimeLimitHitRate) && !has_huge_values(facts)
+/// Why cycles are long, if they are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LongCycles {
+    /// Many keys come due together.
+    Storm,
+    /// Keys come due evenly, pile up, and are then freed in a rush.
+    Backlog,
+    /// Keys come due faster than the cycle frees them.
+    AlwaysBehind,
+    /// One value takes long to free.
+    HugeValues,
 }
 
-fn has_huge_values(facts: &Facts) -> bool {
-    let culprit = facts.family_with_most(Metric::ExpiredAtLimit);
-    facts.of_family(culprit, Metric::FreeMax) >= Some(STALL)
-}
-
-/// Keys come due faster than the cycle frees them, and not in a burst.
-pub(super) fn is_always_behind(facts: &Facts) -> bool {
+pub(super) fn long_cycles(facts: &Facts) -> Option<LongCycles> {
+    /// About one tick: a single cycle at its limit is only a stall if clients feel it.
+    const LEAST_SECONDS: f64 = 0.1;
+    const BURST_RATIO: f64 = 4.0;
     const MOST_OF_THE_TIME: f64 = 0.8;
-    let family = facts.setup.family(facts.family_with_most(Metric::ExpiredAtLimit));
-    falls_behind(facts)
-        && facts.figure(Metric::TimeAtLimit) >= MOST_OF_THE_TIME * facts.trend(|it| it.measured_seconds)
-        && family.is_none_or(|family| family.deadlines != Deadlines::Bunched)
+    // Fast cycles run out of time in the normal course of things, so a slow one must have too.
+    let behind = if facts.group.has(Metric::TimeLimitHitRate) { facts.figure(Metric::TimeAtLimit) } else { 0.0 };
+    if behind < LEAST_SECONDS && felt_p99(facts).is_none() {
+        return None;
+    }
+    let is_mostly_behind = behind >= MOST_OF_THE_TIME * facts.trend(|it| it.measured_seconds);
+    let family = busiest(facts);
+    let bunched = facts.setup.family(family).filter(|family| family.deadlines == Deadlines::Bunched);
+    Some(if facts.of_family(family, Metric::FreeMax) >= Some(STALL) {
+        LongCycles::HugeValues
+    } else if facts.trend(|it| it.burst_ratio) >= BURST_RATIO || bunched.is_some() && is_mostly_behind {
+        LongCycles::Storm
+    } else if is_mostly_behind {
+        LongCycles::AlwaysBehind
+    } else {
+        LongCycles::Backlog
+    })
 }
 
-fn is_storm(facts: &Facts) -> bool {
-    falls_behind(facts) && !is_always_behind(facts)
+/// The family that keeps long cycles busy.
+fn busiest<'a>(facts: &Facts<'a>) -> Option<&'a str> {
+    let is_huge = facts.figure(Metric::FreeMax) >= STALL;
+    let otherwise = if is_huge { Metric::FreeMax } else { Metric::StaleKeysMean };
+    facts.family_with_most(Metric::ExpiredAtLimit).or_else(|| facts.family_with_most(otherwise))
+}
+
+/// A scaled run may know only the percentile.
+fn longest_cycle(facts: &Facts) -> f64 {
+    facts.figure(Metric::CycleMax).max(facts.figure(Metric::CycleP99))
+}
+
+/// The worst window's p99, if it is slow and cycles are long enough to be why.
+fn felt_p99(facts: &Facts) -> Option<f64> {
+    let explained = SLOW_P99..=MOST_CYCLES_WAITED * longest_cycle(facts);
+    facts.group.mean(Metric::RequestP99Worst).filter(|worst| explained.contains(worst))
 }
 
 /// Where no client was there to wait, the longest cycle is what one would have met.
 pub(super) fn harm(facts: &Facts) -> Harm {
-    let cycle = facts.figure(Metric::CycleMax);
+    let cycle = longest_cycle(facts);
     Harm::delay(facts.group.mean(Metric::RequestP99Worst).map_or(cycle, |worst| worst.min(2.0 * cycle)))
 }
 
 /// A sentence on what cycles do to clients.
 pub(super) fn waits(facts: &Facts) -> String {
-    let felt = facts.group.mean(Metric::RequestP99Worst).filter(|&worst| worst >= STALL);
+    let felt = felt_p99(facts);
     let felt = felt.map(|worst| format!(", and client p99 reaches {} in the worst window", human(Unit::Micros, worst)));
-    format!("Cycles block the server for up to {}{}.", facts.shown(Metric::CycleMax), felt.unwrap_or_default())
+    format!(
+        "Cycles block the server for up to {}{}.",
+        human(Unit::Micros, longest_cycle(facts)),
+        felt.unwrap_or_default()
+    )
 }
 
 pub(super) fn storm(facts: &Facts) -> Option<Cause> {
-    if !is_storm(facts) {
-        return None;
-    }
-    let (setup, family) = (facts.setup, facts.family_with_most(Metric::ExpiredAtLimit));
+    long_cycles(facts).filter(|&why| why == LongCycles::Storm)?;
+    let (setup, family) = (facts.setup, busiest(facts));
+    let burst = match facts.of_family(family, Metric::ExpiredAtLimit).filter(|&keys| keys > 0.0) {
+        Some(keys) => format!(
+            "{} {} expire in a burst. For {} the cycle is held back by its time limit,",
+            human(Unit::Count, keys),
+            keys_of(family),
+            facts.shown(Metric::TimeAtLimit),
+        ),
+        None => format!("{} expire in a burst,", capitalized(&keys_of(family))),
+    };
     let held = facts.figure(Metric::StaleBytesMean) * facts.group.mean_of(|row| row.stale_share_at_limit);
     let jitter = match setup.family(family) {
         Some(family) if family.has_jitter => format!("widen the jitter on the TTLs of `{}`", family.name),
@@ -57,14 +104,7 @@ pub(super) fn storm(facts: &Facts) -> Option<Cause> {
     Some(Cause {
         kind: CauseKind::Storm,
         family: family.map(String::from),
-        text: format!(
-            "{} {} expire in a burst. For {} the cycle is held back by its time limit, with up to {} stale. {}",
-            human(Unit::Count, facts.of_family(family, Metric::ExpiredAtLimit).unwrap_or(0.0)),
-            keys_of(family),
-            facts.shown(Metric::TimeAtLimit),
-            facts.shown(Metric::StaleBytesPeak),
-            waits(facts),
-        ),
+        text: format!("{burst} with up to {} stale. {}", facts.shown(Metric::StaleBytesPeak), waits(facts)),
         remedy: any_of([
             Some(jitter),
             step(setup.hz < HIGH_HZ, format!("raise `hz` from {}, which makes each cycle shorter", setup.hz)),
@@ -77,8 +117,8 @@ pub(super) fn storm(facts: &Facts) -> Option<Cause> {
 pub(super) fn big_keys(facts: &Facts) -> Option<Cause> {
     /// A cycle frees hundreds of keys between two looks at the clock, so values this slow take it far past its limit.
     const SLOW_IN_A_STORM: f64 = 30.0;
-    let in_storm = facts.family_with_most(Metric::ExpiredAtLimit).filter(|&family| {
-        falls_behind(facts) && facts.of_family(Some(family), Metric::FreeMax) >= Some(SLOW_IN_A_STORM)
+    let in_storm = busiest(facts).filter(|&family| {
+        long_cycles(facts).is_some() && facts.of_family(Some(family), Metric::FreeMax) >= Some(SLOW_IN_A_STORM)
     });
     let is_huge = facts.figure(Metric::FreeMax) >= STALL;
     let family = if is_huge { facts.family_with_most(Metric::FreeMax) } else { Some(in_storm?) };
@@ -91,7 +131,7 @@ pub(super) fn big_keys(facts: &Facts) -> Option<Cause> {
         (!lines.is_empty()).then(|| format!("set {}, so that a background thread frees them", lines.join(" and ")))
     };
     let lazily = off(&[("expire", expires), ("eviction", is_evicted)]);
-    let by_cycle = expires && facts.figure(Metric::CycleMax) >= longest;
+    let by_cycle = expires && longest_cycle(facts) >= longest;
     let own = Harm::delay(longest);
     Some(Cause {
         kind: CauseKind::BigKeys,
@@ -118,19 +158,17 @@ pub(super) fn big_keys(facts: &Facts) -> Option<Cause> {
 pub(super) fn overload(facts: &Facts) -> Option<Cause> {
     let (setup, worst) = (facts.setup, facts.figure(Metric::RequestP99Worst));
     let is_overloaded = facts.group.has(Metric::Overloaded);
-    let cycles = if falls_behind(facts) || big_keys(facts).is_some() { facts.figure(Metric::CycleMax) } else { 0.0 };
-    let explained = 4.0 * cycles.max(facts.figure(Metric::FreeMax));
-    if !is_overloaded && worst < explained.max(2.0 * STALL) {
+    let is_explained = felt_p99(facts).is_some()
+        || big_keys(facts).is_some() && worst <= MOST_CYCLES_WAITED * facts.figure(Metric::FreeMax);
+    if !is_overloaded && (worst < SLOW_P99 || is_explained) {
         return None;
     }
     let is_paused = if is_overloaded { facts.group.first().ends_in_pause } else { setup.has_pause };
-    let by_cycles = !is_overloaded && !is_paused && facts.figure(Metric::CycleMax) >= worst / 2.0;
     let text = match (is_overloaded, is_paused) {
         (true, true) => "A pause kept requests waiting until the run was given up.".to_owned(),
         (true, false) => {
             format!("The server cannot keep up: the run was given up after {}.", facts.shown(Metric::SimulatedSeconds))
         }
-        (false, _) if by_cycles => waits(facts),
         (false, _) => format!(
             "Requests queue{}: client p99 reaches {} in the worst window.",
             if is_paused { " while clients are paused" } else { "" },
@@ -143,7 +181,6 @@ pub(super) fn overload(facts: &Facts) -> Option<Cause> {
         text,
         remedy: any_of([
             step(is_paused, "shorten the pause"),
-            step(by_cycles && setup.hz < HIGH_HZ, format!("raise `hz` from {}, which makes cycles shorter", setup.hz)),
             step(!is_paused && setup.has_scan, "give the SCAN a smaller COUNT, or a slower pace"),
             step(!is_paused, "spread the requests over more shards, or send them in smaller bursts"),
         ]),

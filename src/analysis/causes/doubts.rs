@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::waste::is_fragmented;
 use crate::analysis::settling::Unsettled;
-use crate::analysis::{Cause, Group};
+use crate::analysis::{Cause, Group, label};
 use crate::metrics::{Doubt, Metric, Unit, human};
 
 /// `found` are the causes that the runs do show.
@@ -17,7 +17,7 @@ pub(super) fn of(group: Group, facts: Option<&Facts>, found: &[Cause]) -> Vec<Do
             doubts.push(Doubt::new("an earlier release made these runs, and looked for no causes", "run them again"))
         }
         Some(facts) if found.is_empty() && doubts.is_empty() => {
-            doubts.extend([no_expiry(facts), unseen_fragmentation(facts)].into_iter().flatten());
+            doubts.extend([no_expiry(facts), unresolved(facts), unseen_fragmentation(facts)].into_iter().flatten());
         }
         Some(_) => {}
     }
@@ -25,11 +25,22 @@ pub(super) fn of(group: Group, facts: Option<&Facts>, found: &[Cause]) -> Vec<Do
 }
 
 fn no_expiry(facts: &Facts) -> Option<Doubt> {
+    if !facts.group.has(Metric::KeysMean) && !facts.group.has(Metric::ExpiredEvents) {
+        return Some(Doubt::new("the server holds no keys", "give the workload keys, or a log that writes some"));
+    }
     let saw_none = facts.trend(|it| it.keys_with_deadline_end) > 0.0
         && !facts.group.has(Metric::ExpiredEvents)
         && facts.group.mean(Metric::LagMax).is_none();
     let why = "no key reaches its deadline in the time that was measured";
     saw_none.then(|| Doubt::new(why, "give a `--duration` that is longer than the TTLs"))
+}
+
+/// A figure that a scaled run left empty shows no cause, whatever the truth.
+fn unresolved(facts: &Facts) -> Option<Doubt> {
+    let latency = facts.group.has(Metric::Requests).then_some(Metric::RequestP99Worst);
+    let mut needed = [Metric::StaleBytesMean, Metric::UsedMemoryMean].into_iter().chain(latency);
+    let missing = needed.find(|&metric| facts.group.mean(metric).is_none())?;
+    Some(Doubt::new(format!("the run gives no figure for {}", label(missing)), "use a smaller `--scale`"))
 }
 
 /// Only memory that was freed and not used again can leave holes.

@@ -49,10 +49,11 @@ pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
         kind: CauseKind::Eviction,
         family: family.map(String::from),
         text: format!(
-            "{} live keys are evicted {}. Most are {}, which {how_early}.",
+            "{} live keys are evicted {}. Most are {}, which {how_early}.{}",
             human(Unit::Count, evicted),
             at_limit(facts),
-            keys_of(family)
+            keys_of(family),
+            for_whole_ttl(facts, family).unwrap_or_default()
         ),
         remedy: any_of([
             raise_maxmemory(facts),
@@ -62,6 +63,14 @@ pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
         ]),
         harm: Harm::lost_keys(share_cut * evicted / (evicted + expired)),
     })
+}
+
+/// Where the run is too short to show it: keys evicted a second, times the life that they had left (Little's law).
+fn for_whole_ttl(facts: &Facts, family: Option<&str>) -> Option<String> {
+    let (left, seconds) = (facts.of_family(family, Metric::EvictedTtlLeft)?, facts.trend(|it| it.measured_seconds));
+    let keys = facts.of_family(family, Metric::EvictedLive)? / seconds * left;
+    let bytes = human(Unit::Bytes, keys * facts.setup.family(family)?.bytes_of_a_new_key?);
+    (left > seconds).then(|| format!(" At this rate, keeping each for its whole TTL would take about {bytes} more."))
 }
 
 pub(super) fn writes_refused(facts: &Facts) -> Option<Cause> {
@@ -95,10 +104,12 @@ pub(super) fn no_ttl_growth(facts: &Facts) -> Option<Cause> {
     let (rate, added) = (facts.trend(|it| it.no_ttl_bytes_a_second), facts.trend(|it| it.no_ttl_bytes_added));
     let (keys, bytes) = (facts.figure(Metric::NoTtlKeysGrowth), facts.figure(Metric::NoTtlBytesGrowth));
     let still_grows = rate * DAY >= memory * LEAST_SHARES.0 && rate > 0.0 && (keys >= FEW.0 || bytes >= FEW.1);
-    // A cache that evicts its own keys with no TTL is meant to be full.
     let victims = facts.family_with_most(Metric::EvictedLive);
-    let crowds_out = facts.group.has(Metric::WritesRefused)
-        || victims.is_some() && (setup.evicts != Evicts::AnyKey || victims != family);
+    // A cache that evicts its own keys with no TTL is meant to be full.
+    if victims.is_some() && victims == family && setup.evicts == Evicts::AnyKey {
+        return None;
+    }
+    let crowds_out = victims.is_some() || facts.group.has(Metric::WritesRefused);
     let has_filled = crowds_out && added >= memory * LEAST_SHARES.1;
     if !still_grows && !has_filled {
         return None;

@@ -1,7 +1,8 @@
 //! Causes of memory that holds nothing of use.
 
+use super::delays::{self, LongCycles};
 use super::facts::{Facts, HIGH_HZ, any_of, step};
-use super::{delays, limit};
+use super::limit;
 use crate::analysis::stale::is_worth_freeing;
 use crate::analysis::{Cause, CauseKind, Harm, capitalized, diagnose};
 use crate::metrics::{Metric, Unit, human};
@@ -19,13 +20,16 @@ pub(super) fn stale_keys(facts: &Facts) -> Option<Cause> {
     let mean = facts.figure(Metric::StaleBytesMean) * (1.0 - in_storm);
     let mean = (mean, facts.figure(Metric::UsedMemoryMean), "on average");
     let late = (facts.trend(|it| it.late_stale_bytes), facts.trend(|it| it.late_memory), "towards the end");
-    let (is_behind, are_served) = (delays::is_always_behind(facts), facts.group.has(Metric::StaleReads));
+    let is_behind = matches!(delays::long_cycles(facts), Some(LongCycles::Backlog | LongCycles::AlwaysBehind));
+    let are_served = facts.group.has(Metric::StaleReads);
     let matters = [mean, late].into_iter().find(|&(stale, memory, _)| is_worth_freeing(stale, memory));
     let (stale, memory, when) = matters.or((is_behind || are_served).then_some(mean))?;
     let size = format!("stale keys hold {} {when}", amount(stale, memory));
     let (family, text) = if let Some(storm) = storm {
         let family = holder_beside(facts, storm.family.as_deref());
-        let most = family.map(|name| format!(", most of it in `{name}`")).unwrap_or_default();
+        let most = family
+            .map(|name| format!("; `{name}` has the largest share of the stale bytes that remain"))
+            .unwrap_or_default();
         (family, format!("Apart from the storm, {size}{most}."))
     } else {
         let sentences = [Some(capitalized(&size) + "."), diagnose(facts.group), step(is_behind, delays::waits(facts))];
@@ -63,7 +67,7 @@ pub(super) fn stale_remedy(facts: &Facts, family: Option<&str>) -> String {
     let effort = setup.effort.filter(|&effort| effort < 10);
     let effort = effort.map(|effort| format!("raise `active-expire-effort` from {effort}"));
     let shards = Some("spread the keys over more shards".to_owned());
-    if delays::is_always_behind(facts) {
+    if delays::long_cycles(facts) == Some(LongCycles::AlwaysBehind) {
         return any_of([effort, shards]);
     }
     let diluted_by = setup.family(family).and_then(|it| it.diluted_by.as_ref()).filter(|_| !setup.cluster);
@@ -149,6 +153,17 @@ pub(super) fn is_fragmented(resident: f64, used: f64) -> bool {
     resident >= (used * LEAST_RATIO).max(used + 4.0 * MIB)
 }
 
+fn defragment(facts: &Facts, holes: f64) -> Option<String> {
+    let ignored = facts.setup.defrag_ignores? as f64;
+    let lower = format!("lower `active-defrag-ignore-bytes` from {}", human(Unit::Bytes, ignored));
+    Some(match (facts.setup.active_defrag, ignored > holes / 2.0) {
+        (false, false) => "set `activedefrag yes`".to_owned(),
+        (false, true) => format!("set `activedefrag yes`, and {lower}"),
+        (true, true) => lower,
+        (true, false) => "raise `active-defrag-cycle-min`, so that defragmentation gets more time".to_owned(),
+    })
+}
+
 pub(super) fn fragmentation(facts: &Facts) -> Option<Cause> {
     let (resident, used) = (facts.trend(|it| it.rss_end.unwrap_or(0.0)), facts.trend(|it| it.memory_end));
     is_fragmented(resident, used).then(|| Cause {
@@ -163,8 +178,7 @@ pub(super) fn fragmentation(facts: &Facts) -> Option<Cause> {
             human(Unit::Bytes, used)
         ),
         remedy: any_of([
-            step(!facts.setup.active_defrag, "set `activedefrag yes`"),
-            step(facts.setup.active_defrag, "lower `active-defrag-ignore-bytes`, and raise `active-defrag-cycle-min`"),
+            defragment(facts, resident - used),
             step(true, "fail over to a replica that has synchronised afresh"),
         ]),
         harm: Harm::wasted_memory(1.0 - used / resident),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Policy, Ranking, Settings};
+use crate::model::{Model, Policy, Ranking, Settings, Value};
 use crate::units::{Millis, Nanos};
 use crate::workload::{Action, Family, Lifetime, Preload, Workload};
 
@@ -16,6 +16,8 @@ pub(in crate::analysis) struct Setup {
     pub frees_at_once: Vec<String>,
     pub active_rehashing: bool,
     pub active_defrag: bool,
+    /// The holes that defragmentation leaves alone. `None` in a build that cannot defragment.
+    pub defrag_ignores: Option<u64>,
     pub cluster: bool,
     pub maxmemory: Option<u64>,
     pub evicts: Evicts,
@@ -43,6 +45,8 @@ pub(in crate::analysis) struct FamilySetup {
     /// If every key gets the same one.
     pub ttl: Option<Nanos>,
     pub has_jitter: bool,
+    /// The mean memory of a key, if each is written once under a new name.
+    pub bytes_of_a_new_key: Option<f64>,
     /// A family of its database whose keys live far longer, and so dilute the cycle's samples.
     pub diluted_by: Option<String>,
 }
@@ -84,7 +88,8 @@ impl Setup {
             frees_at_once: off.map(|(name, _)| name.to_owned()).collect(),
             active_rehashing: settings.active_rehashing,
             active_defrag: settings.defrag.enabled,
-            cluster: false,
+            defrag_ignores: exists("activedefrag").then_some(settings.defrag.ignore_bytes.0),
+            cluster: settings.cluster_enabled,
             maxmemory: settings.maxmemory.map(|limit| limit.0),
             evicts: match settings.policy {
                 Policy::NoEviction => Evicts::Nothing,
@@ -95,7 +100,11 @@ impl Setup {
             has_pause: has(|action| matches!(action, Action::Pause { .. })),
             has_fork: has(|action| matches!(action, Action::Bgsave { .. })),
             has_scan: has(|action| matches!(action, Action::Scan { .. })),
-            families: workload.families.iter().map(|family| FamilySetup::of(family, &workload.families)).collect(),
+            families: workload
+                .families
+                .iter()
+                .map(|family| FamilySetup::of(family, &workload.families, server.model))
+                .collect(),
         }
     }
 
@@ -105,13 +114,16 @@ impl Setup {
 }
 
 impl FamilySetup {
-    fn of(family: &Family, all: &[Family]) -> Self {
+    fn of(family: &Family, all: &[Family], model: &Model) -> Self {
         const FAR_LONGER: u64 = 10;
         let lifetimes = || family.ttl.parts.iter().map(|&(_, lifetime)| lifetime);
         let has_jitter = lifetimes().any(|lifetime| family.ttl.jitter_of(lifetime) > Millis(0));
         let outlives = |other: &&Family| {
             let both = other.ttl.longest().zip(family.ttl.longest());
             other.db == family.db && both.is_some_and(|(theirs, own)| theirs.0 / FAR_LONGER >= own.0.max(1))
+        };
+        let bytes = |&(share, key_size, value): &(f64, u32, Value)| {
+            share * model.footprint(key_size, value, false).with_deadline.0 as f64
         };
         let is_bunched = matches!(family.preload, Preload::Fresh(1..))
             || lifetimes().any(|lifetime| matches!(lifetime, Lifetime::Shared { .. }));
@@ -129,6 +141,7 @@ impl FamilySetup {
                 _ => None,
             },
             has_jitter,
+            bytes_of_a_new_key: family.population.is_none().then(|| family.shapes.iter().map(bytes).sum()),
             diluted_by: all.iter().find(outlives).map(|other| other.name.clone()),
         }
     }

@@ -26,6 +26,8 @@ pub(in crate::analysis) struct Trends {
     pub late_spare_table_bytes: f64,
     /// Evictions, over the usual number, in the moments when a table grew.
     pub evicted_for_tables: f64,
+    /// The most keys that came due between two samples, as a multiple of the mean.
+    pub burst_ratio: f64,
     pub fields: f64,
     pub late_fields: f64,
     pub late_stale_fields: f64,
@@ -50,6 +52,7 @@ impl Trends {
             spare_table_bytes: mean(measured, spare_table_bytes),
             late_spare_table_bytes: late.iter().map(spare_table_bytes).min().unwrap_or(0) as f64,
             evicted_for_tables: evicted_for_tables(measured) as f64,
+            burst_ratio: burst_ratio(measured),
             fields: mean(measured, |sample| sample.fields.unwrap_or(0)),
             late_fields: mean(late, |sample| sample.fields.unwrap_or(0)),
             late_stale_fields: mean(late, |sample| sample.stale_fields.unwrap_or(0)),
@@ -86,6 +89,12 @@ fn lasting_growth(samples: &[Sample]) -> Option<f64> {
     let chance = steps().map(|step| step * step).sum::<f64>().sqrt();
     let is_steady = steps().all(|step| step >= 0.0) || steps().sum::<f64>() > 3.0 * chance;
     (is_steady && lately > 0.0 && lately >= overall / 3.0).then_some(lately)
+}
+
+fn burst_ratio(samples: &[Sample]) -> f64 {
+    let come_due = |sample: &Sample| sample.stale_keys + sample.expired_keys;
+    let steps = || samples.windows(2).map(|pair| come_due(&pair[1]).saturating_sub(come_due(&pair[0])));
+    steps().max().unwrap_or(0) as f64 * steps().len() as f64 / steps().sum::<u64>().max(1) as f64
 }
 
 fn evicted_for_tables(samples: &[Sample]) -> u64 {
