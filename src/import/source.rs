@@ -7,6 +7,7 @@ use super::prefixes::Prefixes;
 use super::snapshot::{self, Census, SnapshotKeys};
 use super::trace::Trace;
 use crate::error::{Result, excerpt};
+use crate::metrics::Doubt;
 use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
 use crate::units::{Db, Nanos};
 use crate::workload::{DEFAULT_DURATION, Family, Generator, Input, Preload, Workload};
@@ -185,6 +186,14 @@ impl Source for Joined {
 
     fn end(&self) -> Nanos {
         self.trace.as_ref().map_or(self.generator.end(), Trace::end)
+    }
+
+    fn doubts(&self) -> Vec<Doubt> {
+        self.trace.iter().flat_map(Trace::doubts).collect()
+    }
+
+    fn too_short(&self) -> Option<Doubt> {
+        self.trace.as_ref().filter(|_| self.snapshot.is_none())?.too_short()
     }
 
     fn notes(&self) -> Vec<String> {
