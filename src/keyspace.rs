@@ -5,6 +5,7 @@
 
 mod database;
 mod hardware;
+mod hash_slots;
 mod ledger;
 mod position;
 mod prices;
@@ -18,15 +19,17 @@ mod table_bytes;
 mod upkeep;
 
 pub(crate) use database::{Database, Entry, Target};
+pub(crate) use hash_slots::OwnedSlots;
 pub(crate) use ledger::Stock;
 pub(crate) use position::Position;
 pub(crate) use prices::Price;
-pub(crate) use sampling::{Among, Picks, Visit};
+pub(crate) use sampling::{Among, Candidates, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
-use crate::model::{Clock, Costs, Model, Settings};
+use crate::model::{Clock, ClusterLayout, Costs, Model, Settings};
 use crate::request::{Catalog, KeyCounts, ShapeId, StoredKey};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
+use hash_slots::{HashSlots, Kind};
 use ledger::Ledger;
 use position::Hasher;
 use stale::StaleTimes;
@@ -67,17 +70,18 @@ pub(crate) struct Keyspace {
 
 /// Of one table that holds this many of a miniature's keys, with no rehash under way.
 pub(crate) fn settled_table_bytes(keys: u64, model: &Model, scale: Scale) -> Bytes {
-    Bytes(table::Table::holding(keys * scale.factor(), model.table).bytes(model.table.layout).0 / scale.factor())
+    let resizing = Resizing { rules: model.table, forked: false, headroom: None, scale };
+    table::Table::holding(keys, &resizing).bytes(&resizing)
 }
 
 impl Keyspace {
-    pub(crate) fn new(model: &'static Model, settings: &Settings, hash_seed: u64) -> Self {
+    pub(crate) fn new(model: &'static Model, settings: &Settings, scale: Scale, hash_seed: u64) -> Self {
         Self {
             model,
             hasher: Hasher::new(hash_seed),
             databases: (0..settings.databases).map(|_| Database::default()).collect(),
             in_use: Vec::new(),
-            resizing: Resizing { rules: model.table, forked: false, headroom: None },
+            resizing: Resizing { rules: model.table, forked: false, headroom: None, scale },
             prices: Vec::new(),
             shares_integers: !(settings.maxmemory.is_some() && settings.policy.tracks_use()),
             key_bytes: Bytes(0),
@@ -85,6 +89,16 @@ impl Keyspace {
             ledger: Ledger::default(),
             stale_times: StaleTimes::default(),
         }
+    }
+
+    /// Makes it a node of a cluster, before its first key. Only the first database can be used.
+    pub(crate) fn in_cluster(mut self, layout: ClusterLayout, owned: OwnedSlots) -> Self {
+        if let ClusterLayout::TablesPerSlot(headers) = layout {
+            // A miniature has fewer slots, each of the real size.
+            self.resizing.scale = Scale::EXACT;
+            self.databases[0].hash_slots = Some(Box::new(HashSlots::new(owned, headers)));
+        }
+        self
     }
 
     #[inline]
@@ -159,9 +173,8 @@ impl Keyspace {
     pub(crate) fn find(&mut self, target: Target, clock: &mut Clock) -> Option<Entry> {
         let database = &mut self.databases[target.db.index()];
         let entry = database.find(target);
-        database.main.look_up(&self.resizing, clock);
-        if database.expires.is_rehashing() && (entry.is_some() || self.resizing.rules.lookup_starts_in_expires) {
-            database.expires.look_up(&self.resizing, clock);
+        if database.is_rehashing() {
+            database.step_rehash(target.position, entry, &self.resizing, clock);
         }
         entry
     }
@@ -172,9 +185,11 @@ impl Keyspace {
         self.add(target, shape, deadline);
         self.record_if_late(shape, deadline, clock.now);
         let database = &mut self.databases[target.db.index()];
-        database.main.insert(&self.resizing, clock);
+        database.change_table(Kind::Main, target.position, &self.resizing, |table| table.insert(&self.resizing, clock));
         if deadline.is_some() {
-            database.expires.insert(&self.resizing, clock);
+            database.change_table(Kind::Expires, target.position, &self.resizing, |table| {
+                table.insert(&self.resizing, clock)
+            });
         }
     }
 
@@ -188,8 +203,12 @@ impl Keyspace {
         let database = &mut self.databases[entry.target.db.index()];
         database.replace(entry, shape, deadline);
         match (entry.deadline, deadline) {
-            (None, Some(_)) => database.expires.insert(&self.resizing, clock),
-            (Some(_), None) => database.expires.remove(&self.resizing, clock),
+            (None, Some(_)) => database.change_table(Kind::Expires, entry.target.position, &self.resizing, |table| {
+                table.insert(&self.resizing, clock)
+            }),
+            (Some(_), None) => database.change_table(Kind::Expires, entry.target.position, &self.resizing, |table| {
+                table.remove(&self.resizing, clock)
+            }),
             _ => {}
         }
     }
@@ -209,9 +228,13 @@ impl Keyspace {
         self.debit(entry);
         let database = &mut self.databases[entry.target.db.index()];
         database.remove(entry);
-        database.main.remove(&self.resizing, clock);
+        database.change_table(Kind::Main, entry.target.position, &self.resizing, |table| {
+            table.remove(&self.resizing, clock)
+        });
         if entry.deadline.is_some() {
-            database.expires.remove(&self.resizing, clock);
+            database.change_table(Kind::Expires, entry.target.position, &self.resizing, |table| {
+                table.remove(&self.resizing, clock)
+            });
         }
     }
 
@@ -232,7 +255,7 @@ impl Keyspace {
     }
 
     pub(crate) fn settle_all_tables(&mut self) {
-        self.in_use.iter().for_each(|db| self.databases[db.index()].settle_tables(self.resizing.rules));
+        self.in_use.iter().for_each(|db| self.databases[db.index()].settle_tables(&self.resizing));
     }
 
     pub(crate) fn restart_cursors(&mut self) {
@@ -241,7 +264,7 @@ impl Keyspace {
 
     /// Sizes a database's tables for the keys that it holds, with no rehash under way, and restarts its cursor.
     pub(crate) fn settle_tables(&mut self, db: Db) {
-        self.databases[db.index()].settle_tables(self.resizing.rules);
+        self.databases[db.index()].settle_tables(&self.resizing);
     }
 
     #[inline(always)]
@@ -300,12 +323,12 @@ impl Keyspace {
 
     #[inline]
     pub(crate) fn table_bytes(&self) -> Bytes {
-        self.used_databases().map(|database| database.table_bytes(self.resizing.rules.layout)).sum()
+        self.used_databases().map(|database| database.table_bytes(&self.resizing)).sum()
     }
 
     /// The part of the tables that rehashing has yet to give back.
     pub(crate) fn rehash_bytes(&self) -> Bytes {
-        self.used_databases().map(|database| database.rehash_bytes(self.resizing.rules.layout)).sum()
+        self.used_databases().map(|database| database.rehash_bytes(&self.resizing)).sum()
     }
 
     pub(crate) fn no_ttl_bytes(&self) -> Bytes {

@@ -1,5 +1,6 @@
 //! What a run measures, as plain data, and the one catalogue of names, units and meanings.
 
+mod bins;
 mod catalog;
 mod doubt;
 mod histogram;
@@ -8,6 +9,7 @@ mod latency;
 mod measurements;
 mod sample;
 
+pub(crate) use bins::BinnedTimes;
 pub(crate) use catalog::{Figures, Metric, Unit, Worse};
 pub(crate) use doubt::Doubt;
 pub(crate) use histogram::TimeHistogram;

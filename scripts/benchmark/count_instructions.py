@@ -25,6 +25,7 @@ def benchmarks(trace: Path) -> dict[str, tuple[str, str, list[str]]]:
         "churn-redis-6.2": ("churn", "combined", [*churn, "server.model=redis-6.2"]),
         "large": ("large", "combined", ["duration=10s", "keys.large.preload=600000", "keys.large.population=600000"]),
         "idle": ("churn", "combined", ["duration=6h", "keys.churn.write-rate=0.1", "keys.churn.ttl=1h"]),
+        "evict": ("evict", "combined", ["duration=10s", "server.maxmemory=4mb"]),
         "trace": ("trace", "combined", [f"input.trace={trace}"]),
     }
 

@@ -1,6 +1,6 @@
-"""Times libCacheSim's FIFO on one trace, and prints the timing as JSON.
+"""Times one of libCacheSim's caches, such as FIFO or LRU, on one trace, and prints the timing as JSON.
 
-usage: peer.py TRACE KEYS [PRELOAD]
+usage: peer.py CACHE TRACE KEYS [PRELOAD]
 """
 
 import json
@@ -23,10 +23,10 @@ def open_trace(path: str) -> libcachesim.TraceReader:
 
 
 def main() -> None:
-    trace, keys = open_trace(sys.argv[1]), int(sys.argv[2])
+    trace, keys = open_trace(sys.argv[2]), int(sys.argv[3])
     # A table with room from the start, so that it never has to grow.
-    cache = libcachesim.FIFO(cache_size=keys, hashpower=math.ceil(math.log2(keys)) + 1)
-    for preload in sys.argv[3:]:
+    cache = getattr(libcachesim, sys.argv[1])(cache_size=keys, hashpower=math.ceil(math.log2(keys)) + 1)
+    for preload in sys.argv[4:]:
         cache.process_trace(open_trace(preload))
     requests = trace.get_num_of_req()
     trace.reset()

@@ -16,7 +16,9 @@ from one_run import Timing
 PEER_REQUESTS = 20_000_000
 CSV_ROWS = 10_000_000
 LARGE_KEYS = 20_000_000
+EVICT_NAMES = 2_000_000
 OTHER_MODELS = ["redis-5.0", "redis-6.2", "redis-7.4", "redis-8.8", "valkey-9.1"]
+OTHER_POLICIES = ["allkeys-lfu", "allkeys-random", "volatile-ttl"]
 OTHER_STRATEGIES = ["ideal", "timer-list", "ordered-index", "timer-wheel"]
 
 
@@ -29,9 +31,9 @@ class Bench:
     def ttlsim(self, workload: str, *changes: str, strategy: str = "combined", repeats: int = 1) -> Timing:
         return one_run.measure(one_run.command_for(self.binary, workload, strategy, changes), repeats)
 
-    def peer(self, trace: Path, keys: float, *preload: Path) -> Timing:
+    def peer(self, trace: Path, keys: float, *preload: Path, cache: str = "FIFO") -> Timing:
         script = Path(__file__).with_name("peer.py")
-        command = [sys.executable, *map(str, [script, trace, round(keys), *preload])]
+        command = [sys.executable, *map(str, [script, cache, trace, round(keys), *preload])]
         return one_run.measure(command, self.repeats)
 
     def report(self, line: str, met: bool) -> None:
@@ -58,6 +60,17 @@ class Bench:
         csv = traces.write_twitter_csv(self.folder / "twitter.csv", CSV_ROWS)
         ours = self.ttlsim("trace", f"input.trace={csv}", repeats=self.repeats)
         compare("CSV", ours, self.peer(csv, ours.mean_keys), 3)
+
+    def eviction(self) -> None:
+        ours = self.ttlsim("evict", repeats=self.repeats)
+        trace = traces.write_binary(self.folder / "requests.bin", traces.zipf(PEER_REQUESTS, EVICT_NAMES))
+        rate, peer = ours.millions_per_second, self.peer(trace, ours.mean_keys, cache="LRU").millions_per_second
+        line = f"evict  ttlsim {rate:5.1f}M/s  libCacheSim's LRU {peer:5.1f}M/s (target: as fast, or 4M/s)"
+        self.report(line, rate >= min(peer, 4))
+        for change in ["model=redis-8.8", "model=valkey-9.1", *(f"maxmemory-policy={name}" for name in OTHER_POLICIES)]:
+            print(f"evict  {change}: {self.ttlsim('evict', 'duration=200s', f'server.{change}').millions_per_second:.1f}M/s")
+        built_in = one_run.measure([self.binary, "case-evicting-the-living", "combined", "warm-up=0s"], self.repeats)
+        print(f"case-evicting-the-living: {built_in.millions_per_second:.1f}M/s")
 
     def real_server(self) -> None:
         socket = self.folder / "redis.sock"
@@ -132,6 +145,7 @@ class Bench:
 def main() -> int:
     parts: dict[str, Callable[[Bench], None]] = {
         "ratios": Bench.ratios,
+        "eviction": Bench.eviction,
         "redis": Bench.real_server,
         "variants": Bench.variants,
         "scaling": Bench.scaling,

@@ -10,9 +10,9 @@ Names = NDArray[numpy.int64]
 POPULATION = 1_000_000
 
 
-def zipf(count: int) -> Names:
-    """Names with the popularity of the `hot` workload."""
-    weights = numpy.cumsum(1 / numpy.arange(1, POPULATION + 1))
+def zipf(count: int, population: int = POPULATION) -> Names:
+    """Names with the popularity of the `hot` and `evict` workloads."""
+    weights = numpy.cumsum(1 / numpy.arange(1, population + 1))
     names: Names = numpy.searchsorted(weights, numpy.random.default_rng(1).random(count) * weights[-1])
     return names
 

@@ -3,9 +3,10 @@
 use std::hint::select_unpredictable;
 
 use super::Position;
+use super::hash_slots::{HashSlots, Kind};
 use super::slots::{Slot, Slots};
-use super::table::Table;
-use crate::model::{TableLayout, TableRules};
+use super::table::{Resizing, Table};
+use crate::model::Clock;
 use crate::request::{KeyCounts, ShapeId};
 use crate::units::{Bytes, Db, Deadline, Nanos};
 
@@ -36,8 +37,10 @@ impl Entry {
 pub(crate) struct Database {
     pub(super) with_deadline: Slots,
     pub(super) without: Slots,
+    /// With `hash_slots`, these two are only the sums of its tables.
     pub main: Table,
     pub expires: Table,
+    pub(super) hash_slots: Option<Box<HashSlots>>,
     /// Where the active cycle goes on, as the server would count it.
     pub(super) cursor: u64,
     /// Whether it has ever held a key.
@@ -73,7 +76,7 @@ impl Database {
     /// Hits and misses take the same branches, since the processor cannot guess which comes next.
     #[inline(always)]
     pub(crate) fn contains_without_effects(&self, position: Position, now: Nanos) -> Option<bool> {
-        if self.main.is_rehashing() || self.expires.is_rehashing() {
+        if self.is_rehashing() {
             return None;
         }
         let slot = self.with_deadline.nearest(position);
@@ -82,6 +85,44 @@ impl Database {
             return None;
         }
         Some(found | (self.without.len() > 0 && self.without.nearest(position).position == position))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_rehashing(&self) -> bool {
+        self.main.is_rehashing()
+            || self.expires.is_rehashing()
+            || self.hash_slots.as_ref().is_some_and(|slots| slots.is_rehashing())
+    }
+
+    /// Does something to the table of this kind that `position` belongs in.
+    #[inline(always)]
+    pub(super) fn change_table(
+        &mut self,
+        kind: Kind,
+        position: Position,
+        resizing: &Resizing,
+        change: impl FnOnce(&mut Table),
+    ) {
+        let table = if kind == Kind::Main { &mut self.main } else { &mut self.expires };
+        match &mut self.hash_slots {
+            None => change(table),
+            Some(slots) => slots.change(kind, position, table, resizing, change),
+        }
+    }
+
+    /// What a lookup adds to any rehash.
+    #[inline(never)]
+    pub(super) fn step_rehash(
+        &mut self,
+        position: Position,
+        entry: Option<Entry>,
+        resizing: &Resizing,
+        clock: &mut Clock,
+    ) {
+        self.change_table(Kind::Main, position, resizing, |table| table.look_up(resizing, clock));
+        if entry.is_some() || resizing.rules.lookup_starts_in_expires {
+            self.change_table(Kind::Expires, position, resizing, |table| table.look_up(resizing, clock));
+        }
     }
 
     #[inline]
@@ -127,11 +168,16 @@ impl Database {
         self.without.reserve(keys.without as usize);
     }
 
-    pub(super) fn settle_tables(&mut self, rules: TableRules) {
+    pub(super) fn settle_tables(&mut self, resizing: &Resizing) {
         let counts = self.counts();
-        self.main = Table::holding(counts.with_deadline + counts.without, rules);
-        self.expires = Table::holding(counts.with_deadline, rules);
-        self.cursor = 0;
+        let positions = [&self.with_deadline, &self.without].map(|slots| slots.iter().map(|slot| slot.position));
+        (self.main, self.expires) = match (&mut self.hash_slots, positions) {
+            (Some(slots), [with_deadline, without]) => slots.settle(with_deadline, without, resizing),
+            (None, _) => (Table::holding(counts.total(), resizing), Table::holding(counts.with_deadline, resizing)),
+        };
+        self.restart_cursor();
+        self.with_deadline.allow_shrinking();
+        self.without.allow_shrinking();
     }
 
     pub(super) fn counts(&self) -> KeyCounts {
@@ -139,12 +185,24 @@ impl Database {
     }
 
     #[inline]
-    pub(super) fn table_bytes(&self, layout: TableLayout) -> Bytes {
-        self.main.bytes(layout) + self.expires.bytes(layout)
+    pub(super) fn table_bytes(&self, resizing: &Resizing) -> Bytes {
+        match &self.hash_slots {
+            None => self.main.bytes(resizing) + self.expires.bytes(resizing),
+            Some(slots) => slots.bytes(),
+        }
     }
 
-    pub(super) fn rehash_bytes(&self, layout: TableLayout) -> Bytes {
-        self.main.old_array_bytes(layout) + self.expires.old_array_bytes(layout)
+    pub(super) fn rehash_bytes(&self, resizing: &Resizing) -> Bytes {
+        match &self.hash_slots {
+            None => self.main.old_array_bytes(resizing) + self.expires.old_array_bytes(resizing),
+            Some(slots) => slots.old_array_bytes(resizing),
+        }
+    }
+
+    /// Whether the cycle tests each hash slot's table for sparseness, and not the whole.
+    #[inline]
+    pub(crate) fn has_tables_per_slot(&self) -> bool {
+        self.hash_slots.is_some()
     }
 
     /// Every key, in an order that is cheap to remove them in.

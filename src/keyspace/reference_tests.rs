@@ -60,7 +60,7 @@ impl Pair {
         for size in [8, 100, 5000] {
             catalog.intern(Shape { family, key_size: 20, value: Value::Text(size) }).unwrap();
         }
-        let mut fast = Keyspace::new(model, &Settings::defaults(model), seed);
+        let mut fast = Keyspace::new(model, &Settings::defaults(model), Scale::EXACT, seed);
         fast.learn(&catalog, &clock.costs);
         fast.plan_samples(Nanos::ZERO, SAMPLE_EVERY, 1000);
         Self { fast, naive: BTreeMap::new(), clock, next_sample: Nanos::ZERO, stale_key_nanos: 0 }

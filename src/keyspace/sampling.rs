@@ -1,11 +1,15 @@
-//! The ways in which the server walks its tables: the cycle's cursors, random picks, SCAN and eviction's samples.
+//! The ways in which the server walks its tables: the cycle's cursors, random picks and SCAN.
+
+mod candidates;
 
 use super::hardware::prefetch;
 use super::slots::{Slot, Slots};
 use super::table::Table;
 use super::{Database, Position};
+
 use crate::random::Stream;
 use crate::units::Deadline;
+pub(crate) use candidates::Candidates;
 
 /// What a walk met.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -26,7 +30,9 @@ pub(crate) enum Among {
 
 /// Random slots, drawn ahead so that each is on its way from memory before it is needed.
 pub(crate) struct Picks {
-    pub stream: Stream,
+    stream: Stream,
+    /// The stream's next word.
+    coming: u64,
     ahead: [u64; 16],
     next: usize,
 }
@@ -35,14 +41,24 @@ impl Picks {
     const FRACTION_BITS: u32 = 16;
 
     pub(crate) fn new(mut stream: Stream) -> Self {
-        Self { ahead: std::array::from_fn(|_| stream.u64()), stream, next: 0 }
+        Self { ahead: std::array::from_fn(|_| stream.u64()), coming: stream.u64(), stream, next: 0 }
+    }
+
+    #[inline]
+    fn word(&mut self) -> u64 {
+        std::mem::replace(&mut self.coming, self.stream.u64())
+    }
+
+    #[inline]
+    pub(crate) fn below(&mut self, bound: usize) -> usize {
+        ((u128::from(self.word()) * bound as u128) >> 64) as usize
     }
 
     /// An index into `slots` and `more` after them, and a random fraction of [`Self::FRACTION_BITS`].
     #[inline]
     fn draw(&mut self, slots: &[Slot], more: usize) -> (usize, u64) {
         let index = |word: u64| ((u128::from(word) * (slots.len() + more) as u128) >> 64) as usize;
-        let later = self.stream.u64();
+        let later = self.word();
         prefetch(slots, index(later).wrapping_sub(1));
         prefetch(slots, index(later) + 3);
         self.next = (self.next + 1) % self.ahead.len();
@@ -62,6 +78,9 @@ impl Database {
         before: Deadline,
         due: &mut Vec<Position>,
     ) -> Visit {
+        if self.hash_slots.is_some() {
+            return self.advance_through_slots(keys, most_steps, before, due);
+        }
         let bits = self.expires.scan_bits();
         let first = Position::of_cursor(self.cursor).bucket_start(bits);
         let mut last = furthest(first, most_steps, bits);
@@ -93,8 +112,31 @@ impl Database {
         visit
     }
 
+    #[inline(never)]
+    fn advance_through_slots(
+        &mut self,
+        keys: u64,
+        most_steps: u64,
+        before: Deadline,
+        due: &mut Vec<Position>,
+    ) -> Visit {
+        let mut visit = Visit::default();
+        while let Some(slots) =
+            self.hash_slots.as_mut().filter(|_| visit.keys < keys && visit.steps < most_steps && !visit.wrapped)
+        {
+            let (bucket, wrapped) = slots.step_cursor();
+            (visit.steps, visit.wrapped) = (visit.steps + 1, wrapped);
+            for slot in bucket.into_iter().flat_map(|(first, last)| self.with_deadline.between(first, last)) {
+                visit.keys += 1;
+                due.extend((slot.deadline() < before).then_some(slot.position));
+            }
+        }
+        visit
+    }
+
     pub(crate) fn restart_cursor(&mut self) {
         self.cursor = 0;
+        self.hash_slots.iter_mut().for_each(|slots| slots.restart_cursor());
     }
 
     /// Moves the cycle's cursor on by one bucket in the order of their indexes, and by one of each array during a rehash.
@@ -114,6 +156,7 @@ impl Database {
         Visit { keys, steps: 1 + u64::from(self.expires.is_rehashing()), wrapped: false }
     }
 
+    #[inline]
     fn table_of(&self, among: Among) -> &Table {
         if among == Among::AllKeys { &self.main } else { &self.expires }
     }
@@ -144,27 +187,6 @@ impl Database {
             }
         }
         None
-    }
-
-    /// Whole adjacent buckets from a random start until there are `keys`, as eviction samples them.
-    /// Returns where the last bucket's keys begin.
-    pub(crate) fn some_keys(&self, among: Among, keys: u64, stream: &mut Stream, found: &mut Vec<Position>) -> usize {
-        let table = self.table_of(among);
-        let wanted = keys.min(table.keys());
-        let (mut cursor, mut empties) = (stream.u64(), 0);
-        found.clear();
-        for _ in 0..wanted * 10 {
-            let before = found.len();
-            self.arrays_of(among)
-                .for_each(|slots| for_each_in_bucket(slots, table, cursor, |slot| found.push(slot.position)));
-            if found.len() as u64 >= wanted {
-                return before;
-            }
-            empties = if found.len() == before { empties + 1 } else { 0 };
-            (cursor, empties) =
-                if empties > wanted.max(4) { (stream.u64(), 0) } else { (cursor.wrapping_add(1), empties) };
-        }
-        found.len()
     }
 
     /// One SCAN over the main table: whole buckets, until `count` keys or ten times as many steps. Returns the next cursor.

@@ -2,7 +2,11 @@
 //!
 //! A key lies at its home, which is its position scaled to the array, or in the unbroken run after it.
 
+mod indexes;
+
 use std::mem::take;
+
+pub(super) use indexes::Indexes;
 
 use super::Position;
 use super::hardware::{prefetch, with_huge_pages};
@@ -93,6 +97,9 @@ impl Slots {
         let home = self.home(position);
         prefetch(&self.slots, home);
         prefetch(&self.slots, home + WINDOW);
+        if !self.usage.is_empty() {
+            prefetch(&self.usage, home + 1);
+        }
     }
 
     /// Where `position` is, or would go.
@@ -143,6 +150,26 @@ impl Slots {
                 return count;
             }
         }
+    }
+
+    /// The same keys, for a short range: each slot's index is written to `indexes`, and only those in the range are kept.
+    #[inline(always)]
+    pub(super) fn gather(&self, first: Position, last: Position, indexes: &mut Indexes) {
+        let (mut index, last_home) = (self.home(first), self.home(last));
+        loop {
+            let window: &[Slot; WINDOW] = self.slots[index..index + WINDOW].try_into().expect("it is that long");
+            indexes.push_where(index, window.map(|slot| slot.position.0.wrapping_sub(first.0) <= last.0 - first.0));
+            index += WINDOW;
+            if (window[WINDOW - 1].position > last) & (index > last_home) {
+                return;
+            }
+        }
+    }
+
+    /// A slot with its word for LRU or LFU, which is 0 unless use is tracked.
+    #[inline]
+    pub(super) fn with_usage(&self, index: usize) -> (Slot, u32) {
+        (self.slots[index], self.usage.get(index).copied().unwrap_or(0))
     }
 
     #[inline]
@@ -203,6 +230,11 @@ impl Slots {
         if keys > self.grow_at {
             self.rebuild(if keys < FEW_KEYS { homes_for(keys) } else { keys * 100 / 58 });
         }
+    }
+
+    /// An array that was reserved while empty could otherwise never shrink.
+    pub(super) fn allow_shrinking(&mut self) {
+        self.shrink_at = if self.homes > 64 { self.len.max(1).min(self.homes / 16) } else { 0 };
     }
 
     pub(super) fn track_use(&mut self, initial: u32) {

@@ -1,7 +1,7 @@
 //! How long each family's keys stayed stale. A key's deadline and its removal are both known, so the sums are exact.
 
 use super::{Cause, Price, Stock};
-use crate::metrics::TimeHistogram;
+use crate::metrics::BinnedTimes;
 use crate::units::{Deadline, Nanos};
 
 #[derive(Debug, Clone, Default)]
@@ -10,11 +10,11 @@ pub(crate) struct StaleTotals {
     pub key_nanos: i128,
     pub byte_nanos: i128,
     /// The lag of keys that expired, each of which sent a notification.
-    pub notified: TimeHistogram,
+    pub notified: BinnedTimes,
     /// The lag of stale keys that went another way.
-    pub silent: TimeHistogram,
+    pub silent: BinnedTimes,
     /// The lag so far of keys that are still stale at the end.
-    pub remaining: TimeHistogram,
+    pub remaining: BinnedTimes,
     pub at_end: Stock,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::model::TableLayout;
-use crate::units::Bytes;
+use crate::units::{Bytes, Scale};
 
 const ENTRY_BYTES: u64 = 16;
 const POINTS_PER_KEY: f64 = 16.0;
@@ -33,6 +33,19 @@ pub(super) fn array_bytes(layout: TableLayout, buckets: u64, keys: f64, spread: 
     })
 }
 
+/// The same for a table that may have only a few keys, where a Poisson law and rounding down would be far out.
+pub(super) fn small_array_bytes(layout: TableLayout, buckets: u64, keys: u64, first_in_bucket: f64) -> Bytes {
+    let bytes_of = |count: f64, each: u64| (count * each as f64 + 0.5) as u64;
+    Bytes(match layout {
+        TableLayout::Entries => 8 * buckets,
+        TableLayout::SparseEntries => 8 * buckets + bytes_of(keys as f64 - first_in_bucket, ENTRY_BYTES),
+        TableLayout::CacheLines if buckets <= 1 => 64 * (buckets + keys.saturating_sub(7).div_ceil(6)),
+        TableLayout::CacheLines => {
+            64 * buckets + bytes_of(buckets as f64 * children_per_bucket(keys as f64 / buckets as f64), 64)
+        }
+    })
+}
+
 fn children_per_bucket(fill: f64) -> f64 {
     let point = fill * POINTS_PER_KEY;
     let below = (point as usize).min(CHILDREN.len() - 2);
@@ -50,8 +63,9 @@ pub(super) struct SpareEntries {
 }
 
 impl SpareEntries {
-    pub(super) fn update(&mut self, keys: u64, buckets: u64) {
-        let (keys, buckets, removals) = (keys as f64, buckets as f64, std::mem::take(&mut self.removals) as f64);
+    pub(super) fn update(&mut self, keys: u64, buckets: u64, scale: Scale) {
+        let [keys, removals] = [keys, std::mem::take(&mut self.removals)].map(|count| (count * scale.factor()) as f64);
+        let buckets = buckets as f64;
         let empty_share = libm::exp(-keys / buckets);
         let after_full_turnover = buckets * (1.0 - empty_share) - keys * empty_share;
         self.expected += (after_full_turnover - self.expected) * removals / (keys + removals);

@@ -12,10 +12,12 @@ impl Keyspace {
         }
         let mut rehashing = false;
         for &db in &self.in_use {
-            for table in self.databases[db.index()].tables() {
-                table.check_size(&self.resizing);
-                rehashing |= table.is_rehashing();
+            let database = &mut self.databases[db.index()];
+            match &mut database.hash_slots {
+                None => database.tables().into_iter().for_each(|table| table.check_size(&self.resizing)),
+                Some(slots) => slots.check_sizes(&mut database.main, &mut database.expires, &self.resizing),
             }
+            rehashing |= database.is_rehashing();
         }
         if rehashing && settings.active_rehashing {
             self.rehash_from_cron(hz, clock);
@@ -30,8 +32,12 @@ impl Keyspace {
             CronRehash::SharedPercent(percent) => clock.now + Nanos::from_millis(10 * percent) / hz,
         };
         for &db in &self.in_use {
-            for table in self.databases[db.index()].tables().into_iter().filter(|table| table.is_rehashing()) {
-                table.rehash_until(until, clock);
+            let database = &mut self.databases[db.index()];
+            if let Some(slots) = &mut database.hash_slots {
+                slots.rehash_until(until, &mut database.main, &mut database.expires, &self.resizing, clock);
+            }
+            for table in database.tables().into_iter().filter(|table| table.is_rehashing()) {
+                table.rehash_until(until, &self.resizing, clock);
                 if rule == CronRehash::OneTable || clock.now >= until {
                     return;
                 }

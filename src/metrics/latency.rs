@@ -1,11 +1,13 @@
 //! Times from sending a request to its reply: over the whole run, and window by window.
 
+use super::bins::{bin_of, start_of};
 use super::{Sample, TimeHistogram};
 use crate::units::Nanos;
 
-/// Bins are this many bits wide at the least, and from there on as wide as [`TimeHistogram`]'s.
-const FINEST_BITS: u32 = 3;
-const BINS_PER_DOUBLING_BITS: u32 = 10;
+/// Bins of 8 ns keep the usual times within the first-level cache.
+const FINEST: u32 = 3;
+/// Enough for any time.
+const BINS: usize = 1 << 16;
 /// Past this many windows, neighbours are merged. Their worst is kept, and only the series gets coarser.
 const MOST_WINDOWS: usize = 1 << 20;
 
@@ -17,8 +19,7 @@ pub(crate) struct Latencies {
     /// The window under way.
     start: Nanos,
     length: Nanos,
-    /// A plain array is several times as fast as a histogram.
-    counts: Vec<u64>,
+    counts: Box<[u64; BINS]>,
     used_bins: Vec<u32>,
     longest: Nanos,
     measured: TimeHistogram,
@@ -32,17 +33,6 @@ struct Window {
     p99: Nanos,
 }
 
-#[inline(always)]
-fn bin_of(time: Nanos) -> usize {
-    let shift = (time.0 | 1 << (FINEST_BITS + BINS_PER_DOUBLING_BITS)).ilog2() - BINS_PER_DOUBLING_BITS;
-    (time.0 >> shift) as usize + (((shift - FINEST_BITS) as usize) << BINS_PER_DOUBLING_BITS)
-}
-
-fn start_of(bin: u32) -> Nanos {
-    let doublings = (bin >> BINS_PER_DOUBLING_BITS).saturating_sub(1);
-    Nanos(u64::from(bin - (doublings << BINS_PER_DOUBLING_BITS)) << (doublings + FINEST_BITS))
-}
-
 impl Latencies {
     pub(crate) fn new(width: Nanos, warm_up: Nanos) -> Self {
         Self {
@@ -50,7 +40,7 @@ impl Latencies {
             warm_up,
             start: Nanos::ZERO,
             length: Nanos::ZERO,
-            counts: vec![0; 1 << 16],
+            counts: vec![0; BINS].try_into().expect("it has that length"),
             used_bins: Vec::new(),
             longest: Nanos::ZERO,
             measured: TimeHistogram::default(),
@@ -64,7 +54,7 @@ impl Latencies {
             return;
         }
         let time = answered - sent;
-        let bin = bin_of(time);
+        let bin = bin_of::<FINEST>(time);
         if self.counts[bin] == 0 {
             self.used_bins.push(bin as u32);
         }
@@ -96,10 +86,10 @@ impl Latencies {
         let mut may_be_slower =
             (u128::from(requests) * u128::from(self.length.0) / u128::from(elapsed.0.max(1) * 100)) as u64;
         let (longest, mut p99) = (std::mem::take(&mut self.longest), None);
-        let (lowest, highest) = (self.used_bins[0], bin_of(longest) as u32);
+        let (lowest, highest) = (self.used_bins[0], bin_of::<FINEST>(longest) as u32);
         for bin in self.used_bins.drain(..).rev() {
             let count = std::mem::take(&mut self.counts[bin as usize]);
-            let time = if bin == highest { longest } else { start_of(bin) };
+            let time = if bin == highest { longest } else { start_of::<FINEST>(bin as usize) };
             if count > may_be_slower || bin == lowest {
                 p99 = p99.or(Some(time));
             }
@@ -146,14 +136,6 @@ impl Latencies {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_bin_starts_at_most_a_thousandth_below_its_times() {
-        for time in (0..62).flat_map(|bits| [1u64 << bits, (1 << bits) + 777, (3 << bits) - 1]) {
-            let start = start_of(bin_of(Nanos(time)) as u32).0;
-            assert!(start <= time && time - start <= (time >> 10).max(7), "{time}");
-        }
-    }
 
     /// A request each millisecond, slow from 25 s to 25.5 s.
     fn worst(seconds: u64, warm_up: u64) -> Nanos {

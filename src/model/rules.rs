@@ -1,7 +1,7 @@
 //! The ways in which server versions differ.
 
 use super::release::Release;
-use crate::units::Nanos;
+use crate::units::{Bytes, Nanos};
 
 /// How the simulated version's own cycle differs from those of the others.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -149,6 +149,24 @@ pub(crate) enum KeyLayout {
     Embedded,
     /// The same up to 128 bytes, and an embedded value takes the place of its pointer.
     Packed,
+}
+
+/// How a node of a cluster finds the keys of a hash slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ClusterLayout {
+    /// A radix tree of every name, led by its slot.
+    RadixTree,
+    /// Two more pointers in each entry of the main table chain a slot's keys.
+    EntryLinks,
+    /// Each slot that has keys has its own main and expires table.
+    TablesPerSlot(SlotHeaders),
+}
+
+/// What a slot's table takes beside its buckets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SlotHeaders {
+    pub main: Bytes,
+    pub expires: Bytes,
 }
 
 /// How hashes, sets, sorted sets and lists are allocated.

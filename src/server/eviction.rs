@@ -1,22 +1,23 @@
 //! `maxmemory`: before each command, evict sampled keys until memory fits. It neither runs the cycle nor asks what is stale.
 
+mod pool;
+
 use std::cmp::Reverse;
 
 use super::store::{Room, Store};
-use crate::keyspace::{Among, Cause, Entry, Picks, Position, Target};
+use crate::keyspace::{Among, Candidates, Cause, Entry, Picks, Target};
 use crate::model::{Policy, Ranking};
 use crate::random::Stream;
-use crate::units::{Bytes, Db, Deadline, Nanos};
+use crate::units::{Bytes, Db, Nanos};
+use pool::Pool;
 
-const POOL_SIZE: usize = 16;
 const KEYS_PER_TIME_CHECK: u64 = 16;
 
 pub(super) struct Evictor {
-    /// The best candidates so far, with their scores, the best last. It outlives each eviction.
-    pool: Vec<(i64, Target)>,
+    pool: Pool,
     next_db: usize,
     picks: Picks,
-    found: Vec<Position>,
+    found: Candidates,
     /// It ran out of time, and goes on in the loop's next turn.
     pub unfinished: bool,
 }
@@ -24,12 +25,12 @@ pub(super) struct Evictor {
 impl Evictor {
     pub(super) fn new(seed: u64) -> Self {
         let picks = Picks::new(Stream::new(seed, &["primary", "eviction"]));
-        Self { pool: Vec::new(), next_db: 0, picks, found: Vec::new(), unfinished: false }
+        Self { pool: Pool::default(), next_db: 0, picks, found: Candidates::default(), unfinished: false }
     }
 
     /// After a failover, keys hash to other places.
     pub(super) fn forget_candidates(&mut self) {
-        self.pool.clear();
+        self.pool = Pool::default();
     }
 
     /// A command may store unless memory is over the limit and nothing can be evicted.
@@ -81,10 +82,13 @@ impl Evictor {
                 store.clock.spend(store.sampling_time(db, 1));
                 return store.keyspace.peek(Target { db, position });
             }
-            for index in 0..store.keyspace.in_use().len() {
+            let databases = store.keyspace.in_use().len();
+            for index in 0..databases {
                 self.fill_pool(store, store.keyspace.in_use()[index], among);
+                let next = store.keyspace.in_use()[if index + 1 < databases { index + 1 } else { 0 }];
+                store.keyspace.database(next).prefetch_candidates(among, store.settings.eviction_samples, &self.picks);
             }
-            while let Some((_, target)) = self.pool.pop() {
+            while let Some(target) = self.pool.take_best() {
                 if let Some(entry) = store.keyspace.peek(target).filter(eligible) {
                     return Some(entry);
                 }
@@ -92,43 +96,24 @@ impl Evictor {
         }
     }
 
-    fn sample_candidates(&mut self, store: &mut Store, db: Db, among: Among) {
+    #[inline]
+    fn fill_pool(&mut self, store: &mut Store, db: Db, among: Among) {
         let (wanted, found) = (store.settings.eviction_samples, &mut self.found);
-        let last_chain = store.keyspace.database(db).some_keys(among, wanted, &mut self.picks.stream, found);
-        if store.usage.as_ref().is_some_and(|usage| usage.ranking == Ranking::Ttl) {
-            found[last_chain..].sort_by_cached_key(|&position| {
-                let entry = store.keyspace.peek(Target { db, position }).expect("it was just sampled");
-                Reverse(store.keyspace.database_mut(db).usage(entry).copied())
-            });
-            found.truncate(wanted as usize);
+        store.keyspace.database(db).sample_candidates(among, wanted, &mut self.picks, found);
+        let usage = store.usage.as_deref();
+        if usage.is_some_and(|usage| usage.ranking == Ranking::Ttl) {
+            found.keys[found.last_chain..].sort_by_key(|key| Reverse(key.usage));
+            found.keys.truncate(wanted as usize);
         }
         // From 7.2 the server drops the surplus at random. Before, that stands in where ages are not kept.
-        while found.len() as u64 > wanted {
-            found.swap_remove(self.picks.stream.below(found.len() as u64) as usize);
+        while found.keys.len() as u64 > wanted {
+            found.keys.swap_remove(self.picks.below(found.keys.len()));
         }
-    }
-
-    fn fill_pool(&mut self, store: &mut Store, db: Db, among: Among) {
-        self.sample_candidates(store, db, among);
-        store.clock.spend(store.sampling_time(db, self.found.len() as u64));
-        while let Some(position) = self.found.pop() {
-            let target = Target { db, position };
-            let entry = store.keyspace.peek(target).expect("it was just sampled");
-            let score = match (&store.usage, store.keyspace.database_mut(db).usage(entry)) {
-                (Some(usage), Some(word)) if usage.ranking != Ranking::Ttl => {
-                    usage.idleness(*word, store.clock.now, &store.settings)
-                }
-                _ => -entry.deadline.unwrap_or(Deadline::LATEST).millis(),
-            };
-            self.offer(score, target);
-        }
-    }
-
-    fn offer(&mut self, score: i64, target: Target) {
-        let place = self.pool.partition_point(|&(other, _)| other < score);
-        self.pool.insert(place, (score, target));
-        if self.pool.len() > POOL_SIZE {
-            self.pool.remove(0);
+        store.clock.spend(store.sampling_time(db, found.keys.len() as u64));
+        let (usage, now) = (usage.filter(|usage| usage.ranking != Ranking::Ttl), store.clock.now);
+        for key in found.keys.iter().rev() {
+            let score = usage.map_or(-key.deadline.millis(), |usage| usage.idleness(key.usage, now, &store.settings));
+            self.pool.offer(score, Target { db, position: key.position });
         }
     }
 }

@@ -63,7 +63,8 @@ pub(super) struct CronRate {
 impl Store {
     pub(super) fn new(workload: &Workload, setup: &ServerSetup, strategy: &dyn Strategy, seed: u64) -> Self {
         let ServerSetup { model, settings, costs, .. } = setup.clone();
-        let keyspace = |node| Keyspace::new(model, &settings, Stream::new(seed, &[node, "hash"]).u64());
+        let keyspace =
+            |node| Keyspace::new(model, &settings, workload.shrunk_by, Stream::new(seed, &[node, "hash"]).u64());
         let replica = workload.replication.map(|replication| Replica::new(keyspace("replica"), replication, costs));
         let mut store = Self {
             model,

@@ -2,6 +2,7 @@
 
 mod circles;
 mod closed_forms;
+mod cluster;
 mod commands;
 mod contract;
 mod events;

@@ -88,12 +88,14 @@ fn stale_figures(totals: &StaleTotals, span: Nanos) -> Figures {
     figures.set(Metric::StaleKeysMean, totals.key_nanos as f64 / span.0 as f64);
     figures.set(Metric::StaleBytesMean, totals.byte_nanos as f64 / span.0 as f64);
     figures.set_count(Metric::StaleKeysEnd, totals.at_end.keys);
-    figures.set_count(Metric::ExpiredEvents, totals.notified.len());
+    let notified = totals.notified.to_histogram();
+    figures.set_count(Metric::ExpiredEvents, notified.len());
 
     let mut removed = totals.notified.clone();
     removed.add(&totals.silent);
     let mut lags = removed.clone();
     lags.add(&totals.remaining);
+    let (removed, lags) = (removed.to_histogram(), lags.to_histogram());
     let millis = |time: Option<Nanos>| time.map(Nanos::as_millis_f64);
     figures.set(Metric::LagP50, millis(lags.quantile(0.5)));
     figures.set(Metric::LagP99, millis(lags.quantile(0.99)));
@@ -102,8 +104,8 @@ fn stale_figures(totals: &StaleTotals, span: Nanos) -> Figures {
         Metric::LagIsLowerBound,
         [0.5, 0.99].into_iter().any(|quantile| could_rise(&lags, &removed, quantile)),
     );
-    figures.set(Metric::EventLagP50, millis(totals.notified.quantile(0.5)));
-    figures.set(Metric::EventLagP99, millis(totals.notified.quantile(0.99)));
+    figures.set(Metric::EventLagP50, millis(notified.quantile(0.5)));
+    figures.set(Metric::EventLagP99, millis(notified.quantile(0.99)));
     figures
 }
 
