@@ -1,6 +1,6 @@
 //! What an operator can set, under the names of redis.conf, and the cycle's constants that a patch could change.
 
-use super::{DefragSettings, Model, Quantum, Repeat};
+use super::{DefragSettings, Model, Quantum, Repeat, Since};
 use crate::error::Problem;
 use crate::units::{Bytes, Nanos, parse_choice, parse_count, parse_switch};
 
@@ -204,7 +204,10 @@ impl Settings {
             "lazyfree-lazy-user-del" => self.lazyfree_user_del = parse_switch(text)?,
             "maxmemory" => self.maxmemory = Some(text.parse()?).filter(|&limit| limit > Bytes(0)),
             "maxmemory-policy" => self.policy = parse_choice("policy", text, &Policy::NAMED)?,
-            "maxmemory-samples" => self.eviction_samples = parse_count(text, 1..=64)?,
+            "maxmemory-samples" => {
+                let is_bounded = model.commands.release.has(Since::redis(7, 4).and_valkey(8, 0));
+                self.eviction_samples = parse_count(text, 1..=if is_bounded { 64 } else { i32::MAX as u64 })?;
+            }
             "maxmemory-eviction-tenacity" => self.eviction_tenacity = parse_count(text, 0..=100)?,
             "lfu-log-factor" => self.lfu_log_factor = parse_count(text, 0..=i32::MAX as u64)?,
             "lfu-decay-time" => self.lfu_decay_minutes = parse_count(text, 0..=i32::MAX as u64)?,

@@ -106,7 +106,7 @@ impl Database {
     #[inline]
     pub(crate) fn prefetch_candidates(&self, among: Among, keys: u64, picks: &Picks) {
         let table = self.table_of(among);
-        let buckets = ((keys + 1) << table.bits()).div_ceil(table.keys().max(1));
+        let buckets = ((keys.min(MOST_PREFETCHED) + 1) << table.bits()).div_ceil(table.keys().max(1));
         for step in 0..if self.hash_slots.is_some() { 0 } else { buckets.min(MOST_PREFETCHED) } {
             self.prefetch(Position::of_cursor(picks.coming.wrapping_add(step)).bucket_start(table.bits()));
         }
