@@ -23,6 +23,8 @@ use draft::Block;
 
 /// More would make the file hard to read, and say little more.
 const MOST_FAMILIES: usize = 24;
+const FIELDS_REMEDY: &str =
+    "give their family `field-ttl` and `field-write-rate`, or replay a log or a dump with `run`";
 
 fn quoted(value: impl Display) -> String {
     format!("\"{value}\"")

@@ -2,7 +2,7 @@
 
 use super::snapshot;
 use crate::fit::InfoFit;
-use crate::import::{Observed, Reading, Survey};
+use crate::import::{Observed, Survey};
 use crate::metrics::{Doubt, Measurements, Metric, Unit, human};
 use crate::units::Nanos;
 
@@ -57,8 +57,9 @@ impl FitCheck {
         // A server whose keys are piling up or draining is not yet where the fit ends up.
         let gone = observed.rate(|it| Some(it.expired? + it.evicted.unwrap_or(0.0)));
         let is_steady = gone.zip(fit.birth_rate).is_some_and(|(gone, born)| (gone - born).abs() <= TOLERANCE * gone);
-        let shown: Vec<f64> = observed.recent().iter().filter_map(|it: &Reading| it.stale_percent).collect();
-        let stale_percent = (!shown.is_empty() && fit.doubts.is_empty() && observed.draining_keys().is_none())
+        let is_written = fit.stale.is_some() && fit.birth_rate > gone.map(|gone| gone / 2.0);
+        let shown: Vec<f64> = observed.recent().iter().filter_map(|it| it.stale_percent).collect();
+        let stale_percent = (!shown.is_empty() && is_written && observed.draining_keys().is_none())
             .then(|| shown.iter().sum::<f64>() / shown.len() as f64);
         let (start, (keys, memory)) = (fitted.samples[0], fit.start);
         let expiries = [observed.rate(|it| it.expired).filter(|_| is_steady), expiry_rate];

@@ -8,7 +8,7 @@ use super::{Cause, CauseKind, Harm};
 use crate::fit::{InfoFit, StaleEstimate};
 use crate::import::{Memory, Observed, Role, Window};
 use crate::metrics::{Doubt, Unit, human};
-use crate::units::{Bytes, Nanos};
+use crate::units::Bytes;
 
 /// Any server has a few megabytes of buffers, and of code and stacks in its RSS.
 const LEAST_BUFFERS: Bytes = Bytes(8 << 20);
@@ -21,7 +21,7 @@ const DAY_SECS: f64 = 86_400.0;
 pub(crate) fn causes(observed: &Observed, fit: &InfoFit) -> Vec<Cause> {
     let mut causes = shown_causes(observed);
     causes.extend(stale_causes(fit));
-    causes.extend(unknown_growth(observed).filter(|_| fit.doubts.is_empty()).as_ref().map(Cause::from));
+    causes.extend(unknown_growth(observed).filter(|_| fit.stale.is_some()).as_ref().map(Cause::from));
     Cause::rank(&mut causes);
     causes
 }
@@ -61,7 +61,7 @@ fn span(seconds: f64) -> String {
     let units = [(DAY_SECS, "days"), (3600.0, "hours"), (60.0, "minutes")];
     match units.into_iter().find(|(unit, _)| seconds >= 1.75 * unit) {
         Some((unit, name)) => format!("{:.0} {name}", seconds / unit),
-        None => Nanos::from_millis((seconds * 10.0).round() as u64 * 100).to_string(),
+        None => human(Unit::Seconds, seconds),
     }
 }
 

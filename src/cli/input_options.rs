@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::error::Result;
-use crate::import::{RedisConf, server_of};
+use crate::import::{RedisConf, mode_of, server_of};
 use crate::workload::{Override, Workload};
 
 #[derive(Args)]
@@ -23,7 +23,7 @@ pub(super) struct InputOptions {
     /// When the RDB file was written, in Unix seconds or as 2025-03-01T14:30:00Z [default: as the file says]
     #[arg(long, value_name = "TIME")]
     snapshot_time: Option<String>,
-    /// Take the settings that concern expiry from a config file; --set wins over it
+    /// Take the settings that concern expiry from a config file or from CONFIG GET's reply; --set wins over it
     #[arg(long, value_name = "FILE")]
     pub redis_conf: Option<PathBuf>,
 }
@@ -59,7 +59,8 @@ impl InputOptions {
         let change = |(key, value): (&str, Option<String>)| {
             Some(Override::text(&format!("input.{key}"), &value?, format_args!("--{key}")))
         };
-        let files: Vec<Override> = given.into_iter().filter_map(change).collect();
+        let mode = self.snapshot.as_deref().map(mode_of).transpose()?.flatten();
+        let files: Vec<Override> = given.into_iter().filter_map(change).chain(mode).collect();
         let open_with = |settings: &[Override]| open(&[&files, flags, settings, assignments].concat());
         let Some(path) = &self.redis_conf else { return open_with(&[]) };
         let conf = RedisConf::read(path)?;
@@ -77,8 +78,7 @@ impl InputOptions {
         let unpacked = if is_packed { file.with_extension("") } else { file.to_owned() };
         let name =
             unpacked.file_stem().filter(|&stem| stem != "-").map_or("trace".into(), |stem| stem.to_string_lossy());
-        let server = self.snapshot.as_deref().map(server_of).transpose()?.flatten();
-        let model = server.map(|server| Override::text("server.model", &server, "--snapshot"));
-        Workload::parse(&name, "", &[model.as_slice(), changes].concat())
+        let server = self.snapshot.as_deref().map(server_of).transpose()?.unwrap_or_default();
+        Workload::parse(&name, "", &[server.as_slice(), changes].concat())
     }
 }

@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use super::quoted;
 use crate::metrics::Doubt;
+use crate::model::Quantum;
 use crate::units::{Db, Nanos};
 use crate::workload::{FORMAT, Replication, Workload};
 
@@ -50,6 +51,9 @@ impl Draft {
     pub(super) fn new(base: &Workload, origin: String, duration: Nanos) -> Self {
         let mut server = vec![("model".to_owned(), base.server().model.name.to_owned())];
         server.extend(base.given_settings.iter().cloned());
+        if base.server().model.allocator.quantum == Quantum::Sixteen {
+            server.push(("allocator-quantum".to_owned(), "16".to_owned()));
+        }
         Self {
             origin,
             assumptions: Vec::new(),

@@ -91,11 +91,13 @@ pub(super) struct Histories {
     pub times: BTreeMap<(Db, FamilyId, Option<u32>), Times>,
     pub requests: Timeline,
     pub flushes: u64,
+    pub field_requests: u64,
 }
 
 impl Histories {
     pub(super) fn follow(&mut self, request: &Request, catalog: &Catalog) {
         self.requests.add(request.at, 1.0);
+        self.field_requests += u64::from(request.field().is_some());
         if request.op.is_flush() {
             self.flushes += 1;
             return;
@@ -255,5 +257,25 @@ impl History {
 
     fn lapse_since(&self, earlier: Option<Nanos>, now: Nanos) -> f64 {
         earlier.zip(self.ttl).is_some_and(|(earlier, ttl)| (now - earlier).whole_millis() > ttl).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::KeyId;
+
+    #[test]
+    fn a_sample_is_bounded_and_loses_none_of_the_busiest_keys_requests() {
+        let mut histories = Histories::default();
+        for index in 0..400_000u32 {
+            for name in [index % 3, 3 + index] {
+                let (id, shape) = (KeyId::of_name(&name.to_le_bytes()), ShapeId(0));
+                let read = Request { at: Nanos::ZERO, id, db: Db(0), op: Op::Get, shape, expiry: Expiry::Keep };
+                histories.follow(&read, &Catalog::default());
+            }
+        }
+        let reads: f64 = histories.followed().map(|(_, history)| history.acts.reads * history.weight()).sum();
+        assert!(histories.followed().count() < MOST_KEYS && (reads / 800_000.0 - 1.0).abs() < 0.01, "{reads}");
     }
 }

@@ -75,6 +75,12 @@ pub(crate) fn fit_info(base: &Workload, observed: &Observed) -> InfoFit {
     fit.usual_ttl_secs = expiring.max_by(|one, other| one.live.total_cmp(&other.live)).and_then(|it| it.ttl_secs);
     fit.start = (sum(|it| it.live), Bytes(sum(|it| it.live * it.bytes_each) as u64) + tables);
     fit.stale = fit.doubts.is_empty().then(|| stale::estimate(&classes, observed, base.server().model));
+    let hashes: f64 = observed.now().databases.iter().map(|database| database.hashes_with_deadlines).sum();
+    if hashes >= 0.01 * observed.now().keys() {
+        let why =
+            format!("{hashes} hashes have TTLs on their fields, and INFO cannot show how many of those are stale");
+        fit.doubts.push(Doubt::new(why, "give a dump or a log to `ttlsim run`"));
+    }
     draft.doubts = fit.doubts.iter().cloned().chain(fit.stale.and_then(|stale| stale.doubt())).collect();
     InfoFit { draft: Some(draft), ..fit }
 }
@@ -101,7 +107,7 @@ fn gap(observed: &Observed) -> Option<Doubt> {
     let missing = |what: &str| Some(Doubt::new(format!("INFO shows no {what}"), whole));
     if let Some(product) = observed.other_product {
         let why = format!("this is {product}, which expires keys in its own way and has no model in ttlsim");
-        return Some(Doubt::new(why, "ttlsim models Redis and Valkey: give the INFO of one of those"));
+        return Some(Doubt::new(why, "give the INFO of a Redis or Valkey server"));
     }
     if observed.role == Role::Replica {
         let why = "this is a replica, and only its primary shows expiries, evictions, TTLs and stale keys";

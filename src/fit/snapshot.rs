@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::lifetimes::Lifetimes;
 use super::sizes::Sizes;
-use super::{Block, Draft, MOST_FAMILIES, mix, quoted, rough, rough_time};
+use super::{Block, Draft, FIELDS_REMEDY, MOST_FAMILIES, mix, quoted, rough, rough_time};
 use crate::error::{Problem, Result};
 use crate::import::{Survey, scan_snapshot};
+use crate::metrics::Doubt;
 use crate::units::{Db, FamilyId, Millis, Nanos};
 use crate::workload::Workload;
 
@@ -52,8 +53,12 @@ pub(crate) fn fit_snapshot(base: &Workload, path: &Path) -> Result<Draft> {
         "A dump shows remaining TTLs, not written ones: TTLs and write rates are those whose steady state it would be.",
     );
     draft.assume("A dump shows no traffic: every write is a new name, and nothing is read, renewed or deleted.");
-    if census.is_zero_assumed {
-        draft.assume("The dump has no time of its own, so its earliest deadline stands for it (--snapshot-time).");
+    draft.doubts = census.missing_keys();
+    draft.notes.extend(census.unexplained_memory().map(|doubt| format!("{}: {}", doubt.why, doubt.remedy)));
+    if census.about.hashes_with_deadlines > 0 {
+        let why =
+            format!("{} hashes have TTLs on their fields, which a fit leaves out", census.about.hashes_with_deadlines);
+        draft.doubts.push(Doubt::new(why, FIELDS_REMEDY));
     }
     let (mut write_rate, mut steady_keys, mut last_batch) = (0.0, 0.0, Nanos::ZERO);
     for ((kind, db, _), group) in merge_small(groups) {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::group::Group;
 use super::history::{Acts, Histories};
 use super::lifetimes::{Lifetimes, bin_of};
-use super::{Block, Draft, MOST_FAMILIES, quoted};
+use super::{Block, Draft, FIELDS_REMEDY, MOST_FAMILIES, quoted};
 use crate::error::{Problem, Result};
 use crate::import::source_of;
+use crate::metrics::Doubt;
 use crate::request::Catalog;
 use crate::units::{Db, FamilyId, Nanos};
 use crate::workload::Workload;
@@ -31,7 +32,10 @@ pub(crate) fn fit_trace(base: &Workload) -> Result<Draft> {
     }
     let (end, catalog, requests) = (source.end(), source.catalog(), histories.requests.total());
     let mut draft = Draft::new(base, format!("a trace of {requests} requests"), end);
-    draft.notes = source.notes();
+    (draft.notes, draft.doubts) = (source.notes(), source.doubts());
+    if histories.field_requests > 0 {
+        draft.doubts.push(Doubt::new("the trace sets TTLs on fields of hashes, which a fit leaves out", FIELDS_REMEDY));
+    }
     draft
         .assume("The server holds only the keys that this traffic writes, and each family's requests are independent.");
     if histories.weight() > 1.0 {

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub(crate) use reading::{Database, Memory, Reading};
 
 use crate::error::{Error, Problem, Result};
-use crate::model::{Model, Settings};
+use crate::model::Model;
 use crate::text_file;
 use crate::units::{Bytes, Nanos};
 use crate::workload::Override;
@@ -128,14 +128,10 @@ impl Observed {
         let policy = dump.text("maxmemory_policy").map(str::to_owned);
         let words = [
             ("server.model", version.clone()),
+            ("server.allocator-quantum", has_system_jemalloc(dump).then(|| "16".to_owned())),
             ("server.maxmemory-policy", policy.clone()),
             ("server.appendonly", dump.is_on("aof_enabled").then(|| "yes".to_owned())),
-            (
-                "server.cluster-enabled",
-                is_cluster(dump)
-                    .then(|| "yes".to_owned())
-                    .filter(|_| Settings::SERVER_KEYS.contains(&"cluster-enabled")),
-            ),
+            ("server.cluster-enabled", is_cluster(dump).then(|| "yes".to_owned())),
         ];
         let settings = words.into_iter().chain(numbers.map(|(path, number)| (path, number.map(|it| it.to_string()))));
         Ok(Self {
@@ -172,6 +168,13 @@ impl Observed {
 
 fn is_cluster(dump: &Dump) -> bool {
     dump.is_on("cluster_enabled") || ["redis_mode", "server_mode"].iter().any(|name| dump.text(name) == Some("cluster"))
+}
+
+/// Up to 7.0, distributions linked a later jemalloc than the release came with. Theirs has a quantum of 16 bytes.
+fn has_system_jemalloc(dump: &Dump) -> bool {
+    const BUNDLED: [(&str, &str); 3] = [("5.", "jemalloc-5.1.0"), ("6.", "jemalloc-5.1.0"), ("7.0.", "jemalloc-5.2.1")];
+    let both = dump.text("redis_version").zip(dump.text("mem_allocator").filter(|name| name.starts_with("jemalloc-5")));
+    both.is_some_and(|(version, allocator)| BUNDLED.iter().any(|&(of, own)| version.starts_with(of) && allocator > own))
 }
 
 fn differs(dumps: &[Dump], name: &str) -> bool {

@@ -1,27 +1,34 @@
 //! Reads an RDB file key by key, for names, sizes and deadlines. Values are skipped, never built.
 
+mod aof;
 mod bytes;
+mod fields;
 mod keys;
 mod survey;
 mod values;
+mod writer;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
 pub(super) use keys::{Census, Claim, SnapshotKeys};
 pub(crate) use survey::{Holdings, Storm, Survey, scan_snapshot};
+pub(crate) use writer::{mode_of, server_of};
 
 use super::input_file;
 use crate::error::{Problem, Result};
-use crate::model::{Model, Value};
+use crate::model::Value;
 use crate::units::Bytes;
 use bytes::RdbBytes;
+use fields::Field;
 
-const NEWEST_REDIS: u32 = 14;
+const NEWEST_REDIS: u32 = 15;
 const NEWEST_VALKEY: u32 = 80;
 const FIRST_WITH_CHECKSUM: u32 = 5;
 const LONGEST_NAME: usize = 16 << 20;
 
+const HASH_TEMPLATE: u8 = 242;
 const KEY_METADATA_OR_SLOT_IMPORT: u8 = 243;
 const SLOT_INFO: u8 = 244;
 const FUNCTION: u8 = 245;
@@ -47,6 +54,14 @@ pub(crate) struct About {
     pub module_keys: u64,
     /// Hashes whose fields have deadlines of their own.
     pub hashes_with_deadlines: u64,
+    /// The number of the RDB format.
+    format: u32,
+    /// How many slots of a cluster it lists.
+    pub slots: u64,
+    /// Whether it is the base of an append-only folder, whose commands are in other files.
+    is_aof_base: bool,
+    /// The commands that follow the keys in an append-only file.
+    commands_after: u64,
 }
 
 /// One key. Its name is [`Rdb::name`].
@@ -61,13 +76,16 @@ struct Entry {
 struct Rdb<'a> {
     bytes: RdbBytes<'a>,
     file: String,
-    version: u32,
     is_valkey: bool,
     about: About,
     db: u64,
     name: Vec<u8>,
     /// The start of the latest string.
     head: Vec<u8>,
+    /// Every field of the latest key, if it is a hash with deadlines on its fields.
+    fields: Vec<Field>,
+    /// The number of fields that each of Redis 8.10's hash templates names, by its id.
+    templates: BTreeMap<u64, u64>,
     has_ended: bool,
 }
 
@@ -84,8 +102,9 @@ impl<'a> Rdb<'a> {
         let mut bytes = RdbBytes::new(source);
         let (version, is_valkey) =
             read_version(&mut bytes).map_err(|problem| problem.at(format!("{file}, offset 0")))?;
-        let (name, head) = (Vec::new(), Vec::new());
-        Ok(Self { bytes, file, version, is_valkey, about: About::default(), db: 0, name, head, has_ended: false })
+        let (name, head, fields, templates) = Default::default();
+        let about = About { format: version, ..About::default() };
+        Ok(Self { bytes, file, is_valkey, about, db: 0, name, head, fields, templates, has_ended: false })
     }
 
     fn next(&mut self) -> Result<Option<Entry>> {
@@ -107,7 +126,15 @@ impl<'a> Rdb<'a> {
                 FREQUENCY => self.bytes.skip(1)?,
                 IDLE_TIME => self.bytes.skip_lengths(1)?,
                 TABLE_SIZES => self.bytes.skip_lengths(2)?,
-                SLOT_INFO => self.bytes.skip_lengths(3)?,
+                SLOT_INFO => {
+                    self.about.slots += 1;
+                    self.bytes.skip_lengths(3)?;
+                }
+                HASH_TEMPLATE if !self.is_valkey => {
+                    let (id, fields) = (self.bytes.length()?, self.bytes.length()?);
+                    (0..fields).try_for_each(|_| self.bytes.skip_string().map(drop))?;
+                    self.templates.insert(id, fields);
+                }
                 FUNCTION => drop(self.bytes.skip_string()?),
                 MODULE_DATA => {
                     self.bytes.skip_lengths(3)?;
@@ -126,10 +153,11 @@ impl<'a> Rdb<'a> {
                 }
                 END => {
                     self.has_ended = true;
-                    if self.version >= FIRST_WITH_CHECKSUM {
+                    if self.about.format >= FIRST_WITH_CHECKSUM {
                         self.bytes.check_sum()?;
                     }
-                    self.bytes.drain()?;
+                    let commands = aof::count_commands(self.bytes.rest());
+                    self.about.commands_after = commands.map_err(|error| input_file::unreadable(&error))?;
                 }
                 kind => {
                     self.check_known(kind)?;
@@ -156,6 +184,8 @@ impl<'a> Rdb<'a> {
             b"valkey-ver" if is_release => self.about.server = Some(format!("valkey-{text}")),
             b"ctime" => self.about.written_at = text.parse::<u32>().ok().map(|seconds| i64::from(seconds) * 1000),
             b"used-mem" => self.about.used_memory = text.parse().ok().map(Bytes),
+            b"slot-info" => self.about.slots += 1,
+            b"aof-base" => self.about.is_aof_base = text == "1",
             _ => {}
         }
         Ok(())
@@ -174,13 +204,17 @@ fn read_version(bytes: &mut RdbBytes) -> Result<(u32, bool), Problem> {
     let (digits, is_valkey) = match &magic {
         [b'R', b'E', b'D', b'I', b'S', digits @ ..] => (&digits[..], false),
         [b'V', b'A', b'L', b'K', b'E', b'Y', digits @ ..] => (&digits[..], true),
+        [b'*', b'1'..=b'9', b'\r', ..] | [b'#', b'T', b'S', b':', ..] | [b'f', b'i', b'l', b'e', b' ', ..] => {
+            let what = "this is an append-only file of commands, or the manifest of some, which ttlsim does not replay";
+            return Err(Problem::new(what, "give a dump.rdb, as SAVE or `redis-cli --rdb` writes"));
+        }
         _ => return Err(foreign()),
     };
     let version = str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok()).ok_or_else(foreign)?;
     if !(1..=if is_valkey { NEWEST_VALKEY } else { NEWEST_REDIS }).contains(&version) {
         return Err(Problem::new(
             format!(
-                "RDB format {version} is not supported: the newest are Redis 8.8's {NEWEST_REDIS} and Valkey 9.1's {NEWEST_VALKEY}"
+                "RDB format {version} is not supported: the newest are Redis 8.10's {NEWEST_REDIS} and Valkey 9.1's {NEWEST_VALKEY}"
             ),
             "upgrade ttlsim, or use `ttlsim fit --info`",
         ));
@@ -196,13 +230,6 @@ pub(super) fn dumped_value(payload: &[u8]) -> Option<Value> {
     let header = if version > NEWEST_REDIS { format!("VALKEY{version:03}") } else { format!("REDIS{version:04}") };
     let mut rdb = Rdb::new(Box::new(header.as_bytes().chain(value)), String::new()).ok()?;
     rdb.check_known(kind).and_then(|()| rdb.read_value(kind)).ok()
-}
-
-/// The version of the server that wrote a dump, as a model's name.
-pub(crate) fn server_of(path: &Path) -> Result<Option<String>> {
-    let mut rdb = Rdb::open(path)?;
-    rdb.next()?;
-    Ok(rdb.about.server.filter(|server| Model::nearest(server).is_ok()))
 }
 
 /// About how many keys a dump holds, judged by how much of the file its first keys take.

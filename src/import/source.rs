@@ -8,7 +8,7 @@ use super::snapshot::{self, Census, SnapshotKeys};
 use super::trace::Trace;
 use crate::error::{Result, excerpt};
 use crate::metrics::Doubt;
-use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
+use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredField, StoredKey};
 use crate::units::{Db, Nanos};
 use crate::workload::{DEFAULT_DURATION, Family, Generator, Input, Preload, Workload};
 
@@ -57,6 +57,8 @@ struct Joined {
     merge: Option<Merge>,
     expected_keys: Vec<(Db, KeyCounts)>,
     notes: Vec<String>,
+    /// What the snapshot cannot show.
+    doubts: Vec<Doubt>,
 }
 
 struct Merge {
@@ -70,7 +72,11 @@ impl Joined {
         let (input, databases) = (&workload.input, workload.server().settings.databases);
         // A trace finds the snapshot's keys by their own names, so then the families get none.
         let claimants = if input.trace.is_some() { &[][..] } else { &workload.families };
-        let census = input.snapshot.as_ref().map(|path| Census::take(path, input, databases, claimants)).transpose()?;
+        let census = input
+            .snapshot
+            .as_ref()
+            .map(|path| Census::take(path, input.snapshot_time, databases, claimants))
+            .transpose()?;
         let has_traffic = has_generated_traffic(workload);
         let end = workload.duration.unwrap_or(match &census {
             _ if input.trace.is_some() => Nanos::LONGEST,
@@ -98,6 +104,7 @@ impl Joined {
                 generated: VecDeque::new(),
                 ends_with_trace: workload.duration.is_none(),
             }),
+            doubts: census.iter().flat_map(|it| it.missing_keys().into_iter().chain(it.unexplained_memory())).collect(),
             expected_keys: census.map_or_else(|| generator.expected_keys(), |census| census.keys.into_iter().collect()),
             generator,
             notes,
@@ -127,16 +134,11 @@ fn census_notes(census: &Census, workload: &Workload, end: Nanos) -> Vec<String>
     let is_alone = !workload.has_traffic();
     let general = [
         (is_alone, format!("this forecast of {end} assumes no writes and no reads; `ttlsim fit` guesses the traffic")),
-        (
-            census.is_zero_assumed,
-            "it does not say when it was written, so the run starts at its earliest deadline and no key is overdue; \
-             give the time with --snapshot-time"
-                .to_owned(),
-        ),
         (about.module_keys > 0, format!("keys of module types count at their size in the file: {}", about.module_keys)),
         (
-            about.hashes_with_deadlines > 0,
-            format!("hashes whose fields' own deadlines are not simulated: {}", about.hashes_with_deadlines),
+            census.shows_system_jemalloc(),
+            "its `used-mem` suggests a build on the system's jemalloc, which is `server.allocator-quantum = 16`"
+                .to_owned(),
         ),
     ];
     let of_family = |(claim, family): (&snapshot::Claim, &Family)| {
@@ -154,8 +156,13 @@ impl Source for Joined {
         snapshot.next_stored(&mut self.prefixes, batch)?;
         if let Some(trace) = &mut self.trace {
             trace.meet(batch, &self.prefixes);
+            trace.meet_fields(&snapshot.fields);
         }
         Ok(())
+    }
+
+    fn stored_fields(&self) -> &[StoredField] {
+        self.snapshot.as_ref().map_or_else(|| self.generator.stored_fields(), |snapshot| &snapshot.fields)
     }
 
     fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()> {
@@ -189,7 +196,7 @@ impl Source for Joined {
     }
 
     fn doubts(&self) -> Vec<Doubt> {
-        self.trace.iter().flat_map(Trace::doubts).collect()
+        self.doubts.iter().cloned().chain(self.trace.iter().flat_map(Trace::doubts)).collect()
     }
 
     fn too_short(&self) -> Option<Doubt> {

@@ -29,6 +29,11 @@ fn assert_fit_gives_the_stale_bytes(trace: &str) {
     scratch.run("fit --trace t.csv --out w.toml");
     let text = scratch.read("w.toml");
     assert!(!text.contains("secret") && text.lines().count() < 80, "{text}");
+    // Like the replay, it must start empty and last as long, even where the trace is shorter than a TTL.
+    let is_kept =
+        |line: &&str| !["duration", "warm-up", "preload = \"steady\""].iter().any(|key| line.starts_with(key));
+    scratch
+        .write("w.toml", format!("duration = '2m'\n{}", text.lines().filter(is_kept).collect::<Vec<_>>().join("\n")));
     let stale_bytes = |input: &str| -> Vec<f64> {
         scratch.run(&format!("run {input} --strategy lazy,combined --out out"));
         scratch.records("out/summary.csv").iter().map(|run| number(run, "stale_bytes_mean")).collect()
@@ -101,16 +106,25 @@ fn a_dump_gives_its_written_ttl_its_batch_and_no_names() {
     scratch.refuses("fit --snapshot dump.rdb --out ./dump.rdb", &["replace a file that is being read"]);
 }
 
-/// The server was sent 2,000 new keys a second, with a TTL of 5 s and values of 200 bytes.
+/// 100 writes a second with a TTL of 30 minutes leave about 17,500 stale keys.
 #[test]
-fn info_is_set_beside_its_fit_and_a_difference_is_a_warning() {
-    let scratch = Scratch::with_fixtures(&["info/churn.txt"]);
-    let printed = scratch.run("fit --info churn.txt --out w.toml");
-    assert_says(&printed.stdout, &["expired keys a second", "expired_stale_perc", "memory of keys", "no distribution"]);
-    assert_eq!(printed.stderr, "");
-    let fitted: toml::Table = scratch.read("w.toml").parse().unwrap();
-    assert!((1900..=2100).contains(&fitted["keys"][0]["write-rate"].as_integer().unwrap()), "{fitted}");
-    scratch
-        .write("other.txt", scratch.read("churn.txt").replace("expired_stale_perc:", "expired_stale_perc:90\r\nwas:"));
-    assert_says(&scratch.run("fit --info other.txt --out w.toml").stderr, &["warning: expired_stale_perc differs"]);
+fn a_log_shorter_than_its_ttls_is_fitted_to_a_run_that_settles() {
+    let scratch = Scratch::new();
+    let line = |index: u32| {
+        format!("{:.2} [0 a:1] \"SETEX\" \"sess:{index}\" \"1800\" \"x\"\n", 1.7e9 + f64::from(index) / 100.0)
+    };
+    scratch.write("t.log", (0..200).map(line).collect::<String>());
+    assert_says(&scratch.run("fit --trace t.log --keep-prefixes --out w.toml").stdout, &["shorter than its TTLs"]);
+    scratch.run("run w.toml --strategy combined --out out");
+    let family = &scratch.records("out/families.csv")[0];
+    assert_eq!(family["family"], "sess:*");
+    assert!((number(family, "stale_keys_mean") / 17_500.0 - 1.0).abs() < 0.15, "{family:?}");
+}
+
+#[test]
+fn past_its_limit_a_fit_follows_a_sample_of_the_keys() {
+    assert_fit_gives_the_stale_bytes(&trace(|at, _, row| {
+        row(&format!("set,secret:{at},5,300"));
+        row(&format!("set,secret:again{at},5,300"));
+    }));
 }

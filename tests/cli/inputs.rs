@@ -148,3 +148,69 @@ fn a_workload_file_may_be_pasted_from_a_page_but_not_empty() {
     scratch.write("w.toml", "\n");
     scratch.refuses("run w.toml", &["w.toml: the file is empty"]);
 }
+
+#[test]
+fn a_config_is_read_by_its_version_and_a_file_that_is_none_is_refused() {
+    let scratch = Scratch::with_fixtures(&["conf/get-piped.txt", "conf/lrm.conf", "conf/samples-100.conf"]);
+    scratch.write("w.toml", "duration = '1s'");
+    scratch.run("run w.toml --redis-conf get-piped.txt --strategy lazy --out out");
+    assert_says(&scratch.read("out/workload.toml"), &["hz = 50", "maxmemory = 268435456", "allkeys-lru"]);
+    scratch.run("run w.toml --redis-conf lrm.conf --model redis-8.8 --format csv --out out");
+    scratch.run("run w.toml --redis-conf samples-100.conf --model redis-6.2,redis-7.2 --format csv --out out");
+    scratch.refuses("run w.toml --redis-conf samples-100.conf --model redis-7.4", &["samples-100.conf:1", "64"]);
+    scratch.refuses("run w.toml --redis-conf w.toml", &["no line of it is a setting of the server"]);
+}
+
+/// A dump with one more of the fields that describe its server.
+fn with_field(dump: &[u8], name: &str, value: &str) -> Vec<u8> {
+    let field = [&[0xfa, name.len() as u8], name.as_bytes(), &[value.len() as u8], value.as_bytes()].concat();
+    [&dump[..9], &field, &dump[9..]].concat()
+}
+
+#[test]
+fn a_dump_that_lacks_keys_cannot_tell() {
+    let scratch = Scratch::with_fixtures(&["rdb/redis-3.2-omits-overdue.rdb"]);
+    let whole = dump(named("user", 50, |_| None));
+    scratch.write("tail.aof", [&whole[..], &b"*2\r\n$3\r\nDEL\r\n$4\r\n*1\r\n\r\n".repeat(3)].concat());
+    scratch.write("a.1.base.rdb", with_field(&whole, "aof-base", "1"));
+    scratch.write("a.1.incr.aof", "*1\r\n$4\r\nPING\r\n");
+    scratch.write("buffers.rdb", with_field(&whole, "used-mem", "52428800"));
+    for (file, why) in [
+        ("redis-3.2-omits-overdue.rdb", "cannot show stale keys; the dump's `used-mem` is 15.4 MiB"),
+        ("tail.aof", "the 3 commands after its preamble are left out"),
+        ("a.1.base.rdb", "the commands in its `.incr.aof` files are left out"),
+        ("buffers.rdb", "the dump's `used-mem` is 50.0 MiB, and its keys take only"),
+    ] {
+        let printed = scratch.run(&format!("run --snapshot {file} --strategy combined --duration 1s --out out")).stdout;
+        assert_says(&printed, &["[cannot-tell]", why]);
+        assert!(!printed.contains("not the problem"), "{printed}");
+    }
+    scratch.run("fit --snapshot tail.aof --out w.toml");
+    assert_says(&scratch.read("w.toml"), &["[[doubts]]", "after its preamble"]);
+}
+
+#[test]
+fn a_dump_shows_cluster_mode_and_the_allocators_quantum() {
+    let scratch = Scratch::new();
+    let resolved = |dump: Vec<u8>| {
+        scratch.write("dump.rdb", dump);
+        scratch.run("run --snapshot dump.rdb --strategy lazy --duration 1s --out out");
+        scratch.read("out/workload.toml")
+    };
+    assert_says(&resolved(with_field(&dump(named("a", 9, |_| None)), "slot-info", "1,9,0")), &["cluster-enabled"]);
+    // Each key takes 136 bytes, or 160 with no classes of 24 and 56. The two tables take 1 MiB.
+    let keys = dump(named("user", 50_000, |_| Some(9_000_000)));
+    let using = |bytes_each: u64| with_field(&keys, "used-mem", &(2_000_000 + 50_000 * bytes_each).to_string());
+    assert_says(&resolved(using(160)), &["allocator-quantum = 16"]);
+    assert!(!resolved(using(136)).contains("allocator-quantum"));
+}
+
+#[test]
+fn the_deadlines_of_a_dumps_fields_are_played() {
+    let scratch = Scratch::with_fixtures(&["rdb/redis-7.4.7.rdb", "rdb/valkey-9.1.0.rdb"]);
+    for dump in ["redis-7.4.7.rdb", "valkey-9.1.0.rdb"] {
+        scratch.run(&format!("run --snapshot {dump} --strategy combined --duration 61m --out out"));
+        let (first, last) = ends(&scratch);
+        assert_eq!(number(&first, "fields") - number(&last, "fields"), 1.0, "{dump}");
+    }
+}

@@ -4,6 +4,7 @@ mod causes;
 mod caveats;
 mod check;
 mod fit;
+mod fit_info;
 mod inputs;
 #[cfg(unix)]
 mod live;

@@ -65,7 +65,11 @@ pub(crate) fn figures(observed: &Observed, fit: &InfoFit) -> Vec<Figure> {
         ("keys evicted a second", of_primary(observed.rate(|it| it.evicted).filter(|&it| it > 0.0)), Measured),
         ("commands a second", observed.rate(|it| it.commands).map(count), Measured),
         ("new keys with a TTL a second", fit.birth_rate.map(count), Inferred),
-        ("TTL of most keys", fit.usual_ttl_secs.filter(|_| fit.doubts.is_empty()).map(span), Assumed),
+        (
+            "TTL of most keys",
+            fit.usual_ttl_secs.filter(|_| fit.stale.is_some() && fit.birth_rate > Some(0.0)).map(span),
+            Assumed,
+        ),
         ("stale keys", fit.stale.map(|it| range(it.keys, &|keys| count(keys.round()))), Inferred),
         ("stale memory", fit.stale.map(|it| range(it.bytes, &in_bytes)), Assumed),
     ];

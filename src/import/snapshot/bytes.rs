@@ -2,7 +2,7 @@
 //!
 //! No length decides an allocation: a buffer grows only by bytes that were really there.
 
-use std::io::{self, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 
 use crc::{CRC_64_REDIS, Crc, Digest, Table};
 
@@ -175,9 +175,9 @@ impl<'a> RdbBytes<'a> {
         }
     }
 
-    /// Reads to the end, where an archive has a checksum of its own. An append-only file has commands there.
-    pub(super) fn drain(&mut self) -> Result<(), Problem> {
-        io::copy(&mut self.source, &mut io::sink()).map(drop).map_err(|error| input_file::unreadable(&error))
+    /// All that has not been read.
+    pub(super) fn rest(&mut self) -> impl BufRead {
+        self.buffer[self.position..].chain(BufReader::new(&mut self.source))
     }
 }
 

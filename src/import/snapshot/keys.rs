@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{About, Rdb};
+use super::{About, Rdb, aof};
 use crate::error::Result;
 use crate::import::database::checked_db;
 use crate::import::prefixes::{PrefixFinder, Prefixes};
-use crate::request::{BATCH, KeyCounts, StoredKey};
-use crate::units::{Db, Deadline, FamilyId, Key, KeyId};
-use crate::workload::{Family, Input, Preload};
+use crate::model::Quantum;
+use crate::request::{BATCH, KeyCounts, StoredField, StoredKey};
+use crate::units::{Bytes, Db, Deadline, FamilyId, Key, KeyId};
+use crate::workload::{Family, Preload};
 
 /// A dump is in the order of its hash table, so its first names are a random sample.
 const SAMPLED_NAMES: u64 = 20_000;
@@ -27,6 +28,10 @@ pub(crate) struct Census {
     pub claims: Vec<Claim>,
     /// It has learnt from the first names of each database.
     pub finder: PrefixFinder,
+    /// What the keys took on the server that wrote them, tables aside, with a quantum of 8 bytes and with one of 16.
+    pub(super) own_bytes: [Bytes; 2],
+    /// Whether commands in other files follow it.
+    pub(super) has_increments: bool,
 }
 
 /// Which keys become a family's first names, so that its traffic reaches them.
@@ -54,7 +59,8 @@ fn claimant(claims: &[Claim], db: Db, name: &[u8]) -> Option<usize> {
 }
 
 impl Census {
-    pub(in crate::import) fn take(path: &Path, input: &Input, databases: u16, families: &[Family]) -> Result<Self> {
+    /// `time` is when it was written, in Unix milliseconds, if the user has said.
+    pub(in crate::import) fn take(path: &Path, time: Option<i64>, databases: u16, families: &[Family]) -> Result<Self> {
         let claim = |family: &Family| Claim {
             db: family.db,
             first_id: KeyId::of_name(family.name.as_bytes()),
@@ -67,7 +73,16 @@ impl Census {
         let mut keys = BTreeMap::<Db, KeyCounts>::new();
         let mut finder = PrefixFinder::default();
         let (mut earliest, mut latest) = (None::<i64>, None);
+        let (mut builds, mut own_bytes) = (None, [Bytes(0); 2]);
         while let Some(entry) = rdb.next()? {
+            let builds = builds
+                .get_or_insert_with(|| [Quantum::Eight, Quantum::Sixteen].map(|it| rdb.about.model().with_quantum(it)));
+            for (sum, model) in own_bytes.iter_mut().zip(builds) {
+                let footprint = model.footprint(rdb.name.len() as u32, entry.value, true);
+                let bytes = if entry.deadline.is_some() { footprint.with_deadline } else { footprint.without_deadline };
+                sum.0 = sum.0.saturating_add(bytes.0);
+            }
+            latest = latest.max(rdb.fields.iter().filter_map(|field| field.deadline).max());
             let db = checked_db(entry.db, databases).map_err(|problem| rdb.blame(problem))?;
             let counts = keys.entry(db).or_default();
             *if entry.deadline.is_some() { &mut counts.with_deadline } else { &mut counts.without } += 1;
@@ -82,9 +97,11 @@ impl Census {
         for (&db, counts) in &keys {
             deal_unclaimed(&mut claims, families, db, counts.with_deadline + counts.without);
         }
-        let known = input.snapshot_time.or(rdb.about.written_at);
+        let known = time.or(rdb.about.written_at);
         let zero = known.or(earliest).unwrap_or(0);
         Ok(Self {
+            has_increments: rdb.about.is_aof_base && !aof::has_no_increments(path),
+            own_bytes,
             about: rdb.about,
             zero,
             is_zero_assumed: known.is_none() && earliest.is_some(),
@@ -120,16 +137,25 @@ pub(in crate::import) struct SnapshotKeys {
     databases: u16,
     /// Their counts run down as the keys are handed out.
     claims: Vec<Claim>,
+    /// Those of the latest batch's hashes.
+    pub fields: Vec<StoredField>,
 }
 
 impl SnapshotKeys {
     pub(in crate::import) fn open(path: &Path, census: &Census, databases: u16) -> Result<Self> {
-        Ok(Self { rdb: Rdb::open(path)?, zero: census.zero, databases, claims: census.claims.clone() })
+        Ok(Self {
+            rdb: Rdb::open(path)?,
+            zero: census.zero,
+            databases,
+            claims: census.claims.clone(),
+            fields: Vec::new(),
+        })
     }
 
     /// Replaces `batch` with the next keys. An empty batch ends them.
     pub(in crate::import) fn next_stored(&mut self, prefixes: &mut Prefixes, batch: &mut Vec<StoredKey>) -> Result<()> {
         batch.clear();
+        self.fields.clear();
         while batch.len() < BATCH
             && let Some(entry) = self.rdb.next()?
         {
@@ -140,10 +166,20 @@ impl SnapshotKeys {
                 Some((family, _)) => prefixes.shape_in(family, name.len() as u32, entry.value),
                 None => prefixes.shape(name, name.len() as u32, entry.value),
             };
+            let key = Key { db, id: claimed.map_or_else(|| KeyId::of_name(name), |(_, id)| id) };
+            let zero = self.zero;
+            let in_the_run = |at: i64| Deadline::from_millis(at.saturating_sub(zero));
+            self.fields.extend(self.rdb.fields.iter().map(|field| StoredField {
+                key,
+                id: field.id,
+                name_size: field.name_size,
+                value_size: field.value_size,
+                deadline: field.deadline.map(in_the_run),
+            }));
             batch.push(StoredKey {
-                key: Key { db, id: claimed.map_or_else(|| KeyId::of_name(name), |(_, id)| id) },
+                key,
                 shape: shape.map_err(|problem| self.rdb.blame(problem))?,
-                deadline: entry.deadline.map(|at| Deadline::from_millis(at.saturating_sub(self.zero))),
+                deadline: entry.deadline.map(in_the_run),
             });
         }
         Ok(())

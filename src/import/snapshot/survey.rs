@@ -62,7 +62,7 @@ pub(crate) fn scan_snapshot(
     path: &Path,
     mut each: impl FnMut(&StoredKey, &Catalog),
 ) -> Result<(Census, Catalog)> {
-    let census = Census::take(path, &workload.input, workload.server().settings.databases, &[])?;
+    let census = Census::take(path, workload.input.snapshot_time, workload.server().settings.databases, &[])?;
     let mut keys = SnapshotKeys::open(path, &census, workload.server().settings.databases)?;
     let mut prefixes = Prefixes::new(Catalog::default(), workload.input.prefix_depth);
     prefixes.finder = census.finder.clone();
@@ -80,7 +80,7 @@ impl Survey {
     /// Of a workload's snapshot, in the first of its models. `None` if it has none.
     pub(crate) fn of(workload: &Workload) -> Result<Option<Self>> {
         let Some(path) = &workload.input.snapshot else { return Ok(None) };
-        let (model, shares_integers) = (workload.server().model, !workload.server().settings.policy.tracks_use());
+        let (model, shares_integers) = (workload.server().model, workload.server().settings.shares_integers());
         let (mut footprints, mut holdings) = (Vec::<Footprint>::new(), Vec::<Holdings>::new());
         let mut due_by_second = BTreeMap::<u64, Amount>::new();
         let (census, catalog) = scan_snapshot(workload, path, |stored, catalog| {

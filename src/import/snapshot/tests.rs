@@ -3,6 +3,8 @@ use std::collections::BTreeMap;
 use super::*;
 use crate::import::mutation::{fixture, survives};
 use crate::model::CollectionKind::{Hash, List, Set, SortedSet, Stream};
+use crate::model::Model;
+use crate::request::FieldId;
 
 const SERVERS: [&str; 5] = ["redis-6.2.6", "redis-7.2.11", "redis-7.4.7", "redis-8.8.0", "valkey-9.1.0"];
 
@@ -62,6 +64,34 @@ fn format_3_has_deadlines_in_seconds_and_no_checksum() {
 }
 
 #[test]
+fn the_fields_of_a_hash_come_with_their_deadlines() {
+    for server in ["redis-7.4.7", "redis-8.8.0", "valkey-9.1.0"] {
+        let dump = dump_of(server);
+        let mut rdb = Rdb::new(Box::new(&dump[..]), String::new()).unwrap();
+        while rdb.name != b"hash:deadlines" {
+            rdb.next().unwrap().unwrap();
+        }
+        let left = |field: &Field| field.deadline.map(|at| (at - rdb.about.written_at.unwrap() + 50_000) / 100_000);
+        let mut fields: Vec<_> = rdb.fields.iter().map(|field| (left(field), field.id)).collect();
+        fields.sort_by_key(|&(left, _)| left);
+        assert_eq!(fields, [(None, FieldId::of_name(b"b")), (Some(36), FieldId::of_name(b"a"))], "{server}");
+    }
+}
+
+#[test]
+fn format_15_has_hashes_whose_fields_a_template_names() {
+    let packed = b"\x1e\x01p\x0f\x0f\0\0\0\x03\0\x05\x01\x81x\x02\x81y\x02\xff";
+    let dump =
+        [&b"REDIS0015\xf2\x05\x02\x01a\x01b"[..], packed, b"\x20\x01q\x05\x01x\x01y\xff\0\0\0\0\0\0\0\0"].concat();
+    let (entries, _) = read(&dump).unwrap();
+    let sizes = entries.values().map(|entry| match entry.value {
+        Value::Collection(hash) => Some((hash.kind, hash.elements)),
+        _ => None,
+    });
+    assert_eq!(sizes.collect::<Vec<_>>(), [Some((Hash, 2)); 2]);
+}
+
+#[test]
 fn a_dump_cut_anywhere_or_changed_anywhere_is_refused() {
     let dump = dump_of("redis-8.8.0");
     for at in 0..dump.len() {
@@ -76,8 +106,9 @@ fn a_dump_cut_anywhere_or_changed_anywhere_is_refused() {
 #[test]
 fn foreign_files_and_vast_lengths_are_refused_with_the_cause() {
     for (dump, cause) in [
-        (&b"REDIS0015\xff"[..], "offset 0: RDB format 15 is not supported"),
+        (&b"REDIS0016\xff"[..], "offset 0: RDB format 16 is not supported"),
         (b"time,op,key\n", "offset 0: this is not an RDB file"),
+        (b"*2\r\n$6\r\nSELECT\r\n", "append-only file of commands"),
         (b"REDIS0009\x63", "offset 10: type 99 is not a value's type"),
         (b"REDIS0009\0\x81\x7f\xff\xff\xff\xff\xff\xff\xffk", "cut off"),
         (b"REDIS0009\0\xc3\x01\x80\x7f\xff\xff\xffk", "does not unpack"),

@@ -1,10 +1,12 @@
 //! Passing over a value of each RDB type, while noting what it takes in memory.
 
-use super::Rdb;
 use super::bytes::damaged;
+use super::fields::Field;
+use super::{LONGEST_NAME, Rdb};
 use crate::error::Problem;
 use crate::model::CollectionKind::{self, Hash, List, Set, SortedSet, Stream};
 use crate::model::{Collection, Encoding, Packs, Value};
+use crate::request::FieldId;
 
 /// What a field's deadline adds to the field, and what the first one adds to a packed hash.
 const FIELD_DEADLINE: u64 = 16;
@@ -32,7 +34,8 @@ enum Element {
     TextScore,
     BinaryScore,
     Field,
-    DeadlineThenField,
+    /// Deadlines count from this Unix millisecond.
+    DeadlineThenField(i64),
     FieldThenDeadline,
 }
 
@@ -40,7 +43,7 @@ impl Rdb<'_> {
     pub(super) fn check_known(&self, kind: u8) -> Result<(), Problem> {
         match kind {
             0..=5 | 7 | 9..=22 => Ok(()),
-            23..=28 if !self.is_valkey => Ok(()),
+            23..=28 | 30 | 32 if !self.is_valkey => Ok(()),
             _ => Err(Problem::new(
                 format!(
                     "type {kind} is not a value's type: the file is damaged, or from a release candidate or a fork"
@@ -53,10 +56,8 @@ impl Rdb<'_> {
     /// `kind` has passed [`Self::check_known`].
     pub(super) fn read_value(&mut self, kind: u8) -> Result<Value, Problem> {
         self.about.hashes_with_deadlines += u64::from(matches!(kind, 22..=25));
-        if matches!(kind, 24 | 25) {
-            // The earliest of the fields' deadlines.
-            self.bytes.skip(8)?;
-        }
+        self.fields.clear();
+        let earliest_deadline = if matches!(kind, 24 | 25) { i64::from_le_bytes(self.bytes.array()?) } else { 1 };
         let collection = match kind {
             0 => return self.read_string(),
             7 => return self.read_module(),
@@ -76,8 +77,10 @@ impl Rdb<'_> {
             18 => self.read_list(Pack::Listpack)?,
             20 => self.read_packed(Set, Pack::Listpack, 1)?,
             22 if self.is_valkey => self.read_table(Hash, Element::FieldThenDeadline)?,
-            22 | 24 => self.read_table(Hash, Element::DeadlineThenField)?,
-            23 | 25 => self.read_packed(Hash, Pack::Listpack, 3)?,
+            22 | 24 => self.read_table(Hash, Element::DeadlineThenField(earliest_deadline.saturating_sub(1)))?,
+            23 | 25 => self.read_packed_with_deadlines()?,
+            30 => self.read_packed_template()?,
+            32 => self.read_template_array()?,
             28 => self.read_array()?,
             stream => self.read_stream(1 + [19, 21, 26, 27].iter().filter(|&&from| stream >= from).count())?,
         };
@@ -126,12 +129,33 @@ impl Rdb<'_> {
 
     fn read_packed(&mut self, kind: CollectionKind, pack: Pack, entries_each: u64) -> Result<Collection, Problem> {
         let (len, entries) = self.read_pack(pack)?;
-        let encoding = match (pack, Encoding::packed(len)) {
-            (Pack::Intset, _) => Encoding::integers(len),
-            (_, Encoding::Packed(bytes)) if entries_each == 3 => Encoding::Packed(bytes + PACKED_DEADLINES),
-            (_, packed) => packed,
-        };
+        let encoding = if matches!(pack, Pack::Intset) { Encoding::integers(len) } else { Encoding::packed(len) };
         Ok(Collection::encoded(kind, clamped(entries / entries_each), encoding))
+    }
+
+    fn read_packed_with_deadlines(&mut self) -> Result<Collection, Problem> {
+        let encoding = match Encoding::packed(self.bytes.string(&mut self.head, usize::MAX)?) {
+            Encoding::Packed(bytes) => Encoding::Packed(bytes + PACKED_DEADLINES),
+            other => other,
+        };
+        self.list_packed_fields()?;
+        Ok(Collection::encoded(Hash, clamped(self.fields.len() as u64), encoding))
+    }
+
+    /// A hash of Redis 8.10 whose fields a template names: the template's id, then the values.
+    fn read_packed_template(&mut self) -> Result<Collection, Problem> {
+        let (len, entries) = self.read_pack(Pack::Listpack)?;
+        Ok(Collection::encoded(Hash, clamped(entries.saturating_sub(1)), Encoding::packed(len)))
+    }
+
+    /// The same with long values: a word for each, and a string beside.
+    fn read_template_array(&mut self) -> Result<Collection, Problem> {
+        let id = self.bytes.length()?;
+        let count = *self.templates.get(&id).ok_or_else(|| damaged("a hash names a template that is not there"))?;
+        let mut values = Packs::default();
+        (0..count).try_for_each(|_| self.bytes.skip_string().map(|len| values.add(1, len + 4)))?;
+        let encoding = Encoding::Nodes { count: 1, bytes: 8 * count + values.bytes() };
+        Ok(Collection::encoded(Hash, clamped(count), encoding))
     }
 
     fn read_list(&mut self, pack: Pack) -> Result<Collection, Problem> {
@@ -154,25 +178,32 @@ impl Rdb<'_> {
 
     fn read_table(&mut self, kind: CollectionKind, element: Element) -> Result<Collection, Problem> {
         let count = self.bytes.length()?;
+        let has_deadlines = matches!(element, Element::DeadlineThenField(_) | Element::FieldThenDeadline);
         let (mut fields, mut values, mut shortest, mut longest) = (0u64, 0u64, u64::MAX, 0);
         for _ in 0..count {
-            let mut field = 0;
-            if element == Element::DeadlineThenField && self.bytes.length()? > 0 {
-                field += FIELD_DEADLINE;
+            let mut deadline = None;
+            if let Element::DeadlineThenField(origin) = element {
+                deadline = Some(self.bytes.length()?).filter(|&it| it > 0).map(|it| origin.saturating_add_unsigned(it));
             }
-            if kind == Hash {
-                field += self.bytes.skip_string()?;
-            }
+            let name_kept = if has_deadlines { LONGEST_NAME } else { 0 };
+            let mut field = if kind == Hash { self.bytes.string(&mut self.head, name_kept)? } else { 0 };
             let value = self.bytes.skip_string()?;
             match element {
                 Element::BinaryScore => self.bytes.skip(8)?,
-                Element::FieldThenDeadline if i64::from_le_bytes(self.bytes.array()?) >= 0 => field += FIELD_DEADLINE,
+                Element::FieldThenDeadline => {
+                    deadline = Some(i64::from_le_bytes(self.bytes.array()?)).filter(|&at| at >= 0)
+                }
                 // The three highest lengths stand for the infinities and NaN.
                 Element::TextScore => match self.bytes.byte()? {
                     253.. => {}
                     len => self.bytes.skip(len.into())?,
                 },
                 _ => {}
+            }
+            if has_deadlines {
+                let id = FieldId::of_name(&self.head);
+                self.fields.push(Field { id, name_size: clamped(field), value_size: clamped(value), deadline });
+                field += deadline.map_or(0, |_| FIELD_DEADLINE);
             }
             (fields, values) = (fields.saturating_add(field), values.saturating_add(value));
             (shortest, longest) = (shortest.min(value), longest.max(value));
