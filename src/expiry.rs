@@ -7,11 +7,13 @@
 mod context;
 mod cycle;
 mod deadlines;
+mod field_cycle;
 mod registry;
 mod strategy;
 
-pub(crate) use context::Host;
 pub use context::{Context, ExpiresTable, Sampled, Step};
+pub(crate) use context::{FieldHost, Host};
+pub(crate) use field_cycle::FieldCycle;
 pub use registry::StrategyKind;
 pub use strategy::{IndexCost, Outcome, Strategy, Turn};
 

@@ -20,18 +20,18 @@ mod upkeep;
 
 pub(crate) use database::{Database, Entry, Target};
 pub(crate) use hash_slots::OwnedSlots;
-pub(crate) use ledger::Stock;
+pub(crate) use ledger::{Ledger, Stock};
 pub(crate) use position::Position;
 pub(crate) use prices::Price;
 pub(crate) use sampling::{Among, Candidates, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
 use crate::model::{Clock, ClusterLayout, Costs, Model, Settings};
-use crate::request::{Catalog, KeyCounts, ShapeId, StoredKey};
+use crate::request::{Catalog, KeyCounts, Shape, ShapeId, StoredKey};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
 use hash_slots::{HashSlots, Kind};
-use ledger::Ledger;
 use position::Hasher;
+use prices::Prices;
 use stale::StaleTimes;
 use table::Resizing;
 
@@ -59,7 +59,7 @@ pub(crate) struct Keyspace {
     /// The databases that have ever held a key, in order. Upkeep visits only these.
     in_use: Vec<Db>,
     pub resizing: Resizing,
-    prices: Vec<Price>,
+    prices: Prices,
     shares_integers: bool,
     key_bytes: Bytes,
     /// The part of that in keys with no deadline.
@@ -82,7 +82,7 @@ impl Keyspace {
             databases: (0..settings.databases).map(|_| Database::default()).collect(),
             in_use: Vec::new(),
             resizing: Resizing { rules: model.table, forked: false, headroom: None, scale },
-            prices: Vec::new(),
+            prices: Prices::default(),
             shares_integers: !(settings.maxmemory.is_some() && settings.policy.tracks_use()),
             key_bytes: Bytes(0),
             no_ttl_bytes: Bytes(0),
@@ -103,19 +103,34 @@ impl Keyspace {
 
     #[inline]
     pub(crate) fn knows(&self, catalog: &Catalog) -> bool {
-        (self.prices.len(), self.stale_times.accounts()) == (catalog.shapes().len(), catalog.families().len())
+        (self.prices.listed(), self.stale_times.accounts()) == (catalog.shapes().len(), catalog.families().len())
     }
 
     /// Prices the shapes, and opens accounts for the families, that are new since the last call.
     pub(crate) fn learn(&mut self, catalog: &Catalog, costs: &Costs) {
-        let new = &catalog.shapes()[self.prices.len()..];
-        self.prices.extend(new.iter().map(|&shape| Price::of(shape, self.model, self.shares_integers, costs)));
+        let new = &catalog.shapes()[self.prices.listed()..];
+        new.iter()
+            .for_each(|&shape| self.prices.list(shape, Price::of(shape, self.model, self.shares_integers, costs)));
         self.stale_times.open_accounts(catalog.families().len());
+    }
+
+    /// The id of a shape that no catalog lists: one that a hash has come to, field by field.
+    pub(crate) fn make_shape(&mut self, shape: Shape, costs: &Costs) -> ShapeId {
+        self.prices.make(shape, || Price::of(shape, self.model, self.shares_integers, costs))
+    }
+
+    /// Whether [`Self::make_shape`] gave it.
+    pub(crate) fn is_made(&self, shape: ShapeId) -> bool {
+        shape.index() >= self.prices.listed()
+    }
+
+    pub(crate) fn shape(&self, shape: ShapeId) -> Shape {
+        self.prices.shape(shape)
     }
 
     #[inline]
     pub(crate) fn price(&self, shape: ShapeId) -> &Price {
-        &self.prices[shape.index()]
+        &self.prices[shape]
     }
 
     #[inline]
@@ -300,14 +315,14 @@ impl Keyspace {
     #[inline]
     fn record_if_stale(&mut self, entry: Entry, cause: Cause, now: Nanos) {
         if let Some(deadline) = entry.deadline.filter(|deadline| cause.is_expiry() || deadline.has_passed(now)) {
-            self.stale_times.record(&self.prices[entry.shape.index()], deadline, cause, now);
+            self.stale_times.record(&self.prices[entry.shape], deadline, cause, now);
         }
     }
 
     #[inline]
     fn record_if_late(&mut self, shape: ShapeId, deadline: Option<Deadline>, now: Nanos) {
         if let Some(deadline) = deadline.filter(|deadline| deadline.has_passed(now)) {
-            self.stale_times.record_late_arrival(&self.prices[shape.index()], deadline, now);
+            self.stale_times.record_late_arrival(&self.prices[shape], deadline, now);
         }
     }
 

@@ -13,6 +13,7 @@ mod cli;
 mod error;
 mod experiment;
 pub mod expiry;
+mod fields;
 mod fit;
 mod import;
 mod keyspace;

@@ -6,6 +6,7 @@ mod allocation;
 mod clock;
 mod collections;
 mod costs;
+mod fields;
 mod memory;
 mod release;
 mod rules;
@@ -16,6 +17,7 @@ pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum
 pub(crate) use clock::Clock;
 pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
 pub(crate) use costs::{Cost, Costs};
+pub(crate) use fields::{FieldRules, FieldSizes, HashForm, HashOutline, Reclaim, StaleAccess};
 pub(crate) use memory::{Allocations, Footprint, KeyAllocations, Value};
 pub(crate) use release::{Release, Since};
 pub(crate) use rules::*;

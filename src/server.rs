@@ -21,8 +21,10 @@ pub use session::{KeyEvent, Reply, Session};
 
 use crate::error::Problem;
 use crate::expiry::StrategyKind;
+use crate::fields::Indexing;
 use crate::keyspace::Target;
 use crate::metrics::Latencies;
+use crate::metrics::Role;
 use crate::model::{CycleLimits, Settings};
 use crate::units::Nanos;
 use crate::workload::{ServerSetup, Workload};
@@ -65,7 +67,10 @@ pub(crate) struct Server {
 impl Server {
     pub(crate) fn new(workload: &Workload, setup: &ServerSetup, kind: &StrategyKind, seed: u64) -> Self {
         let strategy = kind.make();
-        let store = Store::new(workload, setup, &*strategy, seed);
+        let mut store = Store::new(workload, setup, &*strategy, seed);
+        if kind.role == Role::Oracle {
+            store.fields.indexing = Indexing::Ideal;
+        }
         let rate = store.cron_rate(workload.clients.connections);
         Self {
             first_limits: rate.limits,

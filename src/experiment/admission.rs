@@ -9,13 +9,17 @@ use super::scaling::{MOST_WINDOW_KEYS, scale_of, shrink_of};
 use crate::error::{Problem, Result};
 use crate::import::estimate_input_keys;
 use crate::metrics::Role;
-use crate::model::Pick;
+use crate::model::{Pick, Reclaim};
 use crate::units::{Bytes, Scale};
+use crate::workload::Family;
 
 const PER_KEY: f64 = 32.0;
 
 /// The run's estimated memory, if that much is `free`.
 pub(super) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
+    if run.workload.families.iter().flat_map(|family| &family.fields).any(|fields| fields.ttl.expiring_share() > 0.0) {
+        run.setup.model.require_field_ttls().map_err(|problem| problem.at(&run.workload.name))?;
+    }
     let bytes = match scale_of(run.workload) {
         Scale::EXACT => host_bytes(run),
         scale => {
@@ -62,7 +66,35 @@ fn host_bytes(run: Run) -> Bytes {
     let samples = workload.sample_every.map_or(0, |every| duration.0 / every.0) as f64;
     let families = workload.families.len() as f64;
     Bytes(
-        (BASE + keys * per_key + in_flight * PER_CHANGE_IN_FLIGHT + samples * PER_SAMPLE + families * PER_FAMILY)
-            as u64,
+        (BASE
+            + field_bytes(run)
+            + keys * per_key
+            + in_flight * PER_CHANGE_IN_FLIGHT
+            + samples * PER_SAMPLE
+            + families * PER_FAMILY) as u64,
     )
+}
+
+/// What hash fields add to that.
+fn field_bytes(Run { workload, setup, strategy, .. }: Run) -> f64 {
+    const PER_FIELD: f64 = 110.0;
+    /// A hash with one field takes most for it.
+    const PER_HASH: f64 = 350.0;
+    const REMOVED_PER_DATABASE_SECOND: f64 = 10_000.0;
+
+    let removed = match setup.model.fields.reclaim {
+        _ if strategy.role == Role::LazyOnly => None,
+        Reclaim::InOrderBySlot if setup.settings.cluster_enabled => None,
+        Reclaim::Sampled => Some(f64::INFINITY),
+        _ => Some(REMOVED_PER_DATABASE_SECOND * f64::from(setup.settings.databases)),
+    };
+    let mut fields = workload.peak_fields(removed);
+    if let Some(limit) = setup.settings.maxmemory {
+        const SMALLEST_FIELD: f64 = 16.0;
+        let preloaded: f64 = workload.families.iter().map(Family::preloaded_fields).sum();
+        fields = fields.min(limit.0 as f64 / SMALLEST_FIELD + preloaded);
+    }
+    let with_fields = workload.families.iter().filter(|family| family.fields.is_some());
+    let hashes: f64 = with_fields.map(|family| family.population.map_or(f64::INFINITY, |names| names as f64)).sum();
+    fields * PER_FIELD + hashes.min(fields) * PER_HASH
 }

@@ -44,7 +44,7 @@ impl Pass {
             if batch.is_empty() {
                 break;
             }
-            servers.iter_mut().for_each(|server| server.preload(&batch, source.catalog()));
+            servers.iter_mut().for_each(|server| server.preload(&batch, source.stored_fields(), source.catalog()));
         }
         servers.iter_mut().for_each(Server::start);
         Ok(Self {

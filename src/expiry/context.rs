@@ -1,7 +1,7 @@
 //! What a strategy may see of the server, and do to it.
 
-use crate::model::{Cost, CycleLimits, CycleRules};
-use crate::units::{Db, Key, Nanos};
+use crate::model::{Cost, CycleLimits, CycleRules, Reclaim};
+use crate::units::{Db, Key, Nanos, Scale};
 
 /// The server's side of a [`Context`].
 pub(crate) trait Host {
@@ -18,6 +18,20 @@ pub(crate) trait Host {
     fn expire(&mut self, key: Key) -> bool;
     fn charge(&mut self, cost: Cost, steps: u64);
     fn random_below(&mut self, bound: u64) -> u64;
+    /// `None` while the run has had no hash field.
+    fn fields(&mut self) -> Option<&mut dyn FieldHost>;
+}
+
+/// The server's side of the cycle's work on hash fields. In each [`Sampled`], `keys` are hashes.
+pub(crate) trait FieldHost {
+    fn reclaim(&self) -> Reclaim;
+    fn hz(&self) -> u64;
+    fn scale(&self) -> Scale;
+    fn listed_hashes(&self, db: Db) -> u64;
+    /// Takes up to `quota` fields from one slot's hashes. The pass is finished once the last slot has no more.
+    fn expire_in_order(&mut self, db: Db, quota: u64) -> Sampled;
+    /// Meets about `hashes` at the cursor, and counts those that gave up a field.
+    fn sample_hashes(&mut self, db: Db, hashes: u64, most_each: u64) -> Sampled;
 }
 
 /// A strategy's view of the simulated server. Every action advances the clock by its cost.
@@ -28,6 +42,10 @@ pub struct Context<'a>(&'a mut dyn Host);
 impl<'a> Context<'a> {
     pub(crate) fn new(host: &'a mut dyn Host) -> Self {
         Self(host)
+    }
+
+    pub(crate) fn fields(&mut self) -> Option<&mut dyn FieldHost> {
+        self.0.fields()
     }
 
     /// The virtual time.

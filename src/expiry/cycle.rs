@@ -1,8 +1,8 @@
 //! The real server's active cycle, `activeExpireCycle`, for every model: sample a database, repeat while the sample is
-//! stale enough, and stop at the time limit. It keeps no average TTL and has no pass over hash fields.
+//! stale enough, and stop at the time limit. It keeps no average TTL.
 
-use super::{Context, Outcome, Strategy, Turn};
-use crate::model::{CycleLimits, CycleRules, Repeat};
+use super::{Context, FieldCycle, Outcome, Strategy, Turn};
+use crate::model::{CycleLimits, CycleRules, Reclaim, Repeat};
 use crate::units::{Db, Nanos};
 
 const DATABASES_PER_CALL: u32 = 16;
@@ -67,6 +67,9 @@ pub(super) struct Cycle {
     deletes_on_access: bool,
     pacing: Pacing,
     next_db: u32,
+    fields: FieldCycle,
+    /// Where fields are a second job, the two take turns to go first.
+    fields_go_first: bool,
 }
 
 /// One call's constants, and its count of loops over all databases.
@@ -75,11 +78,19 @@ struct Call {
     limits: CycleLimits,
     until: Nanos,
     loops: u64,
+    /// The kind of turn, if an ordered pass over fields comes before each database.
+    field_pass: Option<Turn>,
 }
 
 impl Cycle {
     pub(super) fn with_check_on_access() -> Self {
-        Self { deletes_on_access: true, pacing: Pacing::default(), next_db: 0 }
+        Self {
+            deletes_on_access: true,
+            pacing: Pacing::default(),
+            next_db: 0,
+            fields: FieldCycle::default(),
+            fields_go_first: false,
+        }
     }
 
     pub(super) fn alone() -> Self {
@@ -101,6 +112,9 @@ impl Cycle {
         while visits > 0 && quota > 0 {
             let unused = distance_to_used(server.databases_in_use(), self.next_db, databases).min(visits);
             call.loops += if call.rules.skips_unused { 0 } else { unused.into() };
+            if let Some(turn) = call.field_pass {
+                self.fields.call_in_order((unused + 1).min(visits), turn, server);
+            }
             visits -= unused;
             self.pass(unused, databases);
             if visits == 0 {
@@ -115,6 +129,34 @@ impl Cycle {
             }
         }
         false
+    }
+
+    /// The first job may use all of the time. In a fast cycle, each runs only if it is behind itself.
+    #[inline(never)]
+    fn run_both_jobs(&mut self, turn: Turn, server: &mut Context<'_>) -> Outcome {
+        let (rules, limits) = (server.rules(), server.limits());
+        let Some(until) = self.pacing.admit(turn, server.now(), &limits, FastCycle::Needed) else {
+            return Outcome::Skipped;
+        };
+        let fields_first = self.fields_go_first;
+        self.fields_go_first = !fields_first;
+        let mut outcome = Outcome::Skipped;
+        for is_fields in [fields_first, !fields_first] {
+            let is_behind = if is_fields { self.fields.timed_out } else { self.needs_fast_cycle(server) };
+            if server.now() >= until || turn == Turn::BeforeSleep && !is_behind {
+                continue;
+            }
+            let timed_out = if is_fields {
+                self.fields.run_job(until, server);
+                self.fields.timed_out
+            } else {
+                let mut call = Call { rules, limits, until, loops: 0, field_pass: None };
+                self.pacing.timed_out = self.visit_databases(&mut call, server);
+                self.pacing.timed_out
+            };
+            outcome = if timed_out { Outcome::TimedOut } else { Outcome::Finished };
+        }
+        outcome
     }
 
     fn pass(&mut self, count: u32, databases: u32) {
@@ -158,6 +200,10 @@ impl Call {
 
 impl Strategy for Cycle {
     fn take_turn(&mut self, turn: Turn, server: &mut Context<'_>) -> Outcome {
+        let field_pass = match server.fields().map(|fields| fields.reclaim()) {
+            Some(Reclaim::Sampled) => return self.run_both_jobs(turn, server),
+            reclaim => reclaim.map(|_| turn),
+        };
         let (rules, limits) = (server.rules(), server.limits());
         let fast = match turn == Turn::Cron || self.needs_fast_cycle(server) {
             true => FastCycle::Needed,
@@ -167,7 +213,7 @@ impl Strategy for Cycle {
         let Some(until) = self.pacing.admit(turn, server.now(), &limits, fast) else {
             return Outcome::Skipped;
         };
-        let timed_out = self.visit_databases(&mut Call { rules, limits, until, loops: 0 }, server);
+        let timed_out = self.visit_databases(&mut Call { rules, limits, until, loops: 0, field_pass }, server);
         self.pacing.finish(if timed_out { Outcome::TimedOut } else { Outcome::Finished })
     }
 
@@ -175,10 +221,14 @@ impl Strategy for Cycle {
         self.deletes_on_access
     }
 
+    fn leaves_fields_to_server(&self) -> bool {
+        false
+    }
+
     fn wants_before_sleep(&self, server: &Context<'_>) -> bool {
         // A gate that restarts on every turn matters only if a slow cycle can end before it opens again.
         let limits = server.limits();
         let gate_matters = limits.slow_budget < limits.fast_budget * 2 || limits.repaired_fast_trigger;
-        self.needs_fast_cycle(server) || server.rules().spacing_gate_first && gate_matters
+        self.needs_fast_cycle(server) || self.fields.timed_out || server.rules().spacing_gate_first && gate_matters
     }
 }

@@ -14,6 +14,12 @@ pub trait Strategy: Send {
         true
     }
 
+    /// Whether it leaves hash fields with a TTL of their own to the server. The simulated version's own work on them
+    /// then follows each [`Turn::Cron`], with a time limit of its own.
+    fn leaves_fields_to_server(&self) -> bool {
+        true
+    }
+
     /// Whether to be given [`Turn::BeforeSleep`]. Asked again after each turn and each change of a setting.
     fn wants_before_sleep(&self, _server: &Context<'_>) -> bool {
         false

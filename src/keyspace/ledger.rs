@@ -20,7 +20,7 @@ impl Stock {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     /// Added to a deadline's own instant, it gives a time whose quotient by `every` is the first sample to find the key stale.
     offset: i64,
     /// In nanoseconds: a miniature's samples lie no whole number of milliseconds apart.
@@ -38,7 +38,7 @@ impl Default for Ledger {
 }
 
 impl Ledger {
-    pub(super) fn new(first: Nanos, every: Nanos, count: usize) -> Self {
+    pub(crate) fn new(first: Nanos, every: Nanos, count: usize) -> Self {
         Self {
             offset: MILLISECOND + every.0 as i64 - 1 - first.0 as i64,
             every: every.0,
@@ -57,16 +57,16 @@ impl Ledger {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, deadline: Deadline, bytes: Bytes) {
+    pub(crate) fn add(&mut self, deadline: Deadline, bytes: Bytes) {
         self.entry(deadline).add(Stock { keys: 1, bytes: bytes.0 });
     }
 
     #[inline]
-    pub(super) fn subtract(&mut self, deadline: Deadline, bytes: Bytes) {
+    pub(crate) fn subtract(&mut self, deadline: Deadline, bytes: Bytes) {
         self.entry(deadline).add(Stock { keys: u64::MAX, bytes: bytes.0.wrapping_neg() });
     }
 
-    pub(super) fn take_sample(&mut self) -> Stock {
+    pub(crate) fn take_sample(&mut self) -> Stock {
         assert!(self.next + 1 < self.changes.len(), "this sample was not planned");
         self.stale.add(self.changes[self.next]);
         self.next += 1;

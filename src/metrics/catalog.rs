@@ -128,6 +128,8 @@ catalog! {
     ExpiredAtLimit "expired_at_limit" Count Higher "Keys that expired while the cycle was behind";
     MaxmemoryForStale "maxmemory_for_stale" Bytes Higher "How much less `maxmemory` would be needed if no key were stale";
     NeedIsLowerBound "maxmemory_needed_is_lower_bound" Flag Neither "Memory was still rising at the end, so a longer run needs more";
+    StaleFieldBytesMean "stale_field_bytes_mean" Bytes Higher "Memory of stale hash fields, averaged over time";
+    ExpiredFields "expired_fields" Count Neither "Hash fields expired, on access or by the cycle";
 }
 
 impl Metric {
@@ -150,6 +152,7 @@ impl Metric {
         Self::NoTtlKeysGrowth,
         Self::NoTtlBytesGrowth,
         Self::StaleFieldsMean,
+        Self::StaleFieldBytesMean,
         Self::ExpiredAtLimit,
     ];
 

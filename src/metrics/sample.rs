@@ -52,6 +52,7 @@ series! {
     no_ttl_bytes: u64, Bytes, "The own allocations of keys with no TTL";
     table_bytes: u64, Bytes, "Memory of the hash tables";
     rehash_bytes: u64, Bytes, "The part of that in old arrays that a rehash has yet to give back";
+    stale_field_bytes: Option<u64>, Bytes, "The own bytes of stale hash fields";
 }
 
 trait Cell {

@@ -4,7 +4,7 @@ use super::memory::{DICT_ENTRY, size_class, string_size};
 use super::{CollectionLayout, Model, TableLayout, Value};
 use crate::units::Bytes;
 
-const PACK_HEADER: u64 = 7;
+pub(super) const PACK_HEADER: u64 = 7;
 const LIST_HEADER: u64 = 40;
 const LIST_NODE: u64 = 40;
 const LIST_NODE_BYTES: u64 = 8192;
@@ -47,6 +47,10 @@ pub(crate) enum Encoding {
     Nodes { count: u32, bytes: u64 },
     /// A hash table, with the mean lengths of its strings. They are `uneven` if they span several size classes.
     Table { field: u32, value: u32, uneven: bool },
+    /// A hash table that is followed field by field, with the bytes of all its allocations.
+    Fields(u64),
+    /// A listpack that is followed field by field, and the header that it has once a field has had a deadline.
+    PackedFields { pack: u64, header: u32 },
 }
 
 impl Encoding {
@@ -122,7 +126,11 @@ impl Collection {
     pub(crate) fn encoded(kind: CollectionKind, elements: u32, encoding: Encoding) -> Self {
         let element_size = match encoding {
             Encoding::Table { field, value, .. } => field.saturating_add(value),
-            Encoding::Packed(bytes) | Encoding::Integers(bytes) | Encoding::Nodes { bytes, .. } => {
+            Encoding::Packed(bytes)
+            | Encoding::Integers(bytes)
+            | Encoding::Fields(bytes)
+            | Encoding::PackedFields { pack: bytes, .. }
+            | Encoding::Nodes { bytes, .. } => {
                 let entry = bytes.saturating_sub(PACK_HEADER) / u64::from(elements.max(1));
                 entry.saturating_sub(packed_entry(0)).min(u32::MAX.into()) as u32
             }
@@ -132,10 +140,7 @@ impl Collection {
 
     /// Nearly the same in memory, but one of few, so that input with endless sizes has few shapes.
     pub(crate) fn rounded(self) -> Self {
-        let round = |number: u64| {
-            let step = 1 << number.max(1).ilog2().saturating_sub(4);
-            (number + step / 2) / step * step
-        };
+        let round = |number| round_to_bits(number, 4);
         let round_count = |number: u32| u32::try_from(round(number.into())).unwrap_or(number);
         // A short string may share its allocation, so its own size class says nothing.
         let round_len = |len| if len <= 1024 { len } else { Value::longest_in_class(len) };
@@ -158,9 +163,9 @@ impl Collection {
 
     pub(super) fn free_effort(self) -> u64 {
         match self.encoding {
-            Encoding::Packed(_) | Encoding::Integers(_) => 1,
+            Encoding::Packed(_) | Encoding::Integers(_) | Encoding::PackedFields { .. } => 1,
             Encoding::Nodes { count, .. } => count.max(1).into(),
-            Encoding::Table { .. } => self.elements.into(),
+            Encoding::Table { .. } | Encoding::Fields(_) => self.elements.into(),
         }
     }
 
@@ -171,6 +176,8 @@ impl Collection {
                 self.in_table(model, 0, self.element_size.into(), false)
             }
             (_, Encoding::Packed(bytes) | Encoding::Integers(bytes)) => model.size_class(bytes),
+            (_, Encoding::PackedFields { pack, header }) => model.size_class(pack) + u64::from(header),
+            (_, Encoding::Fields(bytes)) => bytes,
             (CollectionKind::Stream, Encoding::Nodes { count, bytes }) => {
                 STREAM_HEADER + u64::from(count) * STREAM_NODE + bytes
             }
@@ -193,11 +200,10 @@ impl Collection {
             CollectionKind::SortedSet => model.size_class(SKIP_NODE) + SKIP_LEVELS + class(value),
             _ => class(value),
         };
-        let (header, layout) = match (model.collections, model.table.layout) {
-            (CollectionLayout::Ziplists, layout) => (96, layout),
-            (CollectionLayout::Listpacks, _) if self.kind == CollectionKind::Set => (56, TableLayout::SparseEntries),
-            (_, TableLayout::CacheLines) => (80, TableLayout::CacheLines),
-            (_, layout) => (56, layout),
+        let header = model.table_header();
+        let layout = match (model.collections, self.kind) {
+            (CollectionLayout::Listpacks, CollectionKind::Set) => TableLayout::SparseEntries,
+            _ => model.table.layout,
         };
         let elements = u64::from(self.elements);
         let entries = if layout == TableLayout::Entries { elements * model.size_class(DICT_ENTRY) } else { 0 };
@@ -205,6 +211,23 @@ impl Collection {
         let table = layout.settled_bytes(elements) + layout.unmoved_bytes(elements);
         (header + skip_list + table + entries).saturating_add(elements.saturating_mul(element)).min(1 << 44)
     }
+}
+
+impl Model {
+    /// What a collection's hash table takes beside its buckets.
+    pub(super) fn table_header(&self) -> u64 {
+        match (self.collections, self.table.layout) {
+            (CollectionLayout::Ziplists, _) => 96,
+            (_, TableLayout::CacheLines) => 80,
+            _ => 56,
+        }
+    }
+}
+
+/// The nearest number with this many bits after its highest.
+pub(super) fn round_to_bits(number: u64, bits: u32) -> u64 {
+    let step = 1 << number.max(1).ilog2().saturating_sub(bits);
+    (number + step / 2) / step * step
 }
 
 impl Value {
@@ -236,7 +259,10 @@ pub(crate) fn packed_entry(len: u64) -> u64 {
 impl TableLayout {
     /// The expected size of a table that has grown to hold `keys`, but for one [`DICT_ENTRY`] a key where it has those.
     pub(crate) fn settled_bytes(self, keys: u64) -> u64 {
-        let buckets = self.buckets(keys);
+        self.bytes_of(self.buckets(keys), keys)
+    }
+
+    pub(super) fn bytes_of(self, buckets: u64, keys: u64) -> u64 {
         let load = keys as f64 / buckets as f64;
         match self {
             _ if keys == 0 => 0,
@@ -254,7 +280,7 @@ impl TableLayout {
         }
     }
 
-    fn buckets(self, keys: u64) -> u64 {
+    pub(super) fn buckets(self, keys: u64) -> u64 {
         if self == Self::CacheLines { keys.div_ceil(7).next_power_of_two() } else { keys.max(4).next_power_of_two() }
     }
 

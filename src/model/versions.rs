@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use super::{
-    AllocatorRules, CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, DefragRules, Fill, ForkRules,
-    KeyLayout, PastDeadline, Pick, Quantum, Release, Repeat, ResizeRules, SettingRules, TableLayout, TableRules,
-    ThreadCacheRules,
+    AllocatorRules, CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, DefragRules, FieldRules, Fill,
+    ForkRules, KeyLayout, PastDeadline, Pick, Quantum, Release, Repeat, ResizeRules, SettingRules, TableLayout,
+    TableRules, ThreadCacheRules,
 };
 use crate::error::Problem;
 use crate::units::Nanos;
@@ -19,6 +19,7 @@ pub(crate) struct Model {
     pub table: TableRules,
     pub keys: KeyLayout,
     pub collections: CollectionLayout,
+    pub fields: FieldRules,
     pub commands: CommandRules,
     pub settings: SettingRules,
     pub allocator: AllocatorRules,
@@ -115,6 +116,7 @@ const REDIS_5_0: Model = Model {
     },
     keys: KeyLayout::Separate,
     collections: CollectionLayout::Ziplists,
+    fields: FieldRules::REDIS_7_4,
     commands: CommandRules {
         release: Release::Redis(5, 0),
         watch_sees_stale: false,
@@ -197,6 +199,7 @@ const REDIS_8_8: Model = Model {
     table: TableRules { layout: TableLayout::SparseEntries, ..REDIS_7_4.table },
     keys: KeyLayout::Embedded,
     collections: CollectionLayout::Inline,
+    fields: FieldRules::REDIS_8_8,
     commands: CommandRules {
         release: Release::Redis(8, 8),
         past_deadline: PastDeadline::SetCounts,
@@ -246,6 +249,7 @@ const VALKEY_9_1: Model = Model {
     },
     keys: KeyLayout::Packed,
     collections: CollectionLayout::Inline,
+    fields: FieldRules::VALKEY_9_1,
     commands: CommandRules {
         release: Release::Valkey(9, 1),
         getex_checks_time_first: true,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Server;
-use crate::request::{Catalog, KeyCounts, StoredKey};
+use crate::request::{Catalog, KeyCounts, StoredField, StoredKey};
 use crate::units::Db;
 
 impl Server {
@@ -24,10 +24,13 @@ impl Server {
     }
 
     /// Stores keys of time zero. [`Self::start`] follows the last batch.
-    pub(crate) fn preload(&mut self, batch: &[StoredKey], catalog: &Catalog) {
+    pub(crate) fn preload(&mut self, batch: &[StoredKey], fields: &[StoredField], catalog: &Catalog) {
         self.learn(catalog);
+        let reshaped = (!fields.is_empty()).then(|| self.store.change().preload_fields(batch, fields));
+        let batch = reshaped.as_deref().unwrap_or(batch);
         self.store.change().keyspaces().for_each(|keyspace| keyspace.preload(batch));
-        self.store.change().listeners.resident.iter_mut().for_each(|resident| resident.preload(batch));
+        let store = self.store.change();
+        store.listeners.resident.iter_mut().for_each(|resident| resident.preload(batch, &store.keyspace));
     }
 
     pub(crate) fn start(&mut self) {

@@ -2,6 +2,7 @@
 //!
 //! The store can be changed only through [`RecordedStore::change`], which first records every instant that has passed.
 
+mod fields;
 mod summary;
 
 use std::ops::Deref;
@@ -128,6 +129,7 @@ impl Recorder {
                 self.warming_up = false;
                 store.tally = Tally::default();
                 store.keyspaces().for_each(|keyspace| keyspace.measure_from(at));
+                store.fields.get_mut().into_iter().for_each(|fields| fields.measure_from(at));
             }
             if at == self.warm_up {
                 self.no_ttl_at_start = store.keyspace.no_ttl_by_family();
@@ -136,7 +138,7 @@ impl Recorder {
                 self.take_planned_sample(store, at);
             }
             if at == self.end {
-                self.closed = Some(Box::new(self.close_books(store, at)));
+                self.closed = Some(Box::new(self.close_books_with_fields(store, at)));
             }
             self.schedule();
         }
@@ -153,12 +155,15 @@ impl Recorder {
             end => ((end.saturating_sub(self.next_sample).0 / self.every.0) as usize + 1).min(room),
         };
         store.keyspaces().for_each(|keyspace| keyspace.plan_samples(self.next_sample, self.every, self.planned));
+        store.fields.plan_samples(self.next_sample, self.every, self.planned, Nanos::from_secs(1) / store.settings.hz);
     }
 
     fn take_planned_sample(&mut self, store: &mut Store, at: Nanos) {
         let stale = store.keyspace.stale_at_next_sample();
         let on_replica = store.listeners.replica.as_mut().map(|replica| replica.keyspace.stale_at_next_sample());
         self.take_sample(store, at, stale, on_replica);
+        let stale_fields = store.fields.stale_at_next_sample();
+        self.add_fields_to_sample(store, stale_fields);
         self.next_sample += self.every;
         self.planned -= 1;
         if self.planned == 0 && self.next_sample <= self.end {

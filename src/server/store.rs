@@ -4,6 +4,7 @@
 
 mod change;
 mod commands;
+mod fields;
 mod freeing;
 mod listeners;
 mod replica;
@@ -14,6 +15,7 @@ mod tally;
 mod usage;
 
 use change::{Change, Freeing, ValueIs};
+pub(super) use fields::{OpenHash, Retimed};
 pub(super) use listeners::DeadlineChange;
 pub(super) use requests::{Room, Served};
 pub(super) use tally::{FamilyTally, Tally};
@@ -26,6 +28,7 @@ use crate::random::Stream;
 use crate::request::{Expiry, ShapeId};
 use crate::units::{Bytes, Db, Nanos, Scale};
 use crate::workload::{ServerSetup, Workload};
+use fields::FieldKeeper;
 use freeing::BackgroundFrees;
 use listeners::Listeners;
 use replica::Replica;
@@ -38,6 +41,7 @@ pub(super) struct Store {
     pub settings: Settings,
     pub clock: Clock,
     pub keyspace: Keyspace,
+    pub fields: FieldKeeper,
     pub frees: BackgroundFrees,
     /// While clients are paused nothing may be deleted.
     pub paused: bool,
@@ -70,6 +74,7 @@ impl Store {
             model,
             clock: Clock::new(costs),
             keyspace: keyspace("primary"),
+            fields: FieldKeeper::new(workload, seed),
             frees: BackgroundFrees::default(),
             paused: false,
             listeners: Listeners::new(replica, strategy.index(), Resident::if_needed(workload, setup, seed)),
@@ -144,7 +149,7 @@ impl Store {
     /// What keys, tables, the index and unfinished frees add to an empty server.
     #[inline]
     pub(super) fn used_memory(&self) -> Bytes {
-        self.keyspace.used_bytes() + self.index_bytes() + self.frees.pending()
+        self.keyspace.used_bytes() + self.index_bytes() + self.frees.pending() + self.fields.list_bytes()
     }
 
     /// Where every key went. `present` is the keyspace's own count, and the rest are those of the published changes.
@@ -200,7 +205,7 @@ impl Store {
     #[inline(always)]
     fn publish(&mut self, change: Change) {
         change.count(&mut self.books, &mut self.tally, &mut self.totals);
-        if self.listeners.any() {
+        if self.listeners.any() | self.fields.get().is_some() {
             self.tell_listeners(change);
         }
     }

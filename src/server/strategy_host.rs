@@ -1,8 +1,10 @@
 //! The server's side of a strategy's [`Context`](crate::expiry::Context).
 
+mod fields;
+
 use super::recorder::RecordedStore;
 use super::store::CronRate;
-use crate::expiry::{ExpiresTable, Host, Sampled};
+use crate::expiry::{ExpiresTable, FieldHost, Host, Sampled};
 use crate::keyspace::{Among, Cause, Entry, Picks, Position, Target, Visit};
 use crate::model::{Cost, CycleLimits, CycleRules, Pick};
 use crate::random::Stream;
@@ -130,6 +132,10 @@ impl Host for StrategyHost<'_> {
 
     fn charge(&mut self, cost: Cost, steps: u64) {
         self.store.clock().charge(cost, steps);
+    }
+
+    fn fields(&mut self) -> Option<&mut dyn FieldHost> {
+        if self.store.fields.get().is_some() { Some(self) } else { None }
     }
 
     fn random_below(&mut self, bound: u64) -> u64 {

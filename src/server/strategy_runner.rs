@@ -3,7 +3,8 @@
 use super::recorder::RecordedStore;
 use super::store::CronRate;
 use super::strategy_host::{StrategyHost, TurnState};
-use crate::expiry::{Context, Outcome, Strategy, StrategyKind, Turn};
+use crate::expiry::{Context, FieldCycle, Outcome, Strategy, StrategyKind, Turn};
+use crate::fields::Fields;
 use crate::metrics::Role;
 use crate::model::Cost;
 use crate::random::Stream;
@@ -12,6 +13,8 @@ use crate::units::Nanos;
 pub(super) struct StrategyRunner {
     pub kind: StrategyKind,
     strategy: Box<dyn Strategy>,
+    /// For a strategy that leaves hash fields to the server.
+    field_cycle: FieldCycle,
     pub turn: TurnState,
     /// False after `DEBUG SET-ACTIVE-EXPIRE 0`.
     pub enabled: bool,
@@ -28,6 +31,7 @@ impl StrategyRunner {
         Self {
             kind: kind.clone(),
             strategy,
+            field_cycle: FieldCycle::default(),
             turn: TurnState::new(rate, seed),
             enabled: true,
             wants_before_sleep: false,
@@ -55,7 +59,12 @@ impl StrategyRunner {
         let (start, pace) = (store.clock.now, f64::from(self.pace.u32()) / f64::from(1u32 << 31) - 1.0);
         let clock = store.clock();
         clock.set_pace(1.0 + clock.costs.spread * pace);
-        let outcome = self.take_turn(turn, store);
+        let mut outcome = self.take_turn(turn, store);
+        if store.fields.get().is_some() && turn == Turn::Cron && self.strategy.leaves_fields_to_server() {
+            let of_fields =
+                self.field_cycle.run_alone(&mut Context::new(&mut StrategyHost { store, turn: &mut self.turn }));
+            outcome = if outcome == Outcome::TimedOut { outcome } else { of_fields };
+        }
         store.clock().set_pace(1.0);
         let took = store.clock.now - start;
         if outcome != Outcome::Skipped || took > Nanos::ZERO {
@@ -86,6 +95,7 @@ impl StrategyRunner {
         while self.oracle_due <= now {
             store.clock().now = self.oracle_due;
             self.take_turn(Turn::BeforeSleep, store);
+            store.change().expire_all_stale_fields();
             self.tell_changes(store);
             self.update_schedule(store);
         }
@@ -96,7 +106,7 @@ impl StrategyRunner {
     /// Passes on what a command changed, and charges the command for the index's upkeep.
     pub(super) fn update_index(&mut self, store: &mut RecordedStore) {
         let changes = self.tell_changes(store);
-        if let Some(index) = store.index.filter(|_| changes > 0) {
+        if let Some(index) = store.index.filter(|_| changes > 0 || store.fields.get().is_some()) {
             let start = store.clock.now;
             store.clock().charge(Cost::IndexStep, changes * index.steps_per_change);
             let took = store.clock.now - start;
@@ -126,7 +136,8 @@ impl StrategyRunner {
         self.wants_before_sleep = self.strategy.wants_before_sleep(&Context::new(host));
         let wake = self.strategy.next_wake().map_or(Nanos::NEVER, |wake| wake.min(Nanos::NEVER));
         if self.kind.role == Role::Oracle {
-            self.oracle_due = wake;
+            let field = store.fields.get().and_then(Fields::soonest);
+            self.oracle_due = field.map_or(wake, |(deadline, _)| deadline.stale_from().min(wake));
         } else {
             self.wake = if store.paused || !self.enabled { Nanos::NEVER } else { wake };
         }

@@ -14,6 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["import", "server"],
     &["workload"],
     &["expiry"],
+    &["fields"],
     &["allocator", "keyspace"],
     &["request"],
     &["metrics", "model"],

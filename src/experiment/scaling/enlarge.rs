@@ -30,6 +30,8 @@ fn growth(metric: Metric) -> Growth {
         | ReplicaStaleBytesMean
         | MaxmemoryNeeded
         | StaleFieldsMean
+        | StaleFieldBytesMean
+        | ExpiredFields
         | RssMean
         | RssPeak
         | NoTtlKeysGrowth
@@ -135,6 +137,7 @@ fn enlarged_sample(small: Sample, at: Nanos, shrink: Shrink) -> Sample {
         request_p99_us: small.request_p99_us,
         fields: small.fields.map(stored),
         stale_fields: small.stale_fields.map(stored),
+        stale_field_bytes: small.stale_field_bytes.map(stored),
         rss: small.rss.map(stored),
         no_ttl_bytes: stored(small.no_ttl_bytes),
         table_bytes: stored(small.table_bytes),

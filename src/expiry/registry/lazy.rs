@@ -16,4 +16,8 @@ impl Strategy for Lazy {
     fn take_turn(&mut self, _: Turn, _: &mut Context<'_>) -> Outcome {
         Outcome::Skipped
     }
+
+    fn leaves_fields_to_server(&self) -> bool {
+        false
+    }
 }

@@ -52,6 +52,11 @@ impl Listeners {
         self.stale_watch.iter_mut().for_each(|watch| *watch = StaleWatch::default());
     }
 
+    /// How many times each expiry and eviction is sent on.
+    pub(super) fn receivers(&self) -> u64 {
+        u64::from(self.append_only) + self.replica.as_ref().map_or(0, |replica| replica.count)
+    }
+
     #[inline]
     pub(super) fn any(&self) -> bool {
         self.replica.is_some()
@@ -87,13 +92,17 @@ impl Store {
             replica.send(key(), replicated, now);
         }
         if let Some(resident) = &mut listeners.resident {
-            resident.follow(key(), &change);
+            resident.follow(key(), &change, &self.keyspace);
         }
         if let Some(log) = &mut listeners.log {
             log.push((now, key(), if let Change::Removed { cause, .. } = change { Some(cause) } else { None }));
         }
-        let receivers =
-            u64::from(listeners.append_only) + listeners.replica.as_ref().map_or(0, |replica| replica.count);
+        if let Some(fields) = self.fields.get_mut()
+            && !matches!(change, Change::Written { shape, .. } if self.keyspace.is_made(shape))
+        {
+            fields.forget(key(), now);
+        }
+        let receivers = listeners.receivers();
         if let Change::Removed { entry, cause, freeing } = change
             && receivers > 0
             && (cause.is_expiry() || cause == Cause::Evicted)
@@ -105,7 +114,7 @@ impl Store {
 }
 
 /// A verb and a key in the wire protocol: `*2\r\n$3\r\nDEL\r\n$1\r\nk\r\n`.
-fn command_bytes(verb: &str, key_size: u32) -> Bytes {
+pub(super) fn command_bytes(verb: &str, key_size: u32) -> Bytes {
     let bulk = |len: u64| 1 + u64::from(len.max(1).ilog10()) + 1 + 2 + len + 2;
     Bytes(4 + bulk(verb.len() as u64) + bulk(key_size.into()))
 }

@@ -64,7 +64,7 @@ impl Store {
             Op::Unlink => _ = self.delete(target, Cause::Unlinked),
             Op::MoveOut => self.move_out(target),
             Op::Expire(condition) => _ = self.access(target).map(|entry| self.set_expiry(entry, expiry, condition)),
-            Op::Field(_) => {}
+            Op::Field(_) => self.execute_on_field(request, target, room),
             Op::Flush(mode) => self.flush(db, mode),
             Op::FlushAll(mode) => self.keyspace.in_use().to_vec().into_iter().for_each(|db| self.flush(db, mode)),
         }

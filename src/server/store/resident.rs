@@ -3,6 +3,7 @@
 use super::Store;
 use super::change::{Change, ValueIs};
 use crate::allocator::{Defragmented, Defragmenter, Heap, PlacedKey, Rewrite};
+use crate::keyspace::Keyspace;
 use crate::model::{KeyAllocations, Model};
 use crate::random::Stream;
 use crate::request::{Catalog, ShapeId, StoredKey};
@@ -46,28 +47,45 @@ impl Resident {
         self.allocations.extend(new.map(|it| self.model.allocations(it.key_size, it.value, self.shares_integers)));
     }
 
-    pub(in crate::server) fn preload(&mut self, batch: &[StoredKey]) {
+    pub(in crate::server) fn preload(&mut self, batch: &[StoredKey], keyspace: &Keyspace) {
         for stored in batch {
             if let Some(key) = self.heap.placed(stored.key) {
-                self.write(key, stored.shape, stored.deadline, Rewrite::WhereResized);
+                self.write(key, stored.shape, stored.deadline, Rewrite::WhereResized, keyspace);
             }
         }
     }
 
     #[inline]
-    pub(super) fn follow(&mut self, key: Key, change: &Change) {
+    pub(super) fn follow(&mut self, key: Key, change: &Change, keyspace: &Keyspace) {
         let Some(key) = self.heap.placed(key) else { return };
         match *change {
             Change::Written { shape, deadline, value: ValueIs::New, .. } => {
-                self.write(key, shape, deadline, Rewrite::WholeValue)
+                self.write(key, shape, deadline, Rewrite::WholeValue, keyspace)
             }
-            Change::Written { shape, deadline, .. } => self.write(key, shape, deadline, Rewrite::WhereResized),
+            Change::Written { shape, deadline, .. } => {
+                self.write(key, shape, deadline, Rewrite::WhereResized, keyspace)
+            }
             Change::Removed { .. } => self.heap.remove(key),
         }
     }
 
-    fn write(&mut self, key: PlacedKey, shape: ShapeId, deadline: Option<Deadline>, rewrite: Rewrite) {
-        let KeyAllocations { with_deadline, without_deadline } = &self.allocations[shape.index()];
+    fn write(
+        &mut self,
+        key: PlacedKey,
+        shape: ShapeId,
+        deadline: Option<Deadline>,
+        rewrite: Rewrite,
+        keyspace: &Keyspace,
+    ) {
+        let made;
+        let KeyAllocations { with_deadline, without_deadline } = match self.allocations.get(shape.index()) {
+            Some(listed) => listed,
+            None => {
+                let shape = keyspace.shape(shape);
+                made = self.model.allocations(shape.key_size, shape.value, self.shares_integers);
+                &made
+            }
+        };
         self.heap.write(key, if deadline.is_some() { with_deadline } else { without_deadline }, rewrite);
     }
 

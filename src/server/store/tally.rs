@@ -19,6 +19,7 @@ pub(in crate::server) struct Tally {
     pub expired_lazy: u64,
     pub expired_active: u64,
     pub expired_early: u64,
+    pub expired_fields: u64,
     pub sampled: u64,
     pub slow: TimeHistogram,
     pub fast: TimeHistogram,
@@ -73,6 +74,7 @@ impl std::iter::Sum for Longest {
 #[derive(Debug, Default)]
 pub(in crate::server) struct Totals {
     pub expired_keys: u64,
+    pub expired_fields: u64,
     pub evicted_keys: u64,
     pub time_limit_hits: u64,
     pub cycle_time: Nanos,
