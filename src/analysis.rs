@@ -6,6 +6,7 @@ mod cause;
 mod causes;
 mod caveats;
 mod comparison;
+pub(crate) mod diagnose;
 mod estimate;
 mod evidence;
 pub(crate) mod fit_check;

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod check;
+mod diagnose;
 mod fit;
 mod input_options;
 mod list;
@@ -27,6 +28,7 @@ use crate::workload::BUILT_IN;
 const EXAMPLES: &str = "\
 Examples:
   ttlsim run                                          the demo: lazy, active and combined expiry
+  ttlsim diagnose --url redis://HOST:6379             a real server: the cause and the cure
   ttlsim run mass-expiry --set server.hz=100          a built-in workload with one setting changed
   ttlsim sweep mass-expiry --vary server.hz=10,100    what a setting does
   ttlsim tune short-among-long                        what to change
@@ -47,6 +49,8 @@ struct Arguments {
 enum Command {
     /// Compare expiry strategies and server versions on a workload
     Run(run::Arguments),
+    /// Find what holds a real server's memory, why, and what to change
+    Diagnose(diagnose::Arguments),
     /// Run every combination of some values, on one machine or in shards
     Sweep(sweep::Arguments),
     /// Join the shards of a sweep
@@ -107,6 +111,7 @@ impl Command {
     fn execute(self) -> Result<Status> {
         match self {
             Self::Run(arguments) => run::execute(&arguments),
+            Self::Diagnose(arguments) => diagnose::execute(&arguments),
             Self::Sweep(arguments) => sweep::execute(&arguments),
             Self::Merge(arguments) => merge::execute(&arguments),
             Self::Tune(arguments) => tune::execute(&arguments),

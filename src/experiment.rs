@@ -4,6 +4,7 @@ mod admission;
 mod capacity;
 mod check;
 mod compare;
+mod diagnose;
 mod executor;
 mod fit;
 mod grid;
@@ -19,6 +20,7 @@ mod tune;
 
 pub(crate) use check::{BaselineUse, Check};
 pub(crate) use compare::Comparison;
+pub(crate) use diagnose::{Examined, diagnose};
 pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::Fit;
 pub(crate) use grid::Dimension;

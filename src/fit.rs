@@ -1,11 +1,13 @@
 //! Describes a trace, a snapshot or INFO as a small workload file that holds no key's name and no value.
 
 mod draft;
+mod evidence;
 mod group;
 mod history;
 mod info;
 mod lifetimes;
 mod popularity;
+mod sample;
 mod sizes;
 mod snapshot;
 mod timeline;
@@ -14,7 +16,9 @@ mod trace;
 use std::fmt::Display;
 
 pub(crate) use draft::{Draft, Naming};
+pub(crate) use evidence::{Contents, Evidence, Holding, Source};
 pub(crate) use info::{InfoFit, Range, StaleEstimate, fit_info};
+pub(crate) use sample::{Estimate, KeySample, ProbeCost, Probed, SampledKey, Stale};
 pub(crate) use snapshot::fit_snapshot;
 pub(crate) use trace::fit_trace;
 

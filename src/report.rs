@@ -2,6 +2,7 @@
 
 mod chart;
 mod comparison;
+mod diagnose;
 mod findings;
 mod fit;
 mod folder;
@@ -18,6 +19,7 @@ mod validation;
 
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::{compare, families, side_by_side};
+pub(crate) use diagnose::{diagnosis_findings, stale_outlook_chart};
 pub(crate) use findings::Findings;
 pub(crate) use fit::{fit_table, info_table};
 pub(crate) use folder::{

@@ -2,7 +2,7 @@
 
 mod figures;
 
-pub(crate) use figures::{Figure, figures};
+pub(crate) use figures::{Basis, Figure, figures};
 
 use super::{Cause, CauseKind, Harm};
 use crate::fit::{InfoFit, StaleEstimate};

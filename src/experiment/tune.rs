@@ -17,7 +17,7 @@ mod trial;
 use std::slice;
 use std::time::Duration;
 
-pub(crate) use advice::Advice;
+pub(crate) use advice::{Advice, Change};
 pub(crate) use budget::Limit;
 pub(crate) use goal::Goal;
 pub(crate) use least::LeastSearch;

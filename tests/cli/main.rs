@@ -3,6 +3,7 @@
 mod causes;
 mod caveats;
 mod check;
+mod diagnose;
 mod fit;
 mod fit_info;
 mod inputs;

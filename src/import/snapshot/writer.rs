@@ -53,7 +53,7 @@ impl About {
     }
 
     /// Up to 4.0.9, a server did not save the keys that were past their deadline.
-    fn omits_overdue_keys(&self) -> bool {
+    pub(crate) fn omits_overdue_keys(&self) -> bool {
         const FIRST_FORMAT_OF_5_0: u32 = 9;
         let numbers = self.server.as_deref().and_then(|server| server.strip_prefix("redis-"));
         let numbers = numbers.map(|numbers| numbers.split('.').map_while(|it| it.parse::<u8>().ok()));

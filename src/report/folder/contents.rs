@@ -12,6 +12,7 @@ pub(crate) enum Contents {
     Tuning,
     Check,
     Validation,
+    Diagnosis,
 }
 
 const OF_EVERY_COMMAND: [&str; 3] = ["summary.csv", "families.csv", "report.html"];
@@ -38,6 +39,7 @@ impl Contents {
             Self::Sweep => &["workload.toml", "timeseries.csv", "sweep.json"],
             Self::Tuning => &["workload.toml", "timeseries.csv"],
             Self::Check => &[],
+            Self::Diagnosis => &["workload.toml"],
             Self::Validation => &["workload.toml", "timeseries.csv", "real.csv", "validation.csv"],
         };
         OF_EVERY_COMMAND.into_iter().chain(own.iter().copied())
@@ -59,6 +61,7 @@ impl Contents {
             Self::Sweep => is_of_a_measure("sweep-") || is_of_a_measure("heat-"),
             Self::Tuning => RUN_PLOTS.contains(&stem) || is_of_a_measure("front-"),
             Self::Check => false,
+            Self::Diagnosis => stem == "stale-memory",
             Self::Validation => VALIDATION_PLOTS.contains(&stem),
         }
     }

@@ -1,0 +1,209 @@
+//! Where a server is heading, and what to change. Only a model that reproduces the server is believed.
+
+use super::{Course, Now, Reproduction};
+use crate::analysis::{Cause, CauseKind, Group, Harm, Row, causes, largest_holder};
+use crate::fit::{Evidence, StaleEstimate};
+use crate::metrics::{Doubt, Metric, Unit, human};
+use crate::model::Settings;
+
+/// A run of the fitted workload, and the changes that were tried on it.
+pub(crate) struct Forecast {
+    pub row: Row,
+    pub check: Option<Reproduction>,
+    /// The best first. `None` if there was no time to search.
+    pub savings: Option<Vec<Saving>>,
+}
+
+/// One thing to change.
+#[derive(Debug, Clone)]
+pub(crate) struct Saving {
+    pub name: String,
+    /// For redis.conf. What no setting can do is a comment.
+    pub lines: Vec<String>,
+    pub needs_setting: bool,
+    /// Such as `takes stale memory from 9 MiB to 2 MiB`.
+    pub effect: String,
+    /// What is saved, such as `stale_bytes`, and its bytes before and after.
+    pub figure: Option<(&'static str, f64, f64)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Outlook {
+    /// Sentences.
+    pub heading: Vec<String>,
+    pub check: Option<Reproduction>,
+    /// What stale keys will hold, if a model can say.
+    pub settled_stale_bytes: Option<f64>,
+    /// In the order in which to consider them.
+    pub savings: Vec<Saving>,
+    pub advice: Vec<String>,
+}
+
+fn bytes(amount: f64) -> String {
+    human(Unit::Bytes, amount)
+}
+
+fn has(causes: &[Cause], kind: CauseKind) -> bool {
+    causes.iter().any(|cause| cause.kind == kind)
+}
+
+impl Forecast {
+    fn course(&self) -> Option<Course> {
+        self.check.as_ref()?.course
+    }
+
+    fn group(&self) -> Group<'_> {
+        Group(std::slice::from_ref(&self.row))
+    }
+
+    /// Whether a search of the settings could help with `causes`, or with what the run shows to be coming.
+    pub(crate) fn is_worth_tuning(&self, causes: &[Cause]) -> bool {
+        let has_stale_keys = has(causes, CauseKind::StaleKeys) || self.coming_stale_keys().is_some();
+        matches!(self.course(), Some(Course::Settled | Course::Building(_)))
+            && (has_stale_keys || self.plays_storm(causes))
+    }
+
+    fn plays_storm(&self, causes: &[Cause]) -> bool {
+        has(causes, CauseKind::Storm) && self.row.summary.get(Metric::TimeLimitHits) > Some(0.0)
+    }
+
+    fn coming_stale_keys(&self) -> Option<Cause> {
+        let Some(Course::Building(_)) = self.course() else { return None };
+        let (stale, used) = (self.group().mean(Metric::StaleBytesMean)?, self.group().mean(Metric::UsedMemoryMean)?);
+        let family = largest_holder(self.group())?.0;
+        (stale >= StaleEstimate::WORTH_TUNING * used).then(|| Cause {
+            kind: CauseKind::StaleKeys,
+            family: Some(family.to_owned()),
+            text: format!("Stale keys hold little now, but they are piling up, most of them under `{family}`."),
+            remedy: "`ttlsim tune` finds the settings that free them.".to_owned(),
+            harm: Harm::wasted_memory(stale / used / 2.0),
+        })
+    }
+
+    fn heading(&self, causes: &[Cause]) -> Option<Vec<String>> {
+        let show = |metric: Metric| self.row.summary.get(metric).map(|value| human(metric.unit(), value));
+        let (stale, used) = (show(Metric::StaleBytesMean)?, show(Metric::UsedMemoryMean)?);
+        let time = |seconds: f64| human(Unit::Seconds, seconds.round());
+        let course = match self.course()? {
+            _ if self.plays_storm(causes) => format!(
+                "the storm keeps the cycle at its time limit for {}, in cycles of up to {}",
+                show(Metric::TimeAtLimit)?,
+                show(Metric::CycleMax)?
+            ),
+            Course::Settled => format!("with this traffic, stale keys stay near {stale}"),
+            Course::Building(left) => format!("stale keys pile up for about {} more, to {stale} of {used}", time(left)),
+            Course::Draining(left) => {
+                format!("no more of these keys are written, and the cycle frees them in about {}", time(left))
+            }
+        };
+        let check = self.check.as_ref()?.comparison();
+        Some(vec![
+            format!("Where it is heading: {course}."),
+            format!("The model was checked by a figure that its fit did not use ({check})."),
+        ])
+    }
+}
+
+impl Outlook {
+    /// Adds to `causes` what the forecast shows, or why there is none. `forecast` fails with a doubt if it could not be made.
+    pub(crate) fn of(
+        evidence: &Evidence,
+        forecast: Option<Result<&Forecast, &Doubt>>,
+        settings_are_open: bool,
+        causes: &mut Vec<Cause>,
+    ) -> Self {
+        let made = forecast.and_then(Result::ok);
+        let mut outlook = Self { check: made.and_then(|it| it.check.clone()), ..Self::default() };
+        if let Some(forecast) = made.filter(|it| it.course().is_some()) {
+            causes.extend(forecast.coming_stale_keys().filter(|_| !has(causes, CauseKind::StaleKeys)));
+            let simulated = self::causes(forecast.group()).into_iter();
+            causes.extend(
+                simulated.filter(|it| it.kind == CauseKind::BigKeys && !has(causes, it.kind)).collect::<Vec<_>>(),
+            );
+            outlook.heading = forecast.heading(causes).unwrap_or_default();
+            outlook.settled_stale_bytes = forecast.row.summary.get(Metric::StaleBytesMean);
+            outlook.savings = forecast.savings.clone().unwrap_or_default();
+            if forecast.savings.is_none() && forecast.is_worth_tuning(causes) {
+                outlook
+                    .heading
+                    .push("There was no time to search the settings: use `ttlsim tune workload.toml`.".to_owned());
+            }
+        } else if has(causes, CauseKind::StaleKeys) {
+            let doubt = forecast.and_then(Result::err).cloned();
+            causes.push(Cause::from(&doubt.unwrap_or_else(|| Reproduction::doubt(outlook.check.as_ref(), evidence))));
+        } else if let Some(forecast) = made.filter(|_| evidence.info.is_none() && evidence.contents.is_none()) {
+            let of_log = self::causes(forecast.group()).into_iter().filter(|it| it.kind != CauseKind::CannotTell);
+            causes.extend(of_log.map(|it| Cause { text: format!("By the log alone: {}", it.text), ..it }));
+        }
+        Cause::rank(causes);
+        // The sort is stable, so the best of each kind stays first.
+        outlook.savings.sort_by_key(|saving| !settings_are_open && saving.needs_setting);
+        outlook.advise(evidence, causes);
+        outlook
+    }
+
+    fn advise(&mut self, evidence: &Evidence, causes: &mut [Cause]) {
+        let is_tuned = |cause: &&mut Cause| matches!(cause.kind, CauseKind::StaleKeys | CauseKind::Storm);
+        if let Some(first) = self.savings.first() {
+            self.advice = first.lines.clone();
+            if let Some(setting) =
+                self.savings.iter().find(|saving| saving.needs_setting).filter(|_| !first.needs_setting)
+            {
+                self.advice.push("# Or else, with settings:".to_owned());
+                self.advice.extend(setting.lines.iter().cloned());
+            }
+            if let Some(cause) = causes.iter_mut().find(is_tuned).filter(|cause| cause.kind == CauseKind::StaleKeys) {
+                cause.remedy = format!("Use `{}`.", first.name);
+            }
+        } else if has(causes, CauseKind::StaleKeys) {
+            self.add(one_scan(&Now::of(&[evidence])));
+        }
+        for cause in causes.iter().filter(|cause| matches!(cause.kind, CauseKind::Fragmentation | CauseKind::BigKeys)) {
+            self.add(settings_in_remedy(cause, evidence));
+        }
+    }
+
+    fn add(&mut self, saving: Option<Saving>) {
+        if let Some(saving) = saving.filter(|saving| !saving.lines.iter().all(|line| self.advice.contains(line))) {
+            self.advice.extend(saving.lines.iter().cloned());
+            self.savings.push(saving);
+        }
+    }
+}
+
+/// It needs no model: it frees what was measured.
+fn one_scan(now: &Now) -> Option<Saving> {
+    let stale = now.stale.filter(|_| now.is_stale_measured())?.bytes.likely;
+    Some(Saving {
+        name: "one SCAN of all keys".to_owned(),
+        lines: vec![
+            "# From a client, once: SCAN <cursor> COUNT 100 through each database, until the cursor is 0".to_owned(),
+        ],
+        needs_setting: false,
+        effect: format!("takes stale memory from {} to 0, until more keys go stale", bytes(stale)),
+        figure: Some(("stale_bytes", stale, 0.0)),
+    })
+}
+
+/// The lines of redis.conf that a remedy quotes.
+fn settings_in_remedy(cause: &Cause, evidence: &Evidence) -> Option<Saving> {
+    let is_setting = |code: &&str| code.split_once(' ').is_some_and(|(name, _)| Settings::SERVER_KEYS.contains(&name));
+    let lines: Vec<String> = cause.remedy.split('`').skip(1).step_by(2).filter(is_setting).map(str::to_owned).collect();
+    let memory = evidence
+        .observed()
+        .and_then(|observed| observed.now().memory)
+        .filter(|_| cause.kind == CauseKind::Fragmentation);
+    let figure = memory.and_then(|memory| {
+        let (resident, holes) = (memory.resident?.0 as f64, memory.holes?.0 as f64);
+        // A pass starts only while holes are over a tenth of what is allocated.
+        Some(("rss", resident, resident - (holes - 0.1 * memory.used.0 as f64).max(0.0)))
+    });
+    let effect = match (figure, cause.kind) {
+        (Some((_, before, after)), _) => {
+            format!("takes resident memory from {} to about {}", bytes(before), bytes(after))
+        }
+        (None, CauseKind::Fragmentation) => "gives free room between keys back to the system".to_owned(),
+        _ => "frees large collections without holding clients up".to_owned(),
+    };
+    (!lines.is_empty()).then(|| Saving { name: lines.join(", "), lines, needs_setting: true, effect, figure })
+}

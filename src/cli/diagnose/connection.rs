@@ -1,0 +1,87 @@
+//! The options that name a live server, and how to log in to it.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::cli::terminal;
+use crate::error::{Problem, Result};
+use crate::fit::Probed;
+use crate::live::{Target, TlsFiles, probe, probe_cluster};
+use crate::units::Nanos;
+
+const LONGEST_WATCH: Nanos = Nanos::from_secs(86_400);
+
+#[derive(Args)]
+#[command(next_help_heading = "A live server")]
+pub(super) struct ConnectionOptions {
+    /// redis://HOST:PORT, rediss://USER@HOST:PORT or unix:///path/to/redis.sock
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// Examine every primary of its cluster. Without this, no other address is contacted
+    #[arg(long, requires = "url", conflicts_with_all = ["info", "snapshot", "trace"])]
+    cluster: bool,
+    /// How long to watch it; a sample that is still too thin goes on, up to 30 s in all [default: 20s]
+    #[arg(long, value_name = "TIME", requires = "url")]
+    watch: Option<String>,
+    /// An ACL user, if the URL names none
+    #[arg(long, value_name = "NAME", requires = "url")]
+    user: Option<String>,
+    /// Ask for the password
+    #[arg(long, requires = "url")]
+    askpass: bool,
+    /// The authority that signed the server's certificate, as PEM [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "url")]
+    cacert: Option<PathBuf>,
+    /// A client certificate, as PEM
+    #[arg(long, value_name = "FILE", requires_all = ["url", "key"])]
+    cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+}
+
+impl ConnectionOptions {
+    pub(super) fn files_read(&self) -> impl Iterator<Item = PathBuf> {
+        [&self.cacert, &self.cert, &self.key].into_iter().flatten().cloned()
+    }
+
+    pub(super) fn target(&self) -> Result<Option<Target>> {
+        let Some(url) = &self.url else { return Ok(None) };
+        let password = if self.askpass { Some(ask_password()?) } else { std::env::var("REDISCLI_AUTH").ok() };
+        let tls = TlsFiles { authority: self.cacert.clone(), identity: self.cert.clone().zip(self.key.clone()) };
+        let mut target = Target::new(url, password.filter(|password| !password.is_empty()), &tls)?;
+        target.user = target.user.or(self.user.clone());
+        if target.password.is_none() && std::io::stdin().is_terminal() && target.needs_password() {
+            target.password = Some(ask_password()?);
+        }
+        Ok(Some(target))
+    }
+
+    pub(super) fn probe(&self, target: &Target) -> Result<Vec<Probed>> {
+        let watch = self.watch()?;
+        if std::io::stderr().is_terminal() {
+            terminal::tell(&format!("Watching {} for {watch}...", target.address()));
+        }
+        let watch = Duration::from(watch);
+        if self.cluster { probe_cluster(target, watch) } else { Ok(vec![probe(target, watch)?]) }
+    }
+
+    fn watch(&self) -> Result<Nanos> {
+        match self.watch.as_deref().unwrap_or("20s").parse::<Nanos>() {
+            Ok(watch) if watch > LONGEST_WATCH => {
+                Err(Problem::new("this is over the limit of a day", "watch for less"))
+            }
+            other => other,
+        }
+        .map_err(|problem| problem.at("--watch"))
+    }
+}
+
+fn ask_password() -> Result<String> {
+    rpassword::prompt_password("Password: ").map_err(|error| {
+        Problem::new(format!("cannot ask for the password: {error}"), "give it in REDISCLI_AUTH").at("--askpass")
+    })
+}

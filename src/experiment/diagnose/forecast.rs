@@ -1,0 +1,82 @@
+//! Runs and tunes the fitted workload, for no longer than the user was promised.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use crate::analysis::diagnose::{Forecast, Reproduction, Saving};
+use crate::analysis::{Cause, Group, Row};
+use crate::error::Result;
+use crate::experiment::tune::{Advice, Change};
+use crate::experiment::{Executor, Progress, Run, Tuning};
+use crate::expiry::StrategyKind;
+use crate::fit::Evidence;
+use crate::metrics::{Doubt, Measurements, Metric};
+use crate::units::{Nanos, Scale};
+use crate::workload::Workload;
+
+/// Of one core.
+const TUNING_WORK: Duration = Duration::from_secs(6);
+
+/// Also gives the run. It fails with the reason that there is none.
+pub(super) fn make(
+    fitted: Workload,
+    evidence: &Evidence,
+    causes: &[Cause],
+    deadline: Instant,
+) -> Result<(Forecast, Measurements), Doubt> {
+    let remedy = "use `ttlsim run workload.toml`, and compare its stale memory with what was measured";
+    let failed = |why: &str| Doubt::new(format!("the model {why}, so nothing is predicted"), remedy);
+    let run = match until(deadline, fitted.clone(), run_once) {
+        Some(Ok(run)) => run,
+        Some(Err(_)) => return Err(failed("is too large to run here")),
+        None => return Err(failed("could not be run in the time")),
+    };
+    let check = Reproduction::of(evidence, &run, fitted.warm_up);
+    let mut forecast = Forecast { row: Row::of(&fitted, &run), check, savings: None };
+    if forecast.is_worth_tuning(causes) {
+        let advice = until(deadline, fitted, |fitted, executor| Tuning::advise(fitted, TUNING_WORK, executor));
+        forecast.savings = advice.and_then(Result::ok).map(savings);
+    }
+    Ok((forecast, run))
+}
+
+/// A run cannot be cut short, so one that is late is left to end with the process.
+fn until<T: Send + 'static>(
+    deadline: Instant,
+    fitted: Workload,
+    work: fn(&Workload, &Executor) -> Result<T>,
+) -> Option<Result<T>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        sender.send(Executor::new(None, &Unwatched).and_then(|executor| work(&fitted, &executor)))
+    });
+    receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
+}
+
+fn run_once(fitted: &Workload, executor: &Executor) -> Result<Measurements> {
+    let runs = [Run { workload: fitted, setup: fitted.server(), strategy: &StrategyKind::real(), seed: 1 }];
+    Ok(executor.execute(&runs, |_, measured| Ok(measured))?.remove(0))
+}
+
+/// The choice, and then SCAN ahead of the other alternatives, since it needs no change to the application.
+fn savings(Advice { before, choice, mut alternatives, .. }: Advice) -> Vec<Saving> {
+    alternatives.sort_by_key(|change| change.assignments.iter().any(|(key, _)| key.starts_with("keys.")));
+    let stale = |rows: &[Row]| Group(rows).mean(Metric::StaleBytesMean);
+    let saving = |Change { name, lines, needs_setting, effect, after, .. }| Saving {
+        figure: stale(&before).zip(stale(&after)).map(|(before, after)| ("stale_bytes", before, after)),
+        name,
+        lines,
+        needs_setting,
+        effect,
+    };
+    choice.into_iter().chain(alternatives).map(saving).collect()
+}
+
+struct Unwatched;
+
+impl Progress for Unwatched {
+    fn announce(&self, _: usize, _: Scale, _: Duration) {}
+    fn expect(&self, _: u64) {}
+    fn advance(&self, _: u64) {}
+    fn reach(&self, _: Nanos) {}
+}

@@ -1,0 +1,65 @@
+//! Finds the prefix of stale keys that no live key shares. No reply ever names a stale key, but a SCAN with MATCH
+//! tells whether any matches, so the prefix can be asked for a character at a time.
+
+use super::link::Stop;
+use super::scan::escaped;
+
+const DIGITS: &[u8] = b"0123456789";
+const SEPARATORS: &[u8] = b":_-./|#= ";
+const CLASSES: [&[u8]; 7] =
+    [b"aecbdfghi", b"orpnlmjkq", b"stuvwxyz", SEPARATORS, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"{@$%~+<[(", DIGITS];
+const LONGEST_PREFIX: usize = 64;
+/// A digit after so few letters is part of a word, as in `v2`.
+const LONGEST_NUMBERED_WORD: usize = 2;
+
+/// `first_match` is given what is known of the prefix and some patterns, and says which is the first that a stale key matches.
+/// The answer is never a whole name, since it ends at a separator or before a number.
+pub(super) fn spell(
+    mut first_match: impl FnMut(&[u8], &[Vec<u8>]) -> Result<Option<usize>, Stop>,
+) -> Result<Vec<u8>, Stop> {
+    let mut stem = Vec::new();
+    while stem.len() < LONGEST_PREFIX {
+        let word = stem.iter().rev().take_while(|byte| !SEPARATORS.contains(byte)).count();
+        let mut classes = CLASSES.to_vec();
+        // Most ids have a digit first in some names, and that ends the search soonest.
+        classes.rotate_right(usize::from(word == 0 && !stem.is_empty()));
+        let next = loop {
+            let pattern = |class: &&[u8]| [&escaped(&stem)[..], b"[", &escaped(class), b"]*"].concat();
+            let Some(index) = first_match(&stem, &classes.iter().map(pattern).collect::<Vec<_>>())? else { break None };
+            match classes[index] {
+                DIGITS if word > LONGEST_NUMBERED_WORD || (word == 0 && stem != b":") => return Ok(stem),
+                &[only] => break Some(only),
+                class => classes = class.chunks(class.len().div_ceil(3)).collect(),
+            }
+        };
+        let Some(next) = next else { break };
+        stem.push(next);
+    }
+    stem.truncate(stem.iter().rposition(|byte| SEPARATORS.contains(byte)).map_or(0, |last| last + 1));
+    Ok(stem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_is_spelt_up_to_its_id_and_never_to_the_end_of_a_name() {
+        for (name, prefix) in [
+            ("page:17", "page:"),
+            ("app:v2:Cart_81", "app:v2:Cart_"),
+            (":1:views.9", ":1:views."),
+            ("key42", "key"),
+            ("user:alice", "user:"),
+            ("leaderboard", ""),
+            ("8f3a", ""),
+        ] {
+            let matches = |stem: &[u8], pattern: &Vec<u8>| {
+                let class = &pattern[escaped(stem).len() + 1..pattern.len() - 2];
+                name.as_bytes().strip_prefix(stem).and_then(<[u8]>::first).is_some_and(|next| class.contains(next))
+            };
+            let spelt = spell(|stem, patterns| Ok(patterns.iter().position(|pattern| matches(stem, pattern))));
+            assert_eq!(spelt.unwrap(), prefix.as_bytes(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! `diagnose` on files, and on servers that misbehave. Real ones are in `tests/real_server`.
+
+mod mock;
+
+use serde_json::Value;
+
+use crate::support::{Printed, Scratch, assert_says};
+use mock::{Manner, Mock};
+
+const PASSWORD: &str = "hunter2secret";
+
+fn report(scratch: &Scratch, arguments: &str) -> Value {
+    serde_json::from_str(&scratch.run(&format!("diagnose {arguments} --out out --format json")).stdout).unwrap()
+}
+
+fn kinds(report: &Value) -> Vec<&str> {
+    report["causes"].as_array().unwrap().iter().map(|cause| cause["cause"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn info_alone_gives_the_first_cause() {
+    for (file, cause) in [
+        ("evicting.txt", "eviction"),
+        ("no-ttl-leak.txt", "no-ttl-growth"),
+        ("quoted.txt", "no-ttl-growth"),
+        ("fragmented.txt", "fragmentation"),
+        ("replica.txt", "cannot-tell"),
+        ("dragonfly.txt", "cannot-tell"),
+    ] {
+        let scratch = Scratch::with_fixtures(&[&format!("info/{file}")]);
+        let report = report(&scratch, &format!("--info {file}"));
+        assert_eq!(kinds(&report)[0], cause, "{file}");
+        assert!(report["now"]["used_memory"].is_u64(), "{file}");
+        assert_says(&scratch.read("out/report.html"), &[cause]);
+    }
+}
+
+#[test]
+fn the_interval_by_info_covers_the_real_server_and_the_workload_runs() {
+    let scratch = Scratch::with_fixtures(&["info/big-short-among-small-long.txt"]);
+    scratch.write("redis.conf", "hz 50\n");
+    let report = report(&scratch, "--info big-short-among-small-long.txt --redis-conf redis.conf");
+    let bytes = |name: &str| report["now"][name].as_f64().unwrap();
+    assert!((bytes("stale_bytes_low")..bytes("stale_bytes_high")).contains(&(34.6 * 1048576.0)));
+    assert_eq!((kinds(&report)[0], report["now"]["stale_basis"].as_str()), ("stale-keys", Some("assumed")));
+    assert_says(report["verdict"].as_str().unwrap(), &["`hz` is 10 on the server, but 50 in the config file"]);
+    scratch.run("run out/workload.toml --strategy combined --duration 10s --set warm-up=0s --out run");
+}
+
+#[test]
+fn a_model_that_misses_what_was_measured_predicts_nothing() {
+    let scratch = Scratch::with_fixtures(&["info/big-short-among-small-long.txt"]);
+    let info = scratch.read("big-short-among-small-long.txt");
+    scratch.write("odd.txt", info.replace("perc:11.90", "perc:61.90").replace("perc:18.20", "perc:68.20"));
+    let report = report(&scratch, "--info odd.txt");
+    assert_eq!(kinds(&report), ["stale-keys", "cannot-tell"]);
+    assert_eq!((&report["check"]["reproduced"], &report["settled_stale_bytes"]), (&Value::Bool(false), &Value::Null));
+    assert!(report["advice"].as_array().unwrap().is_empty());
+}
+
+#[test]
+fn one_file_that_shows_no_trend_gives_no_all_clear() {
+    let scratch = Scratch::with_fixtures(&["rdb/redis-7.2.11.rdb", "trace/monitor.log", "conf/local.conf"]);
+    for source in ["--snapshot redis-7.2.11.rdb", "--trace monitor.log", "--redis-conf local.conf"] {
+        let report = report(&scratch, source);
+        assert!(kinds(&report).contains(&"cannot-tell"), "{source}");
+        assert_eq!(report["now"]["stale_bytes"].is_null(), !source.contains("snapshot"), "{source}");
+    }
+}
+
+#[test]
+fn sources_of_different_servers_are_said_to_disagree() {
+    let scratch = Scratch::with_fixtures(&["rdb/redis-6.2.6.rdb", "info/no-ttl-leak.txt"]);
+    let printed = scratch.run("diagnose --snapshot redis-6.2.6.rdb --info no-ttl-leak.txt --out out");
+    assert_says(&printed.stdout, &["The sources disagree. Keys:", "but redis-6.2.6 by the dump"]);
+}
+
+#[test]
+fn a_server_that_refuses_stalls_or_drops_leaves_what_was_learnt_and_the_cause() {
+    for (manner, cause) in [
+        (Manner::Refuses, "refused SCAN (NOPERM)"),
+        (Manner::Stalls, "timed out"),
+        (Manner::Drops, "connection was lost"),
+    ] {
+        let (scratch, mock) = (Scratch::new(), Mock::start(manner));
+        let report = report(&scratch, &format!("--url redis://reader:{PASSWORD}@127.0.0.1:{} --watch 1s", mock.port));
+        assert_eq!((&report["now"]["used_memory"], &report["now"]["stale_bytes"]), (&5_000_000.into(), &Value::Null));
+        assert_eq!(kinds(&report)[0], "cannot-tell");
+        assert_says(report["verdict"].as_str().unwrap(), &[cause]);
+        assert!(!(report.to_string() + &scratch.read("out/report.html")).contains(PASSWORD));
+        assert_eq!(mock.received()[0], format!("AUTH reader {PASSWORD}"));
+    }
+}
+
+#[test]
+fn a_password_is_sent_from_any_source_and_never_shown() {
+    let (scratch, mock) = (Scratch::new(), Mock::start(Manner::RefusesLogin));
+    let address = format!("127.0.0.1:{}", mock.port);
+    for (arguments, from_environment, sent, message) in [
+        (format!("--url redis://:{PASSWORD}@{address}"), "", Some(""), "refused the user or password"),
+        (format!("--url redis://{PASSWORD}@{address}/0"), "", Some(""), "refused the user or password"),
+        (format!("--url {address} --user reader"), PASSWORD, Some("reader "), "refused the user or password"),
+        (format!("--url redis://reader@{address}"), PASSWORD, Some("reader "), "refused the user or password"),
+        (format!("--url redis://{address}#{PASSWORD}@{address}"), "", None, "the password holds"),
+        (format!("--url http://:{PASSWORD}@{address}"), "", None, "not a server's address"),
+        (format!("redis://:{PASSWORD}@{address}"), "", None, "put --url before an address"),
+        (format!("--info redis://:{PASSWORD}@{address}"), "", None, "put --url before an address"),
+    ] {
+        let before = mock.received().len();
+        let output = scratch.command(&format!("diagnose {arguments}")).env("REDISCLI_AUTH", from_environment).output();
+        let Printed { stdout, stderr } = Printed::expecting(2, output.unwrap());
+        assert_says(&stderr, &[message]);
+        assert!(!(stdout + &stderr).contains(PASSWORD), "{stderr}");
+        assert_eq!(mock.received()[before..], Vec::from_iter(sent.map(|user| format!("AUTH {user}{PASSWORD}"))));
+    }
+}
+
+#[test]
+fn there_is_no_default_address_and_a_users_file_stops_it_before_it_connects() {
+    let (scratch, mock) = (Scratch::new(), Mock::start(Manner::Refuses));
+    scratch.refuses("diagnose", &["--url"]);
+    scratch.write("report.html", "mine");
+    scratch.refuses(&format!("diagnose --url 127.0.0.1:{} --out .", mock.port), &["report.html"]);
+    assert!(mock.received().is_empty());
+    assert_says(&scratch.run("diagnose --help").stdout, &["the stale keys that it meets are deleted"]);
+}
