@@ -202,6 +202,11 @@ impl Fields {
         })
     }
 
+    /// By a full scan.
+    pub(crate) fn earliest_deadline(&self) -> Option<Deadline> {
+        self.hashes.values().filter_map(Hash::earliest).min()
+    }
+
     /// Fields that have a deadline, stale ones included.
     pub(crate) fn with_deadline(&self) -> u64 {
         self.accounts.with_deadline

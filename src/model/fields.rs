@@ -25,6 +25,9 @@ pub(crate) struct FieldRules {
     pub table_header: u64,
     /// What a deadline adds to a field's own allocation.
     pub deadline_bytes: u64,
+    /// INFO's names for the count of expired fields, and for a database's hashes that have field deadlines.
+    pub info_expired: &'static str,
+    pub info_hashes: &'static str,
 }
 
 impl FieldRules {
@@ -35,6 +38,8 @@ impl FieldRules {
         packed_header: Some(32),
         table_header: 96,
         deadline_bytes: 18,
+        info_expired: "expired_subkeys",
+        info_hashes: "subexpiry",
     };
     pub(super) const REDIS_8_8: Self =
         Self { reclaim: Reclaim::InOrderBySlot, packed_header: Some(24), deadline_bytes: 16, ..Self::REDIS_7_4 };
@@ -44,6 +49,8 @@ impl FieldRules {
         packed_header: None,
         table_header: 88,
         deadline_bytes: 8,
+        info_expired: "expired_fields",
+        info_hashes: "keys_with_volatile_items",
     };
 }
 

@@ -5,6 +5,9 @@
 mod admin;
 mod deadlines;
 mod dispatch;
+mod fields;
+mod hash_values;
+mod hashes;
 mod keys;
 mod reply;
 mod strings;
@@ -21,6 +24,7 @@ use crate::model::{CommandRules, Costs};
 use crate::request::Catalog;
 use crate::units::{Db, Key, KeyId, Nanos};
 use crate::workload::{Replication, ServerSetup, Workload};
+use hash_values::HashValues;
 use transactions::Transaction;
 use values::{Node, Values};
 
@@ -44,6 +48,7 @@ pub struct Session {
     server: Server,
     catalog: Catalog,
     values: Values,
+    hashes: HashValues,
     /// Where the command being run was sent.
     node: Node,
     /// On the primary, and on the replica.
@@ -94,7 +99,16 @@ impl Session {
         let mut catalog = Catalog::default();
         catalog.add_family("session");
         let (values, transaction) = (Values::default(), Transaction::default());
-        Ok(Self { server, catalog, values, node: Node::Primary, selected: [Db(0); 2], transaction, events: Vec::new() })
+        Ok(Self {
+            server,
+            catalog,
+            values,
+            hashes: HashValues::default(),
+            node: Node::Primary,
+            selected: [Db(0); 2],
+            transaction,
+            events: Vec::new(),
+        })
     }
 
     /// Runs one command on the primary. One that a pause blocks moves the clock on to the pause's end.
@@ -122,7 +136,9 @@ impl Session {
     /// After an hour's sleep the tables have settled. Until a key is due, a tick then only moves a cursor, and a session measures none.
     fn skip_idle_ticks(&mut self, until: Nanos) {
         let server = &mut self.server;
-        let due = server.store.keyspace.deadlines().map(|(.., deadline)| deadline.stale_from()).min();
+        let of_fields = server.store.fields.get().and_then(|fields| fields.earliest_deadline());
+        let deadlines = server.store.keyspace.deadlines().map(|(.., deadline)| deadline).chain(of_fields);
+        let due = deadlines.map(|deadline| deadline.stale_from()).min();
         let (idle, tick) = (due.map_or(until, |due| due.min(until)).saturating_sub(server.cron_at), server.tick());
         server.cron_at += tick * (idle.0 / tick.0).saturating_sub(1);
     }
@@ -149,6 +165,7 @@ impl Session {
         self.follow_log();
         let now = self.now();
         self.values.apply_arrived(now);
+        self.hashes.apply_arrived(now);
         self.server.current_store().listeners.replica.iter_mut().for_each(|replica| replica.apply_arrived(now));
     }
 
@@ -159,6 +176,7 @@ impl Session {
             self.server.current_store().listeners.log.as_mut().map(std::mem::take).unwrap_or_default()
         {
             self.transaction.touch(key, cause);
+            self.follow_fields(key, at + delay);
             let Some(cause) = cause else { continue };
             let gone = self.values.set(key, None, at + delay);
             let name = if cause == Cause::Evicted { Some("evicted") } else { cause.is_expiry().then_some("expired") };

@@ -18,6 +18,7 @@ built_in![
     "many-databases",
     "order-timeouts",
     "failover",
+    "keys-or-fields",
     "twitter-4",
     "twitter-15",
     "twitter-52",

@@ -31,7 +31,6 @@ fn growth(metric: Metric) -> Growth {
         | MaxmemoryNeeded
         | StaleFieldsMean
         | StaleFieldBytesMean
-        | ExpiredFields
         | RssMean
         | RssPeak
         | NoTtlKeysGrowth
@@ -47,6 +46,7 @@ fn growth(metric: Metric) -> Growth {
         | ExpiredLazy
         | ExpiredActive
         | ExpiredEarly
+        | ExpiredFields
         | ExpiredEvents
         | StaleReads
         | SlowCycles

@@ -85,7 +85,7 @@ impl Call<'_> {
         if integer(word)? > 0 { self.time(word, unit) } else { Err(self.invalid_time()) }
     }
 
-    fn invalid_time(&self) -> Refusal {
+    pub(super) fn invalid_time(&self) -> Refusal {
         let name = self.name;
         let name = if self.release.has(EXACT_OVERFLOW_CHECKS) { format!("'{name}' command") } else { name.to_owned() };
         Refusal(format!("invalid expire time in {name}"))

@@ -73,6 +73,7 @@ impl Session {
     pub(super) fn failover(&mut self, _: Call) -> Answer {
         self.server.fail_over();
         self.values.apply_arrived(Nanos::NEVER);
+        self.hashes.apply_arrived(Nanos::NEVER);
         Reply::ok()
     }
 
@@ -83,6 +84,10 @@ impl Session {
             if self.node == Node::Replica { (0, 0) } else { (store.totals.expired_keys, store.totals.evicted_keys) };
         let memory = if self.node == Node::Replica { keyspace.used_bytes() } else { store.used_memory() };
         let mut text = format!("used_memory:{}\nexpired_keys:{expired}\nevicted_keys:{evicted}", memory.0);
+        let fields = store.fields.get().filter(|_| store.model.has_field_ttls() && self.node == Node::Primary);
+        if fields.is_some() {
+            let _ = write!(text, "\n{}:{}", store.model.fields.info_expired, store.totals.expired_fields);
+        }
         for (db, database) in keyspace
             .in_use()
             .iter()
@@ -90,6 +95,9 @@ impl Session {
             .filter(|(_, database)| database.main.keys() > 0)
         {
             let _ = write!(text, "\ndb{}:keys={},expires={}", db.0, database.main.keys(), database.expires.keys());
+            if let Some(fields) = fields {
+                let _ = write!(text, ",{}={}", store.model.fields.info_hashes, fields.listed(db));
+            }
         }
         Ok(Reply::text(text))
     }

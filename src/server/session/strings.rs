@@ -1,5 +1,6 @@
 //! SET, SETEX, PSETEX, GET, GETEX and INCR.
 
+use super::hashes::wrong_type;
 use super::reply::{Answer, Reply};
 use super::values::{Node, Stored};
 use super::{Lookup, Session};
@@ -15,7 +16,11 @@ impl Session {
         let options = WriteOptions::parse(&call, 2)?;
         let when = options.when(&call)?.unwrap_or(When::NEVER);
         let old = self.find(name, Lookup::Use);
-        let old_value = self.value_of(name, old);
+        let reads_old = options.returns_old || !matches!(options.guard, Guard::None | Guard::Absent | Guard::Present);
+        let old_value = match self.value_of(name, old) {
+            Err(_) if !reads_old => Reply::Bulk(Vec::new()),
+            value => value?,
+        };
         let applies =
             options.guard.allows(if let Reply::Bulk(old) = &old_value { Some(Guard::digest(old)) } else { None });
         if applies {
@@ -37,7 +42,7 @@ impl Session {
 
     pub(super) fn get(&mut self, call: Call) -> Answer {
         let entry = self.find(&call.args[0], Lookup::Use);
-        Ok(self.value_of(&call.args[0], entry))
+        self.value_of(&call.args[0], entry)
     }
 
     pub(super) fn getex(&mut self, call: Call) -> Answer {
@@ -47,7 +52,7 @@ impl Session {
             options.when(&call)?;
         }
         let Some(entry) = self.find(name, Lookup::Use) else { return Ok(Reply::Nil) };
-        let value = self.value_of(name, Some(entry));
+        let value = self.value_of(name, Some(entry))?;
         if let Some(when) = options.when(&call)? {
             self.change_deadline(name, entry, when, Condition::Always);
         }
@@ -57,7 +62,7 @@ impl Session {
     pub(super) fn incr(&mut self, call: Call) -> Answer {
         let name = &call.args[0];
         let old = self.find(name, Lookup::Use);
-        let count = if let Reply::Bulk(digits) = self.value_of(name, old) { integer(&digits)? } else { 0 };
+        let count = if let Reply::Bulk(digits) = self.value_of(name, old)? { integer(&digits)? } else { 0 };
         let count = count.checked_add(1).ok_or_else(|| Reply::error("increment or decrement would overflow"))?;
         let value = count.to_string().into_bytes();
         let (shape, target) = (self.shape(name, &value)?, self.target(name));
@@ -66,9 +71,12 @@ impl Session {
         Ok(Reply::Integer(count))
     }
 
-    fn value_of(&self, name: &[u8], entry: Option<Entry>) -> Reply {
+    fn value_of(&self, name: &[u8], entry: Option<Entry>) -> Answer {
+        if entry.is_some() && self.is_hash(name) {
+            return Err(wrong_type());
+        }
         let stored = entry.and_then(|_| self.values.get(self.key(name), self.node));
-        stored.map_or(Reply::Nil, |stored| Reply::Bulk(stored.value.clone()))
+        Ok(stored.map_or(Reply::Nil, |stored| Reply::Bulk(stored.value.clone())))
     }
 
     fn shape(&mut self, name: &[u8], value: &[u8]) -> Result<ShapeId, Reply> {

@@ -110,8 +110,12 @@ impl Store {
         self.fields.get()?.get(key, id)
     }
 
+    pub(in crate::server) fn checks_on_access(&self) -> bool {
+        self.deletes_on_access
+    }
+
     /// Whether the check on access takes it for gone.
-    pub(in crate::server) fn hides(&self, field: Field) -> bool {
+    fn hides(&self, field: Field) -> bool {
         self.deletes_on_access && field.is_stale(self.clock.now)
     }
 
