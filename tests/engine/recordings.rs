@@ -61,6 +61,22 @@ fn stale_keys_and_memory_are_within_3_percent_of_real_servers() {
 }
 
 #[test]
+fn resident_memory_ends_within_15_percent_and_10_mb_of_real_servers() {
+    for (folder, build) in [
+        ("rss-interleaved", "redis-7.2.11"),
+        ("rss-separate", "redis-8.8.0"),
+        ("rss-large-values", "valkey-9.1.0"),
+        ("rss-defrag", "redis-7.2.11"),
+        ("rss-defrag", "valkey-9.1.0"),
+    ] {
+        println!("{folder} on {build}");
+        let last_tenth = |series: &[f64]| mean(&series[series.len() * 9 / 10..]);
+        let (simulated, real) = Recording::replay(folder, build, 2).both("rss", last_tenth);
+        assert_near(simulated, real, 0.15 + 10e6 / real);
+    }
+}
+
+#[test]
 fn a_storm_drains_within_10_percent_of_a_real_one() {
     let recording = Recording::replay("storm", "redis-7.2.11", 1);
     let growth: fn(&[f64]) -> f64 = |totals| totals[totals.len() - 1] - totals[0];

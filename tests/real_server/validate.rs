@@ -83,6 +83,36 @@ fn lazy_expiry_under_maxmemory_passes() {
 }
 
 #[test]
+fn one_primary_of_a_cluster_passes() {
+    let flags = "--set server.cluster-enabled=true --set shards=2 --set duration=5s --set keys.pages.write-rate=1600";
+    let (scratch, _) = exits(0, DILUTED, flags);
+    assert_eq!(scratch.records("out/real.csv")[0]["keys"], "30000");
+    assert!(passed(&scratch, "stale_keys_mean") > 500.0);
+}
+
+#[test]
+fn scattered_survivors_keep_their_pages_on_the_real_server_too() {
+    let workload = "duration = '4s'\nrun.rss = true\n[[keys]]\nvalue-size = 3000\npreload = 30000\n\
+                    ttl = { mix = [{ ttl = '1s', weight = 1 }, { ttl = 'none', weight = 1 }] }";
+    let (scratch, _) = exits(0, workload, "--set warm-up=2s");
+    assert!(passed(&scratch, "rss_end") > 1.7 * passed(&scratch, "used_memory_mean"));
+}
+
+#[test]
+fn hash_fields_are_counted_or_refused_by_a_version_without_their_ttls() {
+    let workload = "duration = '4s'\n[[keys]]\ntype = 'hash'\npopulation = 500\npreload = 'steady'\n\
+                    field-ttl = '1s'\nfield-write-rate = 2000";
+    let scratch = Scratch::new();
+    let output = validate(&scratch, workload, "--strategy lazy").output().unwrap();
+    if output.status.code() == Some(2) {
+        return assert_says(&Printed::expecting(2, output).stderr, &["field"]);
+    }
+    Printed::expecting(0, output);
+    // With no cycle, every field that falls due stays: 2,000 more each second.
+    assert!((passed(&scratch, "stale_fields_mean") / 4000.0 - 1.0).abs() < 0.1);
+}
+
+#[test]
 fn a_rate_that_the_client_cannot_hold_gets_no_verdict() {
     let workload =
         "duration = \"500ms\"\n[costs]\ncommand = \"1ns\"\nturn = \"1ns\"\n[[keys]]\npopulation = 9\nread-rate = 9e6";
@@ -154,7 +184,7 @@ fn calibration_writes_costs_that_a_run_takes_and_names() {
     let scratch = Scratch::new();
     Printed::expecting(0, scratch.command("calibrate --out costs.toml --server").arg(server_path()).output().unwrap());
     let file: toml::Table = scratch.read("costs.toml").parse().unwrap();
-    for step in ["command", "free-key", "free-key-cached", "free-element", "rehash-key"] {
+    for step in ["command", "free-key", "free-key-cached", "free-element", "rehash-key", "scan-key"] {
         let cost: ttlsim::Nanos = file["costs"][step].as_str().unwrap().parse().unwrap();
         assert!((5..100_000).contains(&cost.0), "{step} = {cost}");
     }
