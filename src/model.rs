@@ -16,7 +16,7 @@ mod versions;
 pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum, ThreadCacheRules};
 pub(crate) use clock::Clock;
 pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
-pub(crate) use costs::{Cost, Costs};
+pub(crate) use costs::{ColdStart, Cost, Costs};
 pub(crate) use fields::{FieldRules, FieldSizes, HashForm, HashOutline, Reclaim, StaleAccess};
 pub(crate) use memory::{Allocations, Footprint, KeyAllocations, Value};
 pub(crate) use release::{Release, Since};

@@ -16,7 +16,7 @@ pub(crate) enum Cost {
     SampleKeyCold,
     /// A cursor step or a random draw that finds no key.
     EmptyBucket,
-    /// Unlinking and freeing a small key in a table of two million buckets or more.
+    /// Unlinking and freeing a small key in a table of half a million buckets or more.
     FreeKey,
     /// The same in a table of 65,536 buckets or fewer, which stays in the processor's cache.
     FreeKeyCached,
@@ -75,6 +75,14 @@ pub(crate) struct Costs {
     pub spread: f64,
 }
 
+/// In nanoseconds.
+pub(super) struct VersionCosts {
+    pub sample_key: u64,
+    pub free_key: u64,
+    pub free_key_after_sleep: u64,
+    pub rehash_key: u64,
+}
+
 /// What a cycle pays for the time since the one before it, in which the processor's caches fill with other things.
 ///
 /// The short cycles of a steady server are cold throughout. In a storm they follow each other closely, and stay warm.
@@ -104,22 +112,23 @@ impl Costs {
     /// Nothing takes any time.
     pub(crate) const FREE: Self = Self { steps: [Nanos::ZERO; Cost::NAMED.len()], spread: 0.0 };
 
-    /// The costs that were fitted to each version's recorded storms, in nanoseconds, with those that all share.
-    pub(super) const fn fitted(free_key: u64, after_sleep: u64, rehash_key: u64) -> Self {
+    /// A version's own costs, with those that differ little between versions. `docs/model.md` says where each is from.
+    pub(super) const fn measured(own: VersionCosts) -> Self {
         Self { spread: 0.25, ..Self::FREE }
-            .with(Cost::Command, 2000)
-            .with(Cost::Turn, 5000)
-            .with(Cost::SampleKey, 100)
-            .with(Cost::EmptyBucket, 20)
-            .with(Cost::FreeKey, free_key)
-            .with(Cost::FreeKeyCached, free_key * 13 / 22)
-            .with(Cost::FreeKeyAfterSleep, after_sleep)
-            .with(Cost::FreeKib, 20)
-            .with(Cost::FreeElement, 100)
+            .with(Cost::Command, 1100)
+            .with(Cost::Turn, 25_000)
+            .with(Cost::SampleKey, own.sample_key)
+            .with(Cost::SampleKeyCold, own.sample_key / 2)
+            .with(Cost::EmptyBucket, 120)
+            .with(Cost::FreeKey, own.free_key)
+            .with(Cost::FreeKeyCached, own.free_key * 3 / 5)
+            .with(Cost::FreeKeyAfterSleep, own.free_key_after_sleep)
+            .with(Cost::FreeKib, 30)
+            .with(Cost::FreeElement, 200)
             .with(Cost::LazyfreeHandoff, 2000)
-            .with(Cost::RehashKey, rehash_key)
+            .with(Cost::RehashKey, own.rehash_key)
             .with(Cost::RehashBucket, 2)
-            .with(Cost::ScanKey, 500)
+            .with(Cost::ScanKey, 650)
             .with(Cost::IndexStep, 60)
             .with(Cost::TimerNode, 5)
             .with(Cost::DefragKey, 900)
@@ -138,22 +147,27 @@ impl Costs {
         ColdStart { keys, for_each_free: self[Cost::FreeKeyAfterSleep] * keys / ColdStart::MOST_KEYS }
     }
 
-    /// Freeing a key in a table of 2^`bits` slots: between the two measured ends it follows the logarithm of the size.
+    /// Freeing a key in a table of 2^`bits` slots. It touches all of the key's memory, so 2^19 keys outgrow the caches.
     #[inline]
     pub(crate) fn free_key_among(&self, bits: u32) -> Nanos {
-        const CACHED_BITS: u32 = 16;
-        const LARGE_BITS: u32 = 21;
-        let bits = bits.clamp(CACHED_BITS, LARGE_BITS);
-        let blend = self[Cost::FreeKeyCached] * u64::from(LARGE_BITS - bits)
-            + self[Cost::FreeKey] * u64::from(bits - CACHED_BITS);
-        blend / u64::from(LARGE_BITS - CACHED_BITS)
+        self.free_key_towards(bits, 19)
     }
 
-    /// Sampling a key in such a table. It waits on the same cache misses as freeing does, so it falls in step with it.
+    /// Sampling a key in such a table. The caches spare it the same share, but it touches less, so they hold more keys.
     #[inline]
     pub(crate) fn sample_key_among(&self, bits: u32) -> Nanos {
-        let scaled = (self[Cost::SampleKey].0 * self.free_key_among(bits).0).checked_div(self[Cost::FreeKey].0);
+        let scaled = (self[Cost::SampleKey].0 * self.free_key_towards(bits, 21).0).checked_div(self[Cost::FreeKey].0);
         scaled.map_or(self[Cost::SampleKey], Nanos)
+    }
+
+    /// Between the two measured ends it follows the logarithm of the table's size.
+    #[inline]
+    fn free_key_towards(&self, bits: u32, uncached_bits: u32) -> Nanos {
+        const CACHED_BITS: u32 = 16;
+        let bits = bits.clamp(CACHED_BITS, uncached_bits);
+        let blend = self[Cost::FreeKeyCached] * u64::from(uncached_bits - bits)
+            + self[Cost::FreeKey] * u64::from(bits - CACHED_BITS);
+        blend / u64::from(uncached_bits - CACHED_BITS)
     }
 }
 
@@ -180,10 +194,10 @@ mod tests {
     }
 
     #[test]
-    fn sampling_and_freeing_get_cheaper_together_as_a_table_fits_the_cache() {
+    fn sampling_and_freeing_get_cheaper_as_a_table_fits_the_cache() {
         let sampling = Costs::FREE.with(Cost::SampleKey, 800);
         let costs = sampling.with(Cost::FreeKey, 1000).with(Cost::FreeKeyCached, 500);
-        assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.free_key_among(bits).0), [500, 500, 700, 1000, 1000]);
+        assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.free_key_among(bits).0), [500, 500, 833, 1000, 1000]);
         assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.sample_key_among(bits).0), [400, 400, 560, 800, 800]);
         assert_eq!(sampling.sample_key_among(16), Nanos(800));
     }

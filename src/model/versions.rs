@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::costs::VersionCosts;
 use super::{
     AllocatorRules, CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, DefragRules, FieldRules, Fill,
     ForkRules, KeyLayout, PastDeadline, Pick, Quantum, Release, Repeat, ResizeRules, SettingRules, TableLayout,
@@ -132,7 +133,13 @@ const REDIS_5_0: Model = Model {
         cluster_has_one_database: false,
     },
     allocator: AllocatorRules::BUNDLED,
-    costs: Costs::fitted(3150, 300, 600).with(Cost::EmptyBucket, 100),
+    costs: Costs::measured(VersionCosts {
+        sample_key: 800,
+        free_key: 2370,
+        free_key_after_sleep: 420,
+        rehash_key: 600,
+    })
+    .with(Cost::EmptyBucket, 100),
 };
 
 const REDIS_6_2: Model = Model {
@@ -150,7 +157,13 @@ const REDIS_6_2: Model = Model {
     },
     commands: CommandRules { release: Release::Redis(6, 2), watch_sees_stale: true, ..REDIS_5_0.commands },
     settings: SettingRules { has_effort: true, has_eviction_tenacity: true, ..REDIS_5_0.settings },
-    costs: Costs::fitted(2120, 650, 600),
+    costs: Costs::measured(VersionCosts {
+        sample_key: 320,
+        free_key: 1880,
+        free_key_after_sleep: 820,
+        rehash_key: 600,
+    })
+    .with(Cost::EmptyBucket, 10),
     ..REDIS_5_0
 };
 
@@ -162,7 +175,12 @@ const REDIS_7_2: Model = Model {
     collections: CollectionLayout::Listpacks,
     settings: SettingRules { cluster_has_one_database: true, ..REDIS_6_2.settings },
     commands: CommandRules { release: Release::Redis(7, 2), replicates_relative_ttl: false, ..REDIS_6_2.commands },
-    costs: Costs::fitted(2220, 350, 600),
+    costs: Costs::measured(VersionCosts {
+        sample_key: 800,
+        free_key: 1490,
+        free_key_after_sleep: 440,
+        rehash_key: 600,
+    }),
     ..REDIS_6_2
 };
 
@@ -188,7 +206,12 @@ const REDIS_7_4: Model = Model {
         ..REDIS_7_2.table
     },
     commands: CommandRules { release: Release::Redis(7, 4), ..REDIS_7_2.commands },
-    costs: Costs::fitted(2790, 100, 300),
+    costs: Costs::measured(VersionCosts {
+        sample_key: 860,
+        free_key: 1970,
+        free_key_after_sleep: 120,
+        rehash_key: 300,
+    }),
     ..REDIS_7_2
 };
 
@@ -210,7 +233,13 @@ const REDIS_8_8: Model = Model {
         defrag: DefragRules { slice: Some(Nanos::from_micros(500)), empties_sparse_slabs: false },
         ..AllocatorRules::BUNDLED
     },
-    costs: Costs::fitted(1800, 650, 300),
+    costs: Costs::measured(VersionCosts {
+        sample_key: 780,
+        free_key: 1030,
+        free_key_after_sleep: 860,
+        rehash_key: 300,
+    })
+    .with(Cost::ScanKey, 500),
     ..REDIS_7_4
 };
 
@@ -261,7 +290,10 @@ const VALKEY_9_1: Model = Model {
         defrag: DefragRules { slice: Some(Nanos::from_micros(500)), empties_sparse_slabs: true },
         ..AllocatorRules::BUNDLED
     },
-    costs: Costs::fitted(1390, 0, 150).with(Cost::DefragKey, 450),
+    costs: Costs::measured(VersionCosts { sample_key: 320, free_key: 1160, free_key_after_sleep: 0, rehash_key: 150 })
+        .with(Cost::FreeElement, 100)
+        .with(Cost::ScanKey, 200)
+        .with(Cost::DefragKey, 450),
 };
 
 #[cfg(test)]

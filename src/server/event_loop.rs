@@ -7,8 +7,6 @@ use crate::expiry::Turn;
 use crate::model::Cost;
 use crate::units::Nanos;
 
-const LONG_SLEEP: Nanos = Nanos::from_millis(10);
-
 impl Server {
     /// Follows a change of settings, or the start or end of a pause.
     pub(super) fn reschedule(&mut self) {
@@ -50,7 +48,6 @@ impl Server {
 
     #[inline(never)]
     pub(super) fn run_timers_until(&mut self, arrival: Nanos) {
-        self.strategy.turn.just_woke = false;
         loop {
             self.end_turn();
             let now = self.store.clock.now;
@@ -58,7 +55,6 @@ impl Server {
             let timer =
                 now + Nanos(self.cron_at.min(self.strategy.wake).saturating_sub(now).0.next_multiple_of(MILLISECOND.0));
             let wake = if self.is_evicting() { now } else { arrival.min(timer).min(self.agenda.next_at()).max(now) };
-            self.strategy.turn.just_woke = wake - now >= LONG_SLEEP;
             self.sleep_until(wake);
             self.begin_turn(wake);
             if wake >= arrival {

@@ -6,15 +6,15 @@ use super::recorder::RecordedStore;
 use super::store::CronRate;
 use crate::expiry::{ExpiresTable, FieldHost, Host, Sampled};
 use crate::keyspace::{Among, Cause, Entry, Picks, Position, Target, Visit};
-use crate::model::{Cost, CycleLimits, CycleRules, Pick};
+use crate::model::{ColdStart, Cost, CycleLimits, CycleRules, Pick};
 use crate::random::Stream;
 use crate::units::{Db, Deadline, FamilyId, Key, Millis, Nanos};
 
 /// What the server keeps for the strategy's turns.
 pub(super) struct TurnState {
     pub rate: CronRate,
-    /// The loop slept long before the turn under way.
-    pub just_woke: bool,
+    /// What the turn under way has yet to pay for the time since the one before.
+    pub cold: ColdStart,
     /// What the turn under way has sampled.
     pub sampled: Sampled,
     /// The family of each key that it has removed.
@@ -30,7 +30,7 @@ impl TurnState {
     pub(super) fn new(rate: CronRate, seed: u64) -> Self {
         Self {
             rate,
-            just_woke: false,
+            cold: ColdStart::default(),
             sampled: Sampled::default(),
             freed: Vec::new(),
             picks: Picks::new(Stream::new(seed, &["primary", "picks"])),
@@ -150,6 +150,7 @@ impl StrategyHost<'_> {
     }
 
     fn count(&mut self, sampled: Sampled) -> Sampled {
+        self.store.clock().charge(Cost::SampleKeyCold, self.turn.cold.take_keys(sampled.keys));
         self.turn.sampled.keys += sampled.keys;
         self.turn.sampled.expired += sampled.expired;
         sampled
@@ -160,7 +161,7 @@ impl StrategyHost<'_> {
         let store = self.store.change();
         self.turn.freed.push(store.keyspace.price(entry.shape).family);
         store.remove(entry, Cause::ExpiredInBackground);
-        store.clock.charge(Cost::FreeKeyAfterSleep, self.turn.just_woke.into());
+        store.clock.spend(self.turn.cold.for_each_free);
     }
 
     /// Charges for a visit and removes the stale keys that it found.

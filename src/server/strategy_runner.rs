@@ -23,6 +23,8 @@ pub(super) struct StrategyRunner {
     pub wake: Nanos,
     /// When an oracle next acts, outside the loop.
     oracle_due: Nanos,
+    /// When the strategy last did any work.
+    last_worked: Nanos,
     pace: Stream,
 }
 
@@ -37,6 +39,7 @@ impl StrategyRunner {
             wants_before_sleep: false,
             wake: Nanos::NEVER,
             oracle_due: Nanos::NEVER,
+            last_worked: Nanos::ZERO,
             pace: Stream::new(seed, &["primary", "pace"]),
         }
     }
@@ -59,6 +62,7 @@ impl StrategyRunner {
         let (start, pace) = (store.clock.now, f64::from(self.pace.u32()) / f64::from(1u32 << 31) - 1.0);
         let clock = store.clock();
         clock.set_pace(1.0 + clock.costs.spread * pace);
+        self.turn.cold = clock.costs.cold_start(start - self.last_worked);
         let mut outcome = self.take_turn(turn, store);
         if store.fields.get().is_some() && turn == Turn::Cron && self.strategy.leaves_fields_to_server() {
             let of_fields =
@@ -68,6 +72,7 @@ impl StrategyRunner {
         store.clock().set_pace(1.0);
         let took = store.clock.now - start;
         if outcome != Outcome::Skipped || took > Nanos::ZERO {
+            self.last_worked = store.clock.now;
             store.change().count_cycle(turn, outcome, took, std::mem::take(&mut self.turn.sampled), &self.turn.freed);
             self.tell_changes(store);
         }

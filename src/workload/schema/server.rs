@@ -56,6 +56,10 @@ pub(super) fn read_setups(top: &Fields, notes: &mut Vec<String>) -> Result<Vec<S
 
 fn read_costs(top: &Fields, mut costs: Costs) -> Result<Costs> {
     let section = top.section("costs", &[&["source", "spread"][..], &Cost::NAMED.map(|(name, _)| name)].concat())?;
+    // Files from before `sample-key-cold` give the whole cost of a sample in `sample-key`.
+    if section.get("sample-key").is_some() {
+        costs = costs.with(Cost::SampleKeyCold, 0);
+    }
     for (name, cost) in Cost::NAMED {
         let parse = |text: &str| match text.parse::<Nanos>()? {
             time if time > MOST_COST => {
