@@ -3,6 +3,7 @@
 mod delays;
 mod doubts;
 mod facts;
+mod fields;
 mod limit;
 mod waste;
 
@@ -19,7 +20,7 @@ pub(super) fn stale_remedy(group: Group, family: Option<&str>) -> Option<String>
 pub(crate) fn causes(group: Group) -> Vec<Cause> {
     const FINDERS: [fn(&Facts) -> Option<Cause>; 10] = [
         waste::stale_keys,
-        waste::stale_fields,
+        fields::stale_fields,
         waste::rehash,
         waste::fragmentation,
         delays::storm,

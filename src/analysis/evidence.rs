@@ -5,7 +5,7 @@ mod trends;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use setup::{Deadlines, Evicts, Setup};
+pub(super) use setup::{Deadlines, Evicts, FieldPace, Setup};
 pub(super) use trends::Trends;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -68,9 +68,14 @@ pub(crate) fn causes_without_traffic(survey: &Survey, forecast: Group) -> Vec<Ca
 
 /// The largest storm that is due after the forecast's end.
 fn unplayed_storm(survey: &Survey, forecast: Group) -> Option<Cause> {
+    /// About what one cycle frees within its time limit.
+    const FEW_KEYS: u64 = 10_000;
     let end = forecast.mean(Metric::SimulatedSeconds)?;
-    let storm =
-        survey.storms.iter().filter(|storm| storm.at.as_secs_f64() >= end).max_by_key(|storm| storm.due.keys)?;
+    let storm = survey
+        .storms
+        .iter()
+        .filter(|storm| storm.at.as_secs_f64() >= end && storm.due.keys > FEW_KEYS)
+        .max_by_key(|storm| storm.due.keys)?;
     Some(Cause {
         kind: CauseKind::Storm,
         family: None,

@@ -10,13 +10,23 @@ const MOST_HEIGHT: f64 = 2.5;
 type Band = (&'static str, usize, fn(&Sample) -> u64);
 
 /// From the bottom: each band's name, colour and bytes.
-const BANDS: [Band; 5] = [
+const BANDS: [Band; 6] = [
     ("tables", 7, |sample| sample.table_bytes),
-    ("no TTL", 2, |sample| sample.no_ttl_bytes),
-    ("live", 5, |it| it.used_memory.saturating_sub(it.table_bytes + it.no_ttl_bytes + it.stale_bytes + other(it))),
+    ("no TTL", 2, |it| it.no_ttl_bytes.saturating_sub(stale_fields(it).saturating_sub(expiring(it)))),
+    ("live", 5, |sample| expiring(sample).saturating_sub(stale_fields(sample))),
     ("index, being freed", 3, other),
+    ("stale fields", 4, stale_fields),
     ("stale", 1, |sample| sample.stale_bytes),
 ];
+
+/// Keys that have a deadline and have not reached it, with any stale fields that they hold.
+fn expiring(sample: &Sample) -> u64 {
+    sample.used_memory.saturating_sub(sample.table_bytes + sample.no_ttl_bytes + sample.stale_bytes + other(sample))
+}
+
+fn stale_fields(sample: &Sample) -> u64 {
+    sample.stale_field_bytes.unwrap_or(0)
+}
 
 fn other(sample: &Sample) -> u64 {
     sample.index_bytes + sample.lazyfree_bytes

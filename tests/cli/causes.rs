@@ -220,6 +220,16 @@ fn survivors_among_expired_keys_leave_fragmentation() {
 }
 
 #[test]
+fn fields_stay_stale_where_a_tick_serves_one_slot() {
+    let carts = "duration = '40s'
+        server = { model = 'redis-8.8', cluster-enabled = true }
+        keys = [{ name = 'carts', type = 'hash', population = 2000, field-ttl = '2s', field-write-rate = 1000 }]";
+    let behind = Verdict::of(carts, "");
+    behind.opens_with("stale-fields", Some("carts")).advises("stale-fields", "slots", "effort").lacks("no-ttl-growth");
+    Verdict::of(carts, "server.model=redis-7.4").lacks("stale-fields").lacks("no-ttl-growth");
+}
+
+#[test]
 fn maxmemory_needed_is_about_the_least_limit_whatever_limit_the_run_had() {
     let needed = Verdict::of(CHURN, "").figure("maxmemory_needed");
     for policy in ["noeviction", "allkeys-lru"] {

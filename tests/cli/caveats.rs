@@ -38,6 +38,6 @@ fn a_gate_warns_when_the_baseline_had_another_duration() {
     scratch.write("w.toml", WORKLOAD);
     scratch.exits(0, "check w.toml --baseline b.toml --update");
     assert!(!said(scratch.exits(0, "check w.toml --baseline b.toml")).contains("lasted"));
-    let shorter = said(scratch.exits(0, "check w.toml --baseline b.toml --duration 1s"));
-    assert!(shorter.contains("it lasts 1 s, but the baseline's run lasted 30 s"), "{shorter}");
+    let shorter = said(scratch.exits(0, "check w.toml --baseline b.toml --duration 20s"));
+    assert!(shorter.contains("it lasts 20 s, but the baseline's run lasted 30 s"), "{shorter}");
 }

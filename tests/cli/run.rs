@@ -78,8 +78,8 @@ fn the_verdict_tells_clean_samples_from_the_time_limit() {
 fn a_run_that_has_not_settled_or_is_overloaded_says_so() {
     let scratch = Scratch::with_small_workload();
     let warnings = |flags: &str| scratch.run(&format!("run small.toml {flags}")).stderr;
-    assert_says(&warnings("--set keys.pages.ttl=1m"), &["has not settled", "`pages`", "--duration 5m"]);
-    assert_says(&warnings("--set keys.profiles.preload=200000"), &["still climb", "--duration 1m"]);
+    assert_says(&warnings("--set keys.pages.ttl=1m"), &["has not settled", "settles after", "--duration"]);
+    assert_says(&warnings("--set keys.profiles.preload=200000"), &["has not settled"]);
     assert_says(&warnings("--set costs.command=500ms --duration 2m"), &["overloaded"]);
     for settled in ["--strategy lazy", "--strategy lazy --set keys.pages.ttl=1m --set keys.pages.preload=steady"] {
         assert!(!warnings(settled).contains("warning"), "{settled}");

@@ -40,6 +40,8 @@ pub(super) fn long_cycles(facts: &Facts) -> Option<LongCycles> {
     let bunched = facts.setup.family(family).filter(|family| family.deadlines == Deadlines::Bunched);
     Some(if facts.of_family(family, Metric::FreeMax) >= Some(STALL) {
         LongCycles::HugeValues
+    } else if facts.setup.has_pause && bunched.is_none() {
+        LongCycles::Backlog
     } else if facts.trend(|it| it.burst_ratio) >= BURST_RATIO || bunched.is_some() && is_mostly_behind {
         LongCycles::Storm
     } else if is_mostly_behind {
@@ -84,19 +86,24 @@ pub(super) fn waits(facts: &Facts) -> String {
     )
 }
 
+/// Mean stale bytes, without those held at the time limit. Both are by the samples, which may miss a storm whole.
+pub(super) fn stale_beside_storm(facts: &Facts) -> f64 {
+    facts.trend(|it| it.stale_bytes) * (1.0 - facts.group.mean_of(|row| row.stale_share_at_limit))
+}
+
 pub(super) fn storm(facts: &Facts) -> Option<Cause> {
     long_cycles(facts).filter(|&why| why == LongCycles::Storm)?;
     let (setup, family) = (facts.setup, busiest(facts));
     let burst = match facts.of_family(family, Metric::ExpiredAtLimit).filter(|&keys| keys > 0.0) {
         Some(keys) => format!(
-            "{} {} expire in a burst. For {} the cycle is held back by its time limit,",
+            "{} {} expire in a burst. For {} the cycle is held back by its time limit.",
             human(Unit::Count, keys),
             keys_of(family),
             facts.shown(Metric::TimeAtLimit),
         ),
-        None => format!("{} expire in a burst,", capitalized(&keys_of(family))),
+        None => format!("{} expire in a burst.", capitalized(&keys_of(family))),
     };
-    let held = facts.figure(Metric::StaleBytesMean) * facts.group.mean_of(|row| row.stale_share_at_limit);
+    let held = facts.figure(Metric::StaleBytesMean) - stale_beside_storm(facts);
     let jitter = match setup.family(family) {
         Some(family) if family.has_jitter => format!("widen the jitter on the TTLs of `{}`", family.name),
         _ => format!("add jitter to the TTLs of the {}, so that they come due over minutes", keys_of(family)),
@@ -104,7 +111,7 @@ pub(super) fn storm(facts: &Facts) -> Option<Cause> {
     Some(Cause {
         kind: CauseKind::Storm,
         family: family.map(String::from),
-        text: format!("{burst} with up to {} stale. {}", facts.shown(Metric::StaleBytesPeak), waits(facts)),
+        text: format!("{burst} {}", waits(facts)),
         remedy: any_of([
             Some(jitter),
             step(setup.hz < HIGH_HZ, format!("raise `hz` from {}, which makes each cycle shorter", setup.hz)),

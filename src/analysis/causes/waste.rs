@@ -16,8 +16,7 @@ fn amount(bytes: f64, memory: f64) -> String {
 pub(super) fn stale_keys(facts: &Facts) -> Option<Cause> {
     let storm = delays::storm(facts);
     // What a storm holds while it drains belongs to the storm.
-    let in_storm = storm.as_ref().map_or(0.0, |_| facts.group.mean_of(|row| row.stale_share_at_limit));
-    let mean = facts.figure(Metric::StaleBytesMean) * (1.0 - in_storm);
+    let mean = if storm.is_some() { delays::stale_beside_storm(facts) } else { facts.figure(Metric::StaleBytesMean) };
     let mean = (mean, facts.figure(Metric::UsedMemoryMean), "on average");
     let late = (facts.trend(|it| it.late_stale_bytes), facts.trend(|it| it.late_memory), "towards the end");
     let is_behind = matches!(delays::long_cycles(facts), Some(LongCycles::Backlog | LongCycles::AlwaysBehind));
@@ -48,7 +47,7 @@ pub(super) fn stale_keys(facts: &Facts) -> Option<Cause> {
 
 /// The family with the most stale bytes, once those that `storm`'s own held at the time limit are set aside.
 fn holder_beside<'a>(facts: &Facts<'a>, storm: Option<&str>) -> Option<&'a str> {
-    let at_limit = facts.figure(Metric::StaleBytesMean) * facts.group.mean_of(|row| row.stale_share_at_limit);
+    let at_limit = facts.figure(Metric::StaleBytesMean) - delays::stale_beside_storm(facts);
     let families = facts.group.first().families.iter().map(|family| {
         let bytes = family.figures.get(Metric::StaleBytesMean).unwrap_or(0.0);
         (family.name.as_str(), if storm == Some(&family.name) { bytes - at_limit } else { bytes })
@@ -78,32 +77,6 @@ pub(super) fn stale_remedy(facts: &Facts, family: Option<&str>) -> String {
         step(!setup.has_scan, "have a client run a paced SCAN, which deletes the stale keys that it meets"),
         shards,
     ]) + " `ttlsim tune` measures what each saves and costs."
-}
-
-pub(super) fn stale_fields(facts: &Facts) -> Option<Cause> {
-    /// A server that keeps up still holds the fields of the last tick or two.
-    const FEW: f64 = 1000.0;
-    const LEAST_SHARE: f64 = 0.05;
-    let mean = (facts.figure(Metric::StaleFieldsMean), facts.trend(|it| it.fields), "on average");
-    let late = (facts.trend(|it| it.late_stale_fields), facts.trend(|it| it.late_fields), "towards the end");
-    let (stale, all, when) = [mean, late].into_iter().find(|&(stale, all, _)| stale >= FEW.max(all * LEAST_SHARE))?;
-    let (family, share, setup) = (facts.family_with_most(Metric::StaleFieldsMean), (stale / all).min(1.0), facts.setup);
-    Some(Cause {
-        kind: CauseKind::StaleFields,
-        family: family.map(String::from),
-        text: format!(
-            "{} hash fields{} are stored past their deadline {when}: {} of those that have one.",
-            human(Unit::Count, stale),
-            family.map(|name| format!(", most of them in `{name}`,")).unwrap_or_default(),
-            human(Unit::Share, share),
-        ),
-        remedy: any_of([
-            step(true, "store them as keys with a TTL of their own"),
-            step(setup.hz < HIGH_HZ, format!("raise `hz` from {}", setup.hz)),
-            step(true, "compare versions with `--model`, since each expires fields in its own way"),
-        ]),
-        harm: Harm::wasted_memory(share),
-    })
 }
 
 pub(super) fn rehash(facts: &Facts) -> Option<Cause> {

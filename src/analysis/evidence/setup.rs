@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Model, Policy, Ranking, Settings, Value};
+use crate::model::{Model, Policy, Ranking, Reclaim, Settings, Value};
 use crate::units::{Millis, Nanos};
 use crate::workload::{Action, Family, Lifetime, Preload, Workload};
 
@@ -21,6 +21,7 @@ pub(in crate::analysis) struct Setup {
     pub cluster: bool,
     pub maxmemory: Option<u64>,
     pub evicts: Evicts,
+    pub field_pace: FieldPace,
     pub has_pause: bool,
     pub has_fork: bool,
     pub has_scan: bool,
@@ -35,6 +36,15 @@ pub(in crate::analysis) enum Evicts {
     NearestDeadline,
     KeysWithTtl,
     AnyKey,
+}
+
+/// What limits how fast stale hash fields are freed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::analysis) enum FieldPace {
+    #[default]
+    Quota,
+    SlotATick,
+    Sampled,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -97,6 +107,11 @@ impl Setup {
                 Policy::Volatile(_) => Evicts::KeysWithTtl,
                 Policy::AllKeys(_) => Evicts::AnyKey,
             },
+            field_pace: match server.model.fields.reclaim {
+                Reclaim::Sampled => FieldPace::Sampled,
+                Reclaim::InOrderBySlot if settings.cluster_enabled => FieldPace::SlotATick,
+                _ => FieldPace::Quota,
+            },
             has_pause: has(|action| matches!(action, Action::Pause { .. })),
             has_fork: has(|action| matches!(action, Action::Bgsave { .. })),
             has_scan: has(|action| matches!(action, Action::Scan { .. })),
@@ -129,7 +144,10 @@ impl FamilySetup {
             || lifetimes().any(|lifetime| matches!(lifetime, Lifetime::Shared { .. }));
         Self {
             name: family.name.clone(),
-            deadlines: if family.is_written() && lifetimes().all(|lifetime| lifetime == Lifetime::Endless) {
+            deadlines: if family.is_written()
+                && family.fields.is_none()
+                && lifetimes().all(|lifetime| lifetime == Lifetime::Endless)
+            {
                 Deadlines::Missing
             } else if is_bunched {
                 Deadlines::Bunched

@@ -12,6 +12,7 @@ const MOST_TABLE_BYTES_A_KEY: u64 = 256;
 #[serde(default)]
 pub(in crate::analysis) struct Trends {
     pub measured_seconds: f64,
+    pub stale_bytes: f64,
     pub late_memory: f64,
     /// The median, which a passing burst does not move.
     pub late_stale_bytes: f64,
@@ -44,6 +45,7 @@ impl Trends {
         let late = &measured[measured.len() - measured.len().div_ceil(4)..];
         Self {
             measured_seconds: (last.at - first.at).as_secs_f64(),
+            stale_bytes: mean(measured, |sample| sample.stale_bytes),
             late_memory: mean(late, |sample| sample.used_memory),
             late_stale_bytes: median(late, |sample| sample.stale_bytes),
             no_ttl_bytes_a_second: lasting_growth(measured).unwrap_or(0.0),
