@@ -1,10 +1,11 @@
 //! What a key takes in `used_memory`, by each version's layout and jemalloc's size classes.
 
-use super::{Collection, KeyLayout, Model, Quantum};
+use super::{ClusterLayout, Collection, KeyLayout, Mode, Model, Quantum};
 use crate::units::Bytes;
 
 pub(super) const OBJECT_HEADER: u64 = 16;
 pub(super) const DICT_ENTRY: u64 = 24;
+const SLOT_LINKS: u64 = 16;
 const DEADLINE_FIELD: u64 = 8;
 /// Two pointers and the length of the name's header.
 const ENTRY_BEFORE_NAME: u64 = 17;
@@ -62,16 +63,18 @@ pub(crate) struct Allocations {
     /// A string that does not fit its object, or all of a collection.
     contents: u64,
     deadline_entry: u64,
+    /// Its share of a cluster's tree of names.
+    tree_nodes: u64,
 }
 
 impl Allocations {
-    pub(crate) const COUNT: usize = 5;
+    pub(crate) const COUNT: usize = 6;
     /// Which of [`Self::sizes`] a new value replaces.
     pub(crate) const OF_VALUE: [usize; 2] = [2, 3];
 
     #[inline]
     pub(crate) fn sizes(&self) -> [Bytes; Self::COUNT] {
-        [self.entry, self.name, self.object, self.contents, self.deadline_entry].map(Bytes)
+        [self.entry, self.name, self.object, self.contents, self.deadline_entry, self.tree_nodes].map(Bytes)
     }
 
     pub(crate) fn total(&self) -> Bytes {
@@ -142,7 +145,14 @@ impl Model {
             }
         };
         match self.keys {
-            KeyLayout::Separate => with_second_entry(Allocations { entry, name: self.size_class(name), ..own_object }),
+            KeyLayout::Separate => {
+                let (entry, tree_nodes) = match (self.mode, self.cluster) {
+                    (Mode::Cluster, ClusterLayout::EntryLinks) => (self.size_class(DICT_ENTRY + SLOT_LINKS), 0),
+                    (Mode::Cluster, ClusterLayout::RadixTree) => (entry, self.tree_nodes(key_size)),
+                    _ => (entry, 0),
+                };
+                with_second_entry(Allocations { entry, tree_nodes, name: self.size_class(name), ..own_object })
+            }
             KeyLayout::InEntry => {
                 with_second_entry(Allocations { entry: self.size_class(ENTRY_BEFORE_NAME + name), ..own_object })
             }
@@ -150,6 +160,14 @@ impl Model {
                 KeyAllocations { without_deadline: in_object(0), with_deadline: in_object(DEADLINE_FIELD) }
             }
         }
+    }
+
+    /// A node for the part of the name that no other in its slot shares, a leaf, and a place in the node that branches.
+    /// Names are not known, so half of each is taken to be its own.
+    fn tree_nodes(&self, key_size: u32) -> u64 {
+        const HEADER_AND_POINTER: u64 = 12;
+        const LEAF_AND_BRANCH: u64 = 20;
+        self.size_class(self.size_class(HEADER_AND_POINTER + u64::from(key_size) / 2) + LEAF_AND_BRANCH)
     }
 
     fn object_alone(&self, bytes: u64) -> Allocations {

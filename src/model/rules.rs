@@ -151,6 +151,12 @@ pub(crate) enum KeyLayout {
     Packed,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Standalone,
+    Cluster,
+}
+
 /// How a node of a cluster finds the keys of a hash slot.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ClusterLayout {
@@ -210,6 +216,9 @@ pub(crate) struct SettingRules {
     pub has_dynamic_hz: bool,
     pub has_eviction_tenacity: bool,
     pub lazyfree_by_default: bool,
+    /// The fast cycle's trigger compares the stale estimate with its threshold in the same unit.
+    pub fast_trigger_works: bool,
+    pub has_lrm: bool,
     /// Cluster mode sets `databases` to 1. Before, the others exist, and cannot be used.
     pub cluster_has_one_database: bool,
 }

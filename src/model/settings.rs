@@ -72,12 +72,14 @@ pub(crate) enum Policy {
 pub(crate) enum Ranking {
     Lru,
     Lfu,
+    /// Least recently modified.
+    Lrm,
     Random,
     Ttl,
 }
 
 impl Policy {
-    const NAMED: [(&str, Self); 8] = [
+    const NAMED: [(&str, Self); 10] = [
         ("noeviction", Self::NoEviction),
         ("allkeys-lru", Self::AllKeys(Ranking::Lru)),
         ("allkeys-lfu", Self::AllKeys(Ranking::Lfu)),
@@ -86,7 +88,18 @@ impl Policy {
         ("volatile-lfu", Self::Volatile(Ranking::Lfu)),
         ("volatile-random", Self::Volatile(Ranking::Random)),
         ("volatile-ttl", Self::Volatile(Ranking::Ttl)),
+        ("allkeys-lrm", Self::AllKeys(Ranking::Lrm)),
+        ("volatile-lrm", Self::Volatile(Ranking::Lrm)),
     ];
+
+    fn parse(model: &Model, text: &str) -> Result<Self, Problem> {
+        let policy = parse_choice("policy", text, &Self::NAMED)?;
+        if policy.ranking() == Some(Ranking::Lrm) && !model.settings.has_lrm {
+            let what = format!("{} has no `{}` policy", model.name, text.trim());
+            return Err(Problem::new(what, "choose another, or a model that has it, such as --model redis-8.8"));
+        }
+        Ok(policy)
+    }
 
     pub(crate) fn ranking(self) -> Option<Ranking> {
         match self {
@@ -97,7 +110,7 @@ impl Policy {
 
     /// Whether every key needs a record of its use.
     pub(crate) fn tracks_use(self) -> bool {
-        matches!(self.ranking(), Some(Ranking::Lru | Ranking::Lfu))
+        matches!(self.ranking(), Some(Ranking::Lru | Ranking::Lfu | Ranking::Lrm))
     }
 }
 
@@ -160,7 +173,7 @@ impl Settings {
             append_only: false,
             cluster_enabled: false,
             defrag: DefragSettings::DEFAULT,
-            patch: CyclePatch::default(),
+            patch: CyclePatch { repaired_fast_trigger: model.settings.fast_trigger_works, ..CyclePatch::default() },
         }
     }
 
@@ -203,7 +216,7 @@ impl Settings {
             "lazyfree-lazy-server-del" => self.lazyfree_server_del = parse_switch(text)?,
             "lazyfree-lazy-user-del" => self.lazyfree_user_del = parse_switch(text)?,
             "maxmemory" => self.maxmemory = Some(text.parse()?).filter(|&limit| limit > Bytes(0)),
-            "maxmemory-policy" => self.policy = parse_choice("policy", text, &Policy::NAMED)?,
+            "maxmemory-policy" => self.policy = Policy::parse(model, text)?,
             "maxmemory-samples" => {
                 let is_bounded = model.commands.release.has(Since::redis(7, 4).and_valkey(8, 0));
                 self.eviction_samples = parse_count(text, 1..=if is_bounded { 64 } else { i32::MAX as u64 })?;
@@ -231,6 +244,10 @@ impl Settings {
     /// An LRU or LFU policy needs a clock in every object, so small integers then get objects of their own.
     pub(crate) fn shares_integers(&self) -> bool {
         !(self.maxmemory.is_some() && self.policy.tracks_use())
+    }
+
+    pub(crate) fn usable_databases(&self) -> u16 {
+        if self.cluster_enabled { 1 } else { self.databases }
     }
 
     /// The rate of cron with this many clients connected.

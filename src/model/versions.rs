@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use super::costs::VersionCosts;
 use super::{
-    AllocatorRules, CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, DefragRules, FieldRules, Fill,
-    ForkRules, KeyLayout, PastDeadline, Pick, Quantum, Release, Repeat, ResizeRules, SettingRules, TableLayout,
-    TableRules, ThreadCacheRules,
+    AllocatorRules, ClusterLayout, CollectionLayout, CommandRules, Cost, Costs, CronRehash, CycleRules, DefragRules,
+    FieldRules, Fill, ForkRules, KeyLayout, Mode, PastDeadline, Pick, Quantum, Release, Repeat, ResizeRules,
+    SettingRules, SlotHeaders, TableLayout, TableRules, ThreadCacheRules,
 };
 use crate::error::Problem;
-use crate::units::Nanos;
+use crate::units::{Bytes, Nanos};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Model {
@@ -19,6 +19,9 @@ pub(crate) struct Model {
     pub cycle: CycleRules,
     pub table: TableRules,
     pub keys: KeyLayout,
+    /// Applies only in that mode.
+    pub cluster: ClusterLayout,
+    pub mode: Mode,
     pub collections: CollectionLayout,
     pub fields: FieldRules,
     pub commands: CommandRules,
@@ -27,18 +30,24 @@ pub(crate) struct Model {
     pub costs: Costs,
 }
 
-pub(crate) static MODELS: [Model; 7] = [REDIS_5_0, REDIS_6_2, REDIS_7_2, REDIS_7_4, REDIS_8_8, VALKEY_8_0, VALKEY_9_1];
+pub(crate) static MODELS: [Model; 8] =
+    [REDIS_5_0, REDIS_6_2, REDIS_7_2, REDIS_7_4, REDIS_8_8, REDIS_8_10, VALKEY_8_0, VALKEY_9_1];
 
-static ON_SYSTEM_JEMALLOC: LazyLock<Vec<Model>> = LazyLock::new(|| {
-    let rebuilt = |model: &Model| Model {
-        allocator: AllocatorRules { quantum: Quantum::Sixteen, ..model.allocator },
-        ..model.clone()
+/// Each row on either allocator, alone and in a cluster.
+static DEPLOYED: LazyLock<Vec<Model>> = LazyLock::new(|| {
+    let ways =
+        [Quantum::Eight, Quantum::Sixteen].map(|quantum| [Mode::Standalone, Mode::Cluster].map(|mode| (quantum, mode)));
+    let deployed = |model: &'static Model| {
+        let in_way =
+            |(quantum, mode)| Model { allocator: AllocatorRules { quantum, ..model.allocator }, mode, ..model.clone() };
+        ways.into_iter().flatten().map(in_way)
     };
-    MODELS.iter().map(rebuilt).collect()
+    MODELS.iter().flat_map(deployed).collect()
 });
 
 /// The first version of a product that each model is the nearest to, newest first.
-const NEAREST_FROM: [(&str, (u32, u32), &str); 9] = [
+const NEAREST_FROM: [(&str, (u32, u32), &str); 10] = [
+    ("redis", (8, 10), "redis-8.10"),
     ("redis", (8, 2), "redis-8.8"),
     ("redis", (7, 3), "redis-7.4"),
     ("redis", (7, 1), "redis-7.2"),
@@ -55,8 +64,17 @@ impl Model {
 
     /// The same version, built on a jemalloc with this quantum.
     pub(crate) fn with_quantum(&self, quantum: Quantum) -> &'static Self {
-        let builds = if quantum == Quantum::Eight { &MODELS[..] } else { &ON_SYSTEM_JEMALLOC };
-        builds.iter().find(|model| model.name == self.name).expect("every model is one of the rows")
+        self.deployed(quantum, self.mode)
+    }
+
+    /// The same build, started in this mode.
+    pub(crate) fn in_mode(&self, mode: Mode) -> &'static Self {
+        self.deployed(self.allocator.quantum, mode)
+    }
+
+    fn deployed(&self, quantum: Quantum, mode: Mode) -> &'static Self {
+        let is_it = |model: &&Self| (model.name, model.allocator.quantum, model.mode) == (self.name, quantum, mode);
+        DEPLOYED.iter().find(is_it).expect("every model is one of the rows")
     }
 
     /// The model for a name such as `redis-7.2`, `Valkey 8.1.3` or `7.0.15`, and a note if it is only the nearest.
@@ -116,6 +134,8 @@ const REDIS_5_0: Model = Model {
         cron_rehash: CronRehash::OneTable,
     },
     keys: KeyLayout::Separate,
+    cluster: ClusterLayout::RadixTree,
+    mode: Mode::Standalone,
     collections: CollectionLayout::Ziplists,
     fields: FieldRules::REDIS_7_4,
     commands: CommandRules {
@@ -130,6 +150,8 @@ const REDIS_5_0: Model = Model {
         has_dynamic_hz: true,
         has_eviction_tenacity: false,
         lazyfree_by_default: false,
+        fast_trigger_works: false,
+        has_lrm: false,
         cluster_has_one_database: false,
     },
     allocator: AllocatorRules::BUNDLED,
@@ -172,6 +194,7 @@ const REDIS_7_2: Model = Model {
     summary: "Redis and Valkey 7.2: the cursor follows the order of SCAN",
     cycle: CycleRules { pick: Pick::ScanCursor, ..REDIS_6_2.cycle },
     table: TableRules { lookup_starts_in_expires: false, samples_chain_heads: false, ..REDIS_6_2.table },
+    cluster: ClusterLayout::EntryLinks,
     collections: CollectionLayout::Listpacks,
     settings: SettingRules { cluster_has_one_database: true, ..REDIS_6_2.settings },
     commands: CommandRules { release: Release::Redis(7, 2), replicates_relative_ttl: false, ..REDIS_6_2.commands },
@@ -205,6 +228,7 @@ const REDIS_7_4: Model = Model {
         cron_rehash: CronRehash::Shared(Nanos::from_micros(1000)),
         ..REDIS_7_2.table
     },
+    cluster: ClusterLayout::TablesPerSlot(SlotHeaders { main: Bytes(64), expires: Bytes(64) }),
     commands: CommandRules { release: Release::Redis(7, 4), ..REDIS_7_2.commands },
     costs: Costs::measured(VersionCosts {
         sample_key: 860,
@@ -221,6 +245,8 @@ const REDIS_8_8: Model = Model {
     cycle: CycleRules { takes_at_deadline: true, ..REDIS_7_4.cycle },
     table: TableRules { layout: TableLayout::SparseEntries, ..REDIS_7_4.table },
     keys: KeyLayout::Embedded,
+    cluster: ClusterLayout::TablesPerSlot(SlotHeaders { main: Bytes(96), expires: Bytes(64) }),
+    settings: SettingRules { has_lrm: true, ..REDIS_7_4.settings },
     collections: CollectionLayout::Inline,
     fields: FieldRules::REDIS_8_8,
     commands: CommandRules {
@@ -241,6 +267,13 @@ const REDIS_8_8: Model = Model {
     })
     .with(Cost::ScanKey, 500),
     ..REDIS_7_4
+};
+
+const REDIS_8_10: Model = Model {
+    name: "redis-8.10",
+    summary: "Redis 8.10: taken to be 8.8, but a high estimate of the stale share sets off fast cycles",
+    settings: SettingRules { fast_trigger_works: true, ..REDIS_8_8.settings },
+    ..REDIS_8_8
 };
 
 const VALKEY_8_0: Model = Model {
@@ -277,6 +310,8 @@ const VALKEY_9_1: Model = Model {
         ..REDIS_7_4.table
     },
     keys: KeyLayout::Packed,
+    mode: Mode::Standalone,
+    cluster: ClusterLayout::TablesPerSlot(SlotHeaders { main: Bytes(96), expires: Bytes(96) }),
     collections: CollectionLayout::Inline,
     fields: FieldRules::VALKEY_9_1,
     commands: CommandRules {
@@ -307,7 +342,8 @@ mod tests {
             ("Redis 7.4.7", "redis-7.4", false),
             ("redis-3.2", "redis-5.0", true),
             ("7.0.15", "redis-6.2", true),
-            ("redis-8.10", "redis-8.8", true),
+            ("redis-8.10", "redis-8.10", false),
+            ("redis-8.6", "redis-8.8", true),
             ("valkey-8.0", "valkey-8.0", false),
             ("valkey-9", "valkey-9.1", true),
         ] {

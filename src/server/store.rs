@@ -21,9 +21,9 @@ pub(super) use requests::{Room, Served};
 pub(super) use tally::{FamilyTally, Tally};
 
 use crate::expiry::{IndexCost, Strategy};
-use crate::keyspace::{Cause, Entry, Keyspace, Target};
+use crate::keyspace::{Cause, Entry, Keyspace, OwnedSlots, Target};
 use crate::metrics::Books;
-use crate::model::{Clock, Cost, CycleLimits, Model, Ranking, Settings};
+use crate::model::{Clock, Cost, CycleLimits, Mode, Model, Ranking, Settings};
 use crate::random::Stream;
 use crate::request::{Expiry, ShapeId};
 use crate::units::{Bytes, Db, Nanos, Scale};
@@ -69,6 +69,12 @@ impl Store {
         let ServerSetup { model, settings, costs, .. } = setup.clone();
         let keyspace =
             |node| Keyspace::new(model, &settings, workload.shrunk_by, Stream::new(seed, &[node, "hash"]).u64());
+        let keyspace = |node| match model.mode {
+            Mode::Standalone => keyspace(node),
+            Mode::Cluster => {
+                keyspace(node).in_cluster(model.cluster, OwnedSlots::new(workload.shards, workload.shrunk_by))
+            }
+        };
         let replica = workload.replication.map(|replication| Replica::new(keyspace("replica"), replication, costs));
         let mut store = Self {
             model,
@@ -171,8 +177,8 @@ impl Store {
             Some(old) => self.keyspace.amend(old, shape, deadline, &mut self.clock),
             None => self.keyspace.insert(target, shape, deadline, &mut self.clock),
         }
-        if self.usage.is_some() && old.is_none() {
-            self.record_creation(target);
+        if self.usage.as_ref().is_some_and(|usage| old.is_none() || usage.ranking == Ranking::Lrm) {
+            self.restart_usage_of(target);
         }
         self.publish(Change::Written { target, old, shape, deadline, expiry, value });
     }

@@ -80,7 +80,7 @@ impl Host for StrategyHost<'_> {
         if rules.pick == Pick::Random {
             return self.sample_at_random(db, keys);
         }
-        if rules.wrap_ends_visit && table.is_sparse() {
+        if rules.wrap_ends_visit && table.is_sparse() && !self.store.keyspace.database(db).has_tables_per_slot() {
             self.store.change().keyspace.database_mut(db).restart_cursor();
             return Sampled { finished_pass: true, ..Sampled::default() };
         }

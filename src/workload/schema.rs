@@ -140,7 +140,7 @@ impl Workload {
         let mut notes = Vec::new();
         let servers = server::read_setups(&top, &mut notes)?;
         // Every model takes it from the same key, with the same default.
-        let databases = servers[0].settings.databases;
+        let databases = servers[0].settings.usable_databases();
         let replication = Replication::read(&top)?;
         let run = top.section("run", &["strategies", "seed", "seeds", "scale", "rss"])?;
         let first_seed = run.count("seed", 0..=u64::MAX)?.unwrap_or(1);

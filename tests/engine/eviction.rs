@@ -83,3 +83,17 @@ fn with_nothing_stale_no_eviction_is_blamed_on_stale_keys() {
     assert!(run.get("evicted_keys") > 20_000.0);
     assert_eq!(run.get("evicted_live_while_stale") + run.get("evicted_stale"), 0.0);
 }
+
+#[test]
+fn lrm_evicts_keys_that_are_read_but_never_written_and_lru_keeps_them() {
+    let text = "duration = '60s'\n[server]\nmodel = 'redis-8.8'\nmaxmemory = '2mb'\n\
+                [[keys]]\nname = 'read'\npopulation = 500\npreload = 500\nread-rate = 2000\n\
+                [[keys]]\nname = 'written'\nwrite-rate = 1000";
+    let evicted = |policy: &str| {
+        let run = run(&workload(text, &[&format!("server.maxmemory-policy={policy}")]), "combined");
+        run.0.family_figure("read", "evicted_keys").unwrap()
+    };
+    assert!(evicted("allkeys-lrm") > 490.0 && evicted("allkeys-lru") < 10.0);
+    let refused = workload(text, &[]).with(&["server.model=redis-7.2", "server.maxmemory-policy=volatile-lrm"]);
+    assert!(refused.unwrap_err().to_string().contains("redis-8.8"));
+}

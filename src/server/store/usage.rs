@@ -10,7 +10,8 @@ use crate::units::{Nanos, Scale};
 const INITIAL_COUNT: u32 = 5;
 const MOST_COUNT: u32 = 255;
 
-/// Under LRU the word is the second of the last use. Under LFU it is the minute of the last use, above a logarithmic counter.
+/// Under LRU the word is the second of the last use, and under LRM of the last write.
+/// Under LFU it is the minute of the last use, above a logarithmic counter.
 /// Under `volatile-ttl` it is the millisecond in which the key was made, which gives its place in its chain.
 pub(in crate::server) struct UseTracker {
     pub ranking: Ranking,
@@ -29,7 +30,7 @@ impl UseTracker {
         match self.ranking {
             Ranking::Lfu => minute(now) << 8 | INITIAL_COUNT,
             Ranking::Ttl => now.whole_millis().0 as u32,
-            Ranking::Lru | Ranking::Random => second(now),
+            Ranking::Lru | Ranking::Lrm | Ranking::Random => second(now),
         }
     }
 
@@ -37,7 +38,7 @@ impl UseTracker {
         let now = self.scale.full_time(now);
         match self.ranking {
             Ranking::Lfu => {}
-            Ranking::Ttl => return word,
+            Ranking::Ttl | Ranking::Lrm => return word,
             Ranking::Lru | Ranking::Random => return second(now),
         }
         let count = decayed_count(word, now, settings);
@@ -78,7 +79,7 @@ impl Store {
         }
     }
 
-    pub(super) fn record_creation(&mut self, target: Target) {
+    pub(super) fn restart_usage_of(&mut self, target: Target) {
         let (Some(usage), Some(entry)) = (&self.usage, self.keyspace.peek(target)) else { return };
         if let Some(word) = self.keyspace.database_mut(target.db).usage(entry) {
             *word = usage.initial(self.clock.now);

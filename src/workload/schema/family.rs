@@ -91,7 +91,7 @@ impl Family {
             return Err(fields.fault(
                 "db",
                 format!("{db} is past the server's {databases} databases"),
-                format!("use 0 to {}, or raise server.databases", databases - 1),
+                format!("use 0 to {}, or raise server.databases; a cluster has only database 0", databases - 1),
             ));
         }
         let family = Self {

@@ -2,7 +2,7 @@
 
 use super::fields::Fields;
 use crate::error::{Problem, Result};
-use crate::model::{Cost, Costs, Model, Quantum, Settings};
+use crate::model::{Cost, Costs, Mode, Model, Quantum, Settings};
 use crate::units::Nanos;
 
 const MOST_COST: Nanos = Nanos::from_secs(1);
@@ -47,6 +47,7 @@ pub(super) fn read_setups(top: &Fields, notes: &mut Vec<String>) -> Result<Vec<S
         for (key, node) in server.entries().iter().chain(cycle.entries()).filter(is_setting) {
             node.parse_as(key, |text| settings.set(model, key, text))?;
         }
+        let model = model.in_mode(if settings.cluster_enabled { Mode::Cluster } else { Mode::Standalone });
         if !setups.iter().any(|setup| setup.model == model) {
             setups.push(ServerSetup { model, settings, costs: read_costs(top, model.costs)? });
         }
