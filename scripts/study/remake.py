@@ -12,6 +12,7 @@ from tables import Table, markdown
 ROOT = Path(__file__).resolve().parents[2]
 STALE, P99, CPU, HITS = "stale_bytes_mean", "request_p99_us", "cycle_cpu_share", "time_limit_hits"
 REAL = "--strategy combined"
+FIELDS = "keys-or-fields"
 MODELS = ["redis-5.0", "redis-6.2", "redis-7.2", "redis-7.4", "redis-8.8", "valkey-9.1"]
 
 
@@ -32,6 +33,7 @@ class Study:
         estimates = ["expired_stale_perc_mean", "true_stale_perc_mean"]
         table = self.table("strategies", ["strategy"], [STALE, "used_memory_mean", "stale_reads", CPU, P99, *estimates])
         workloads = sorted((path.stem for path in ROOT.glob("workloads/*.toml")), key=lambda it: ("case" in it, it))
+        workloads.remove(FIELDS)
         for workload in workloads:
             plots = {"stale-memory": "demo-stale-memory", "cycle-latency": "demo-cycle-latency"}
             table.add(workload, "", plots if workload == "demo" else None)
@@ -103,6 +105,27 @@ class Study:
         headings = ["Keys with a TTL", "Strategy", "Server CPU", "Client p99"]
         self.layouts["timers"] = table.markdown(headings, measures, skip=1)
 
+    def fields(self) -> None:
+        used, stale_fields = "used_memory_mean", "stale_field_bytes_mean"
+        ways = {
+            "as-keys": ("Keys", STALE, "--set keys.fields.field-write-rate=0"),
+            "as-fields": ("Fields of 20,000 hashes", stale_fields, "--set keys.keys.write-rate=0"),
+            "as-large-hashes": (
+                "Fields of 200 hashes",
+                stale_fields,
+                "--set keys.keys.write-rate=0 --set keys.fields.population=200",
+            ),
+        }
+        rows: list[list[object]] = []
+        for name, (label, stale, options) in ways.items():
+            table = self.table(name, ["model", "server.cluster-enabled"], [used, stale, CPU])
+            table.add(FIELDS, f"{options} --vary server.cluster-enabled=false,true")
+            for model in MODELS[-3:]:
+                modes = [f"{FIELDS} {model} {cluster}" for cluster in ["false", "true"]]
+                rows.append([model, label, *(table[f"{mode} {it}"] for mode in modes for it in [used, stale])])
+        headings = ["Model", "Stored as", "Standalone: all memory", "stale", "Cluster: all memory", "stale"]
+        self.layouts["fields"] = markdown(headings, sorted(rows, key=lambda row: str(row[0])))
+
     def write_page(self) -> None:
         """`{name}` in the page is a table, and `{name: row measure}` one figure of it."""
 
@@ -123,7 +146,7 @@ def main() -> None:
         subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
     arguments.out.mkdir(parents=True, exist_ok=True)
     study = Study(arguments.ttlsim or ROOT / "target" / "release" / "ttlsim", arguments.out)
-    for question in [study.strategies, study.time_limit, study.settings, study.upgrades, study.rivals]:
+    for question in [study.strategies, study.time_limit, study.settings, study.upgrades, study.fields, study.rivals]:
         question()
     study.write_page()
 
