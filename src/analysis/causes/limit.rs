@@ -100,13 +100,14 @@ pub(super) fn no_ttl_growth(facts: &Facts) -> Option<Cause> {
     const LEAST_SHARES: (f64, f64) = (0.01, 0.1);
     let (setup, memory) = (facts.setup, facts.trend(|it| it.memory_end));
     let unending = setup.families.iter().find(|family| family.deadlines == Deadlines::Missing);
-    let family = facts.family_with_most(Metric::NoTtlBytesGrowth).or(unending.map(|family| family.name.as_str()));
+    let family = fastest_growing(facts).or(unending.map(|family| family.name.as_str()))?;
+    let figure = |metric| facts.of_family(Some(family), metric).unwrap_or(0.0);
     let (rate, added) = (facts.trend(|it| it.no_ttl_bytes_a_second), facts.trend(|it| it.no_ttl_bytes_added));
-    let (keys, bytes) = (facts.figure(Metric::NoTtlKeysGrowth), facts.figure(Metric::NoTtlBytesGrowth));
+    let (keys, bytes) = (figure(Metric::NoTtlKeysGrowth), figure(Metric::NoTtlBytesGrowth));
     let still_grows = rate * DAY >= memory * LEAST_SHARES.0 && rate > 0.0 && (keys >= FEW.0 || bytes >= FEW.1);
     let victims = facts.family_with_most(Metric::EvictedLive);
     // A cache that evicts its own keys with no TTL is meant to be full.
-    if victims.is_some() && victims == family && setup.evicts == Evicts::AnyKey {
+    if victims == Some(family) && setup.evicts == Evicts::AnyKey {
         return None;
     }
     let crowds_out = victims.is_some() || facts.group.has(Metric::WritesRefused);
@@ -126,19 +127,30 @@ pub(super) fn no_ttl_growth(facts: &Facts) -> Option<Cause> {
     let harm = Harm::wasted_memory(if has_filled { share } else { rate * DAY / (memory + rate * DAY) });
     Some(Cause {
         kind: CauseKind::NoTtlGrowth,
-        family: family.map(String::from),
+        family: Some(family.to_owned()),
         text: format!(
-            "Keys with no TTL{} {course}. At the end they hold {} ({} of memory).",
-            family.map(|name| format!(", above all in `{name}`,")).unwrap_or_default(),
+            "Keys with no TTL, above all in `{family}`, {course}. At the end they hold {} ({} of memory).",
             human(Unit::Bytes, held),
             human(Unit::Share, share),
         ),
         remedy: format!(
-            "Give the {} a TTL when they are written, or delete them once they are done with.",
-            keys_of(family)
+            "Give the keys of `{family}` a TTL when they are written, or delete them once they are done with."
         ),
         harm: if crowds_out { harm.leading_to(self::harm(facts)) } else { harm },
     })
+}
+
+/// Of the families with no TTL. A hash needs none if its fields expire, since it goes with the last of them.
+fn fastest_growing<'a>(facts: &Facts<'a>) -> Option<&'a str> {
+    /// Stale fields that pile up end at twice their mean, and keep their hashes and tables with them.
+    const HELD_BY_STALE_FIELDS: f64 = 4.0;
+    let growing = facts.group.first().families.iter().filter_map(|family| {
+        let growth = family.figures.get(Metric::NoTtlBytesGrowth)?;
+        let by_fields = family.figures.get(Metric::StaleFieldBytesMean).unwrap_or(0.0) * HELD_BY_STALE_FIELDS;
+        let fields_expire = facts.setup.family(Some(&family.name)).is_some_and(|it| it.all_fields_expire);
+        (growth > by_fields && !fields_expire).then_some((growth, family.name.as_str()))
+    });
+    growing.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 fn pace(facts: &Facts, bytes_a_second: f64) -> String {
