@@ -50,7 +50,10 @@ fn list_explains_workloads_strategies_models_and_measures() {
 #[test]
 fn a_run_too_large_for_memory_is_refused_with_its_estimate() {
     let scratch = Scratch::with_small_workload();
-    scratch.refuses("run small.toml --set keys.profiles.preload=1e13", &["needs about", "TiB of memory", "shards"]);
+    scratch.refuses(
+        "run small.toml --scale 1 --set keys.profiles.preload=1e13",
+        &["needs about", "TiB of memory", "shards"],
+    );
     assert!(!scratch.path("results").exists());
 }
 
