@@ -1,5 +1,6 @@
 //! The `maxmemory` that a run needs when it had less: found by making it again with no limit.
 
+use super::screening::screening_beside;
 use super::{Executor, Run};
 use crate::error::Result;
 use crate::import::is_pipe;
@@ -77,8 +78,9 @@ impl Executor<'_> {
     }
 }
 
-fn unlimited(workload: &Workload) -> Result<Workload> {
-    let mut workload = workload.with_all(&[Override::remove("server.maxmemory")])?;
+/// With no limit it may hold far more keys, so it may get a scale of its own.
+fn unlimited(limited: &Workload) -> Result<Workload> {
+    let mut workload = screening_beside(&limited.with_all(&[Override::remove("server.maxmemory")])?, limited)?;
     workload.events.retain(|event| !matches!(&event.action, Action::Set { setting, .. } if setting == "maxmemory"));
     Ok(workload)
 }

@@ -1,10 +1,10 @@
 //! For searches that make many runs of nearly one workload.
 
 use super::look_ahead::warmed_up;
-use super::scaling::scale_of;
+use super::scaling::{coarsest_scale, coarsest_within, scale_of, work_of};
 use crate::error::Result;
 use crate::units::Scale;
-use crate::workload::{Purpose, Workload};
+use crate::workload::{Purpose, WantedScale, Workload};
 
 /// With `auto` worked out for the scale and the warm-up, so that every workload derived from it has the same.
 pub(crate) fn pinned(workload: &Workload) -> Result<Workload> {
@@ -18,4 +18,19 @@ pub(crate) fn screening(workload: &Workload, scale: Scale) -> Result<Workload> {
     let mut screened = workload.at_scale(&scale.to_string())?;
     screened.purpose = Purpose::Screening;
     Ok(screened)
+}
+
+/// For a run that is made only for its memory: with an automatic scale, no more than a few times the work of `asked`.
+pub(super) fn screening_beside(workload: &Workload, asked: &Workload) -> Result<Workload> {
+    /// Work that is never worth saving, in requests.
+    const SLIGHT_WORK: f64 = 5e6;
+    /// Memory holds at scales that are too coarse for the cycle.
+    const COARSER: u64 = 8;
+    let full = pinned(workload)?;
+    let mut scale = scale_of(&full);
+    if workload.wanted_scale == Some(WantedScale::Auto) && workload.input.trace.is_none() {
+        let limit = Scale::new(coarsest_scale(&full).factor() * COARSER).min(Scale::COARSEST);
+        scale = scale.max(coarsest_within(&full, limit, SLIGHT_WORK.max(2.0 * work_of(asked))));
+    }
+    screening(&full, scale)
 }

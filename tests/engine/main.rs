@@ -10,5 +10,6 @@ mod eviction;
 mod layers;
 mod memory;
 mod recordings;
+mod scaling;
 mod support;
 mod workload_file;
