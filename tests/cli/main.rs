@@ -13,6 +13,7 @@ mod manners;
 mod output;
 mod release;
 mod run;
+mod scale;
 mod script;
 mod support;
 mod sweep;
