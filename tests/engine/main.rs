@@ -7,6 +7,7 @@ mod commands;
 mod contract;
 mod events;
 mod eviction;
+mod fields;
 mod layers;
 mod memory;
 mod recordings;
