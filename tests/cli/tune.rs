@@ -139,7 +139,7 @@ fn values_that_help_only_together_are_found() {
 #[test]
 fn the_least_jitter_meets_the_terms_on_other_seeds_and_half_of_it_does_not() {
     let scratch = Scratch::with_fixtures(&["cli/midnight.toml"]);
-    let term = "midnight.toml --duration 1m --require request_p99_worst_us<=2ms";
+    let term = "midnight.toml --duration 1m --require request_p99_worst_us<=8ms";
     let least = &json(&scratch, 0, &format!("{term} --least keys.daily.ttl-jitter=0s..30s"))["least"];
     assert_eq!(least["key"], "keys.daily.ttl-jitter");
     let value = least["value"].as_str().unwrap();

@@ -28,9 +28,10 @@ fn value(measure: &Measure, group: Group) -> f64 {
     measure.of(group).unwrap_or(f64::MAX)
 }
 
-/// Whether `a` is below `b` by more than the model's error, and by enough to matter.
+/// Whether `a` is below `b` by more than the model's error, and by enough to matter. An empty figure never is.
 fn is_clearly_lower(measure: &Measure, a: Group, b: Group) -> bool {
-    value(measure, b) - value(measure, a) > negligible(measure, b).max(value(measure, b) * model_error(measure.metric))
+    let Some((low, high)) = measure.of(a).zip(measure.of(b)) else { return false };
+    high - low > negligible(measure, b).max(high * model_error(measure.metric))
 }
 
 /// The difference that matters to nobody on the server of `group`.
@@ -60,7 +61,9 @@ impl Goal {
     pub(super) fn is_shown_by(&self, stand_in: Group, full: Group, factor: f64) -> bool {
         let is_alike = |measure: &Measure, factor: f64| match (measure.of(stand_in), measure.of(full)) {
             (Some(a), Some(b)) => a.max(b) <= a.min(b) * factor + negligible(measure, full),
-            (own, of_full) => own.is_none() == of_full.is_none(),
+            // A miniature may leave out a latency that is harmless anyway.
+            (None, Some(of_full)) => self.measures().all(|own| own != measure) && of_full <= HARMLESS_P99_US,
+            (_, None) => true,
         };
         // A time to a reply does not grow with the length of a run, as a count does, or shrink, as a storm's mean does.
         let allowed = |measure: &Measure| if measure.metric.unit() == Unit::Micros { factor.min(2.0) } else { factor };
@@ -85,7 +88,7 @@ impl Goal {
         self.is_met(after) && (!self.is_met(before) || self.is_gain(before, after))
     }
 
-    /// Whether `after` is ruled out because clients wait much longer than with `before`, or nobody knows how long.
+    /// Whether `after` is ruled out because clients wait much longer than with `before`.
     fn hurts_clients(&self, before: Group, after: Group) -> bool {
         let latency = LATENCY.into();
         self.spares_clients && value(&latency, after) > HARMLESS_P99_US && is_clearly_lower(&latency, before, after)
@@ -124,9 +127,12 @@ impl Goal {
         let lowest = |pool: &[usize], measure: &Measure| {
             pool.iter().map(|&index| group(index)).min_by(|&a, &b| value(measure, a).total_cmp(&value(measure, b)))
         };
+        pool.retain(|&index| index == AS_IS || self.objective.of(group(index)).is_some());
         if self.spares_clients && self.is_met(group(AS_IS)) {
             let quickest = lowest(&pool, &LATENCY.into())?;
-            pool.retain(|&index| !self.hurts_clients(quickest, group(index)));
+            // A change whose latency is empty is not known to mend a stall.
+            let known = |index: usize| if group(index).mean(LATENCY).is_some() { group(index) } else { group(AS_IS) };
+            pool.retain(|&index| !self.hurts_clients(quickest, known(index)));
         }
         for measure in [&self.objective].into_iter().chain(&TIE_BREAKS.map(Measure::from)) {
             let lowest = lowest(&pool, measure)?;
