@@ -21,7 +21,8 @@ const DAY_SECS: f64 = 86_400.0;
 pub(crate) fn causes(observed: &Observed, fit: &InfoFit) -> Vec<Cause> {
     let mut causes = shown_causes(observed);
     causes.extend(stale_causes(fit));
-    causes.extend(unknown_growth(observed).filter(|_| fit.stale.is_some()).as_ref().map(Cause::from));
+    let open = [unknown_growth(observed), still_filling(observed, fit).filter(|_| causes.is_empty())];
+    causes.extend(open.iter().flatten().filter(|_| fit.stale.is_some()).map(Cause::from));
     Cause::rank(&mut causes);
     causes
 }
@@ -164,6 +165,16 @@ fn unknown_growth(observed: &Observed) -> Option<Doubt> {
     let why = format!("{share} of the keys have no TTL, and one dump cannot show whether they grow");
     let may_leak = observed.readings.len() == 1 && now.endless() >= (0.05 * now.keys()).max(100.0);
     may_leak.then(|| Doubt::new(why, "save INFO again a minute or more later, and give both"))
+}
+
+/// Stale keys are few so far only because few deadlines have come.
+fn still_filling(observed: &Observed, fit: &InfoFit) -> Option<Doubt> {
+    let (born, expired) = (fit.birth_rate?, observed.rate(|it| it.expired)?);
+    let added = observed.change(|it| Some(it.expiring())).unwrap_or(observed.now().expiring());
+    let (written, gone) = (count(born), count(expired));
+    let why = format!("keys with a TTL are still piling up, at {written} written and {gone} expired a second");
+    let is_filling = added >= 100.0 && born > 2.0 * expired && born * DAY_SECS >= 0.1 * observed.now().keys();
+    is_filling.then(|| Doubt::new(why, "`ttlsim run` on the fitted workload shows where they settle"))
 }
 
 fn storm(observed: &Observed) -> Option<Cause> {

@@ -18,10 +18,11 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim fit --snapshot dump.rdb --redis-conf redis.conf --out mine.toml
   ttlsim fit --trace monitor.log --model valkey-9.1 --out mine.toml
-  ttlsim fit --info first.txt second.txt --out mine.toml";
+  ttlsim fit --info first.txt second.txt --out mine.toml
+  ttlsim fit --snapshot dump.rdb --trace monitor.log --info info.txt --keep-prefixes --out mine.toml";
 
 #[derive(Args)]
-#[command(after_help = EXAMPLES, group(ArgGroup::new("from").required(true).args(["trace", "snapshot", "info"])))]
+#[command(after_help = EXAMPLES, group(ArgGroup::new("from").required(true).multiple(true).args(["trace", "snapshot", "info"])))]
 pub(super) struct Arguments {
     /// The workload file to write
     #[arg(long, value_name = "FILE")]
@@ -61,7 +62,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     })?;
     FilesInUse::reading(info.iter().chain(&input.files_read(&base))).add_output(out, "--out")?;
     let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
-    let fit = Fit::new(&base, observed.as_ref(), naming)?;
+    let fit = Fit::new(&base, observed, naming)?;
     let text = fit.text();
     text.iter().try_for_each(|text| write_whole(out, text.as_bytes()))?;
     let mut findings = fit.findings(&Executor::new(None, &terminal::progress_bar())?)?;

@@ -85,17 +85,15 @@ impl Draft {
         self.server.push((key.to_owned(), value.to_string()));
     }
 
-    /// Long enough for stale keys to pile up to their level, and short enough to run in seconds.
-    pub(super) fn settle(&mut self, usual_ttl_secs: f64, request_rate: f64) {
-        const MOST_REQUESTS: f64 = 2e7;
-        let affordable = (MOST_REQUESTS / request_rate.max(1.0)).clamp(60.0, 86_400.0);
-        self.duration = Nanos::from_secs_f64((4.0 * usual_ttl_secs).clamp(60.0, affordable)).rounded_up();
+    /// Long enough for stale keys to pile up to their level. That takes a few passes of the cycle's cursor, and a pass
+    /// takes up to about a third of the keys' mean life. A run that is cheap gets twice as long.
+    pub(super) fn settle(&mut self, mean_life_secs: f64, request_rate: f64) {
+        const CHEAP_REQUESTS: f64 = 2e7;
+        const LONGEST_SECS: f64 = 60.0 * 86_400.0;
+        let cheap = (CHEAP_REQUESTS / request_rate.max(1.0)).min(86_400.0);
+        let seconds = cheap.max(2.0 * mean_life_secs).min(4.0 * mean_life_secs).clamp(60.0, LONGEST_SECS);
+        self.duration = Nanos::from_secs_f64(seconds).rounded_up();
         self.warm_up = self.duration / 2;
-        if self.warm_up.as_secs_f64() < usual_ttl_secs / 2.0 {
-            self.assume(
-                "The run is short beside the TTLs, so stale keys may still be piling up: try a longer duration.",
-            );
-        }
     }
 
     pub(crate) fn to_toml(&self) -> String {

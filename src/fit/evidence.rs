@@ -220,6 +220,5 @@ fn lengthen_to_settle(
     draft.duration =
         Nanos::from_secs_f64((2.0 * PASSES * pass).clamp(SHORTEST_RUN.as_secs_f64(), 30.0 * 86_400.0)).rounded_up();
     draft.warm_up = draft.duration / 2;
-    draft.assumptions.retain(|assumption| !assumption.starts_with("The run is short"));
     Ok(())
 }

@@ -53,6 +53,11 @@ impl Group {
         common.last().filter(|_| self.lives.keys() > 0.0).map(|part| part.mean_secs())
     }
 
+    /// How many keys are left to expire, and the seconds that they live, in all.
+    pub(super) fn lives(&self) -> (f64, f64) {
+        (self.lives.keys(), self.lives.keys() * self.lives.mean_secs())
+    }
+
     /// Adds its families to the draft, and gives the number of requests that they send.
     pub(super) fn describe(&self, draft: &mut Draft, block: &BlockMaker) -> f64 {
         if self.ttls.keys() > 0.0 && self.acts.births < 1.05 * self.sizes.keys() {

@@ -19,6 +19,8 @@ use crate::workload::Workload;
 use classes::{Class, Start};
 use wave::Daily;
 
+const DAY: Nanos = Nanos::from_secs(86_400);
+
 /// What INFO gives.
 pub(crate) struct InfoFit {
     /// `None` where INFO counts no keys or no memory, or is of a product that has no model.
@@ -31,7 +33,6 @@ pub(crate) struct InfoFit {
     pub usual_ttl_secs: Option<f64>,
     /// The live keys that the draft starts with, and their memory.
     pub start: (f64, Bytes),
-    pub has_daily_wave: bool,
     /// What INFO cannot show of this server. The draft has them too.
     pub doubts: Vec<Doubt>,
 }
@@ -44,7 +45,6 @@ pub(crate) fn fit_info(base: &Workload, observed: &Observed) -> InfoFit {
         birth_rate: birth_rate(observed),
         usual_ttl_secs: None,
         start: (0.0, Bytes(0)),
-        has_daily_wave: false,
         doubts: Vec::from_iter(gap(observed)),
     };
     if observed.other_product.is_some() || observed.now().keys() == 0.0 || observed.now().memory.is_none() {
@@ -64,12 +64,15 @@ pub(crate) fn fit_info(base: &Workload, observed: &Observed) -> InfoFit {
         draft.blocks.push(Block::other_traffic(rate(command_rate - write_rate, commands.as_ref())));
     }
     let expiring_rate = sum(|it| it.ttl_secs.map_or(0.0, |_| it.write_rate));
-    draft
-        .settle(if expiring_rate > 0.0 { level.expiring() / expiring_rate } else { 0.0 }, command_rate.max(write_rate));
+    let settled_keys = match observed.rate(|it| it.evicted) {
+        Some(evicted) if evicted > 0.0 => level.expiring(),
+        _ => sum(|it| it.ttl_secs.unwrap_or(0.0) * it.write_rate),
+    };
+    draft.settle(if expiring_rate > 0.0 { settled_keys / expiring_rate } else { 0.0 }, command_rate.max(write_rate));
     if writes.is_some() || commands.is_some() {
         draft.assume("Each day is like the mean of those shown, and the run starts at the time of the last sample.");
-        (draft.duration, draft.warm_up) = (Nanos::from_secs(2 * 86_400), Nanos::from_secs(86_400));
-        fit.has_daily_wave = true;
+        draft.warm_up = DAY * draft.warm_up.0.div_ceil(DAY.0);
+        draft.duration = draft.warm_up + DAY;
     }
     let expiring = classes.iter().filter(|class| class.ttl_secs.is_some());
     fit.usual_ttl_secs = expiring.max_by(|one, other| one.live.total_cmp(&other.live)).and_then(|it| it.ttl_secs);

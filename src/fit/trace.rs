@@ -66,14 +66,17 @@ pub(crate) fn fit_trace(base: &Workload) -> Result<Draft> {
     if let Some(ttl) =
         groups.values().filter_map(Group::longest_ttl_secs).reduce(f64::max).filter(|&ttl| ttl > end.as_secs_f64())
     {
-        keep_up(&mut draft, ttl, requests / end.as_secs_f64());
+        keep_up(&mut draft, ttl);
+        let (keys, seconds) =
+            groups.values().map(Group::lives).fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        draft.settle((seconds / keys).max(end.as_secs_f64()), requests / end.as_secs_f64());
     }
     Ok(draft)
 }
 
 /// A trace that is shorter than its TTLs shows a server that is still filling. This makes the draft that of one which
 /// has had the same traffic all along.
-fn keep_up(draft: &mut Draft, longest_ttl_secs: f64, request_rate: f64) {
+fn keep_up(draft: &mut Draft, longest_ttl_secs: f64) {
     draft.as_traced = Some(draft.to_toml());
     draft.assume(&format!(
         "The trace is shorter than its TTLs of up to {}, so its traffic is taken to have gone on all along.",
@@ -84,7 +87,6 @@ fn keep_up(draft: &mut Draft, longest_ttl_secs: f64, request_rate: f64) {
     for block in draft.blocks.iter_mut().filter(|block| has(block, "ttl") && !has(block, "preload")) {
         block.lines.push(("preload", quoted("steady")));
     }
-    draft.settle(longest_ttl_secs, request_rate);
 }
 
 fn groups(histories: &Histories, catalog: &Catalog, end: Nanos) -> BTreeMap<Class, Group> {

@@ -46,13 +46,6 @@ impl RedisConf {
         Ok(conf)
     }
 
-    /// From a live server's replies to CONFIG GET. `place` names it in messages.
-    pub(crate) fn of_pairs<'a>(place: &str, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let mut conf = Self::default();
-        pairs.into_iter().for_each(|(name, value)| conf.set(name, value, place));
-        conf
-    }
-
     fn read_text(&mut self, text: &str, path: &Path, nesting: usize) -> Result<()> {
         let file = path.display().to_string();
         if text.contains('\0') {

@@ -36,17 +36,6 @@ pub(crate) fn estimate_input_keys(input: &Input) -> f64 {
         + input.snapshot.as_deref().and_then(snapshot::estimate_keys).unwrap_or(0.0)
 }
 
-impl Workload {
-    /// Whether any client sends a request, from a trace or from a family's rates.
-    pub(crate) fn has_traffic(&self) -> bool {
-        self.input.trace.is_some() || has_generated_traffic(self)
-    }
-}
-
-fn has_generated_traffic(workload: &Workload) -> bool {
-    workload.families.iter().flat_map(Family::rates).any(|rate| rate.peak() > 0.0)
-}
-
 /// A snapshot's keys in place of the preload, and a trace's requests among the families'.
 struct Joined {
     prefixes: Prefixes,
@@ -77,7 +66,7 @@ impl Joined {
             .as_ref()
             .map(|path| Census::take(path, input.snapshot_time, databases, claimants))
             .transpose()?;
-        let has_traffic = has_generated_traffic(workload);
+        let has_traffic = workload.has_generated_traffic();
         let end = workload.duration.unwrap_or(match &census {
             _ if input.trace.is_some() => Nanos::LONGEST,
             Some(census) if !has_traffic => forecast_length(census),

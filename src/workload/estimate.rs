@@ -33,6 +33,15 @@ impl Holding {
 }
 
 impl Workload {
+    /// Whether any client sends a request, from a trace or from a family's rates.
+    pub(crate) fn has_traffic(&self) -> bool {
+        self.input.trace.is_some() || self.has_generated_traffic()
+    }
+
+    pub(crate) fn has_generated_traffic(&self) -> bool {
+        self.families.iter().flat_map(Family::rates).any(|rate| rate.peak() > 0.0)
+    }
+
     pub(crate) fn preloaded_keys(&self) -> f64 {
         let crowding = crowding(self, Family::is_steady);
         self.families.iter().map(|family| family.keys_at_start(crowding)).sum()

@@ -128,3 +128,23 @@ fn past_its_limit_a_fit_follows_a_sample_of_the_keys() {
         row(&format!("set,secret:again{at},5,300"));
     }));
 }
+
+#[test]
+fn a_dump_a_log_and_info_are_fitted_together() {
+    let scratch = Scratch::new();
+    let keys = [named("page", 6000, |index| Some(1_000_010 + index * 10)), named("user", 900, |_| None)];
+    scratch.write("dump.rdb", dump(keys.concat()));
+    let rows = |index: u32| format!("{0},set,page:{index},60,50\n{0},get,page:{index},,\n", index * 10);
+    scratch.write("t.csv", "time_ms,op,key,ttl,size\n".to_owned() + &(10_000..10_500).map(rows).collect::<String>());
+    let info = |at: u32| {
+        let (expired, keys) = (100 * at, 6300 + 10 * at);
+        format!(
+            "uptime_in_seconds:{at}\nhz:20\nused_memory:1900000\nexpired_keys:{expired}\ndb0:keys={keys},expires=6000\n"
+        )
+    };
+    scratch.write("info.txt", info(50) + &info(60));
+    let printed = scratch.run("fit --snapshot dump.rdb --trace t.csv --info info.txt --keep-prefixes --out w.toml");
+    assert_says(&printed.stdout, &["[no-ttl-growth]", "live keys at the start"]);
+    let file = scratch.read("w.toml");
+    assert_says(&file, &["hz = 20", "name = \"page:*\"", "write-rate = 100", "preload = 900 write-rate = 10"]);
+}

@@ -211,6 +211,6 @@ fn the_deadlines_of_a_dumps_fields_are_played() {
     for dump in ["redis-7.4.7.rdb", "valkey-9.1.0.rdb"] {
         scratch.run(&format!("run --snapshot {dump} --strategy combined --duration 61m --out out"));
         let (first, last) = ends(&scratch);
-        assert_eq!(number(&first, "fields") - number(&last, "fields"), 1.0, "{dump}");
+        assert_eq!([number(&first, "fields"), number(&last, "fields")], [2.0, 0.0], "{dump}");
     }
 }
