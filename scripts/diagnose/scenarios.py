@@ -3,11 +3,12 @@
 import random
 import threading
 import time
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from servers import Deployment
+from servers import Command, Deployment
 
 DAY_MS = 86_400_000
 
@@ -21,9 +22,12 @@ class Truth:
     stale_bytes: Callable[[], int] | None = None
 
 
-def long_lived(servers: Deployment, keys: int, prefix: str = "user:") -> None:
-    """Small keys, as a day of steady writes with a TTL of a day would have left them."""
-    servers.send(("SET", f"{prefix}{key}", b"u" * 40, "PX", random.randrange(1, DAY_MS)) for key in range(keys))
+def long_lived(servers: Deployment, keys: int) -> Callable[[], int]:
+    """Small keys, as a day of steady writes with a TTL of a day would have left them. Gives how many are alive."""
+    now_ms = int(time.time() * 1000)
+    deadlines = sorted(now_ms + random.randrange(DAY_MS) for _ in range(keys))
+    servers.send(("SET", f"user:{key}", b"u" * 40, "PXAT", deadline) for key, deadline in enumerate(deadlines))
+    return lambda: keys - bisect(deadlines, time.time() * 1000)
 
 
 def stored_bytes(servers: Deployment, names: list[str]) -> int:
@@ -40,23 +44,26 @@ class Writer(threading.Thread):
     def __init__(self, servers: Deployment, prefix: str, rate: int, size: int, ttl_s: int | None) -> None:
         super().__init__(daemon=True)
         self.servers, self.prefix, self.rate, self.size, self.ttl_s = servers, prefix, rate, size, ttl_s
-        self.began, self.done = time.monotonic(), threading.Event()
-
-    def due(self, ago_s: float = 0) -> int:
-        return max(0, int((time.monotonic() - self.began - ago_s) * self.rate))
+        self.done = threading.Event()
+        self.deadlines_ms: list[int] = []
 
     def run(self) -> None:
-        written, value, ttl = 0, b"v" * self.size, ["EX", str(self.ttl_s)] if self.ttl_s else []
+        began, value = time.time(), b"v" * self.size
         while not self.done.wait(0.05):
-            due = self.due()
-            self.servers.send(("SET", f"{self.prefix}{key}", value, *ttl) for key in range(written, due))
-            written = due
+            keys = range(len(self.deadlines_ms), int((time.time() - began) * self.rate))
+            deadline = int((time.time() + (self.ttl_s or 0)) * 1000)
+            ttl: Command = ["PXAT", deadline] if self.ttl_s else []
+            with self.servers.lock:
+                self.servers.send(("SET", f"{self.prefix}{key}", value, *ttl) for key in keys)
+                self.deadlines_ms += [deadline] * len(keys)
 
-    def stale_bytes(self) -> int:
-        """No key stays stale here for longer than three minutes."""
-        assert self.ttl_s
-        keys = range(self.due(self.ttl_s + 180), self.due(self.ttl_s))
-        return stored_bytes(self.servers, [f"{self.prefix}{key}" for key in keys])
+    def stale_bytes(self, other_keys: Callable[[], int]) -> int:
+        """Its stale keys are all that the server has, less the live ones."""
+        with self.servers.lock:
+            stored = sum(size for node in self.servers.nodes if isinstance(size := node.call("DBSIZE"), int))
+            live = len(self.deadlines_ms) - bisect(self.deadlines_ms, time.time() * 1000)
+            each = stored_bytes(self.servers, [f"{self.prefix}{len(self.deadlines_ms) - 1}"])
+            return (stored - live - other_keys()) * each
 
 
 @contextmanager
@@ -73,10 +80,10 @@ def writing(servers: Deployment, prefix: str, rate: int, size: int, ttl_s: int |
 @contextmanager
 def short_among_long(servers: Deployment) -> Iterator[Truth]:
     """Large values with a TTL of 5 s, after the backlog has had three passes of the cycle to settle."""
-    long_lived(servers, 50_000 * len(servers.nodes))
+    users = long_lived(servers, 50_000 * len(servers.nodes))
     with writing(servers, "page:", 300 * len(servers.nodes), 4000, 5) as writer:
         time.sleep(130)
-        yield Truth("stale-keys", "page:*", writer.stale_bytes)
+        yield Truth("stale-keys", "page:*", lambda: writer.stale_bytes(users))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,6 +65,8 @@ class Deployment:
     """One server, or primaries that share the slots evenly."""
 
     nodes: list[Node]
+    # Held to count keys while none are being written.
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def send(self, commands: Iterable[Command], key_at: int = 1) -> list[Reply]:
         """The replies come node by node."""
@@ -80,8 +82,8 @@ class Deployment:
         for node in self.nodes:
             node.call(*words)
 
-    def total(self, field: str) -> int:
-        return sum(int(node.info()[field]) for node in self.nodes)
+    def total(self, name: str) -> int:
+        return sum(int(node.info()[name]) for node in self.nodes)
 
 
 def as_bytes(word: str | bytes | int) -> bytes:

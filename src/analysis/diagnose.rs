@@ -11,6 +11,7 @@ pub(crate) use outlook::{Forecast, Outlook, Saving};
 pub(crate) use reproduction::{Course, Reproduction};
 
 use super::Cause;
+use super::observed::Figure;
 use crate::fit::ProbeCost;
 
 /// All that `diagnose` has to say.
@@ -18,6 +19,8 @@ pub(crate) struct Diagnosis {
     /// What was examined, such as `redis-7.2.11 at db.example:6379`.
     pub subject: String,
     pub now: Now,
+    /// What INFO shows, if no source shows more.
+    pub figures: Vec<Figure>,
     /// Of a cluster, by their addresses.
     pub primaries: Vec<(String, Now)>,
     /// The most harmful first.

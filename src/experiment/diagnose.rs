@@ -5,7 +5,7 @@ mod forecast;
 use std::time::Instant;
 
 use crate::analysis::diagnose::{Diagnosis, Now, Outlook, measured_causes, merged_causes};
-use crate::analysis::{Cause, Harm};
+use crate::analysis::{Cause, Harm, observed};
 use crate::error::{Problem, Result};
 use crate::fit::{Evidence, Naming, Probed};
 use crate::import::Observed;
@@ -44,9 +44,11 @@ pub(crate) fn diagnose(
 
     let address = |index: usize| servers[index].probed.as_ref().map_or("", |probed| probed.address.as_str());
     let primaries = evidence.iter().enumerate().map(|(index, it)| (address(index).to_owned(), Now::of(&[it])));
+    let only_info = evidence[worst].info.as_ref().filter(|_| evidence[worst].contents.is_none() && !evidence[worst].is_probed);
     let diagnosis = Diagnosis {
         subject: subject(servers, worst, &evidence[worst], saved),
         now: Now::of(&evidence.iter().collect::<Vec<_>>()),
+        figures: only_info.map_or(Vec::new(), |(observed, fit)| observed::figures(observed, fit)),
         primaries: primaries.filter(|_| servers.len() > 1).collect(),
         causes: merged_causes(causes.into_iter().enumerate().map(|(index, causes)| (address(index), causes)).collect()),
         outlook,

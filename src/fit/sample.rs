@@ -88,6 +88,25 @@ impl KeySample {
 }
 
 impl Probed {
+    /// Makes the stale figures those of the start of a watch of so many `seconds`, during which keys came and went.
+    pub(crate) fn allow_for_time(&mut self, seconds: f64) {
+        /// How much a steady backlog wanders, as the cycle's cursor speeds up and slows down.
+        const WANDER: f64 = 0.04;
+        const MOST_DRAINED: f64 = 0.5;
+        let births = self.observed.as_ref().and_then(|it| it.rate(|reading| Some(reading.expiring() + reading.expired?)));
+        let (Some((births, expiries)), Some(sample)) = (births.zip(self.expiry_rate()), &mut self.sample) else { return };
+        let Some(total) = sample.stale.filter(|total| total.keys > 0.0) else { return };
+        let ago = sample.keys.iter().map(|key| key.seen_ago.as_secs_f64()).sum::<f64>() / sample.keys.len().max(1) as f64;
+        let turnover = |rate: f64| rate * (seconds - ago).max(0.0) / total.keys;
+        // Only with next to no writes is it sure that the backlog fell, and by how much.
+        let drained = if births < expiries / 4.0 { turnover(expiries - births).min(MOST_DRAINED) } else { 0.0 };
+        let doubt = (WANDER * WANDER * turnover(births).min(1.0)).max(drained * drained / 9.0);
+        for stale in sample.stale.iter_mut().chain(sample.stale_by_prefix.values_mut()) {
+            (stale.keys, stale.bytes) = (stale.keys * (1.0 + drained), stale.bytes.times(1.0 + drained));
+            stale.bytes.variance += doubt * stale.bytes.value * stale.bytes.value;
+        }
+    }
+
     /// Keys expired each second before the probe began to delete them too.
     pub(crate) fn expiry_rate(&self) -> Option<f64> {
         let [first, second, ..] = &self.observed.as_ref()?.readings[..] else { return None };

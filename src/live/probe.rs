@@ -25,7 +25,7 @@ use crate::error::Result;
 use crate::fit::{ProbeCost, Probed};
 use crate::import::{Observed, Role};
 use crate::metrics::Doubt;
-use crate::model::{Model, Settings};
+use crate::model::{ClusterLayout, Model, Settings};
 use crate::random::Stream;
 use database::{Deadlines, Scope};
 use link::{Link, Query, Rejection, Stop, field};
@@ -105,7 +105,7 @@ impl Session {
             observed.version.as_deref().and_then(|version| Model::nearest(version).ok()).map(|(model, _)| model);
         let is_on = |name: &str| field(&self.infos[0].text, name) == Some("1");
         self.survey.has_a_table_for_each_slot =
-            is_on("cluster_enabled") && model.is_none_or(|model| model.cycle.wrap_ends_visit);
+            is_on("cluster_enabled") && model.is_none_or(|model| matches!(model.cluster, ClusterLayout::TablesPerSlot(_)));
         // The release that began to queue what it propagates also made its TTLs absolute.
         self.link.queues_deletes = (is_on("aof_enabled") || is_on("repl_backlog_active"))
             && model.is_none_or(|model| !model.commands.replicates_relative_ttl);
@@ -177,6 +177,7 @@ impl Session {
                 survey.undo_in(observed, last.commands);
             }
         }
+        probed.allow_for_time(start.elapsed().as_secs_f64());
         probed.cost = ProbeCost {
             seconds: start.elapsed().as_secs_f64(),
             calls: link.calls,

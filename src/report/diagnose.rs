@@ -2,7 +2,7 @@
 
 mod json;
 
-use super::{Axis, Chart, Findings, Line, Scale, Stroke, Table};
+use super::{Axis, Chart, Findings, Line, Scale, Stroke, Table, info_table};
 use crate::analysis::diagnose::{Diagnosis, Now, Outlook, Saving};
 use crate::analysis::observed::Basis;
 use crate::fit::{Holding, ProbeCost, Source};
@@ -13,10 +13,10 @@ const PREFIXES_ON_SCREEN: usize = 6;
 const PREFIXES_ON_PAGE: usize = 200;
 
 pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
-    let Diagnosis { subject, now, primaries, causes, outlook, disagreements, assumptions, cost } = diagnosis;
+    let Diagnosis { subject, now, figures, primaries, causes, outlook, disagreements, assumptions, cost } = diagnosis;
     let mut findings = Findings {
         title: subject.clone(),
-        verdict: holdings(now),
+        verdict: if figures.is_empty() { holdings(now) } else { Vec::new() },
         causes: Some(causes.clone()),
         outlook: outlook.heading.iter().cloned().chain(outlook.savings.iter().enumerate().map(saving)).collect(),
         advice: outlook.advice.clone(),
@@ -24,6 +24,7 @@ pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
         ..Findings::default()
     };
     findings.verdict.extend(disagreements.iter().map(|sentence| format!("The sources disagree. {sentence}")));
+    findings.tables.extend((!figures.is_empty()).then(|| info_table(figures)));
     findings.tables.extend(prefix_table(now, PREFIXES_ON_SCREEN));
     findings.tables.extend((!primaries.is_empty()).then(|| primary_table(primaries)));
     if now.prefixes.len() > PREFIXES_ON_SCREEN + 1 {

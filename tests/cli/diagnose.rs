@@ -24,14 +24,21 @@ fn info_alone_gives_the_first_cause() {
         ("no-ttl-leak.txt", "no-ttl-growth"),
         ("quoted.txt", "no-ttl-growth"),
         ("fragmented.txt", "fragmentation"),
-        ("replica.txt", "cannot-tell"),
-        ("dragonfly.txt", "cannot-tell"),
+        ("managed-overhead.txt", "client-buffers"),
     ] {
         let scratch = Scratch::with_fixtures(&[&format!("info/{file}")]);
         let report = report(&scratch, &format!("--info {file}"));
         assert_eq!(kinds(&report)[0], cause, "{file}");
         assert!(report["now"]["used_memory"].is_u64(), "{file}");
         assert_says(&scratch.read("out/report.html"), &[cause]);
+    }
+}
+
+#[test]
+fn a_replica_and_another_product_get_what_info_shows_and_no_stale_figure() {
+    for file in ["replica.txt", "dragonfly.txt"] {
+        let report = report(&Scratch::with_fixtures(&[&format!("info/{file}")]), &format!("--info {file}"));
+        assert_eq!((kinds(&report), &report["now"]["stale_bytes"]), (vec!["no-ttl-growth", "cannot-tell"], &Value::Null));
     }
 }
 

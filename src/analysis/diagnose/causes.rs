@@ -168,13 +168,14 @@ fn doubts(evidence: &Evidence, now: &Now, is_all_clear: bool) -> Vec<Doubt> {
 /// Of each primary's causes, by its address: one of each kind and prefix, with the figures of the worst.
 pub(crate) fn merged_causes(primaries: Vec<(&str, Vec<Cause>)>) -> Vec<Cause> {
     let number = primaries.len();
+    let words = |cause: &Cause| cause.text.replace(|c: char| !c.is_alphabetic(), "");
     let mut merged: Vec<(Cause, &str, usize)> = Vec::new();
     for (address, cause) in
         primaries.into_iter().flat_map(|(address, causes)| causes.into_iter().map(move |it| (address, it)))
     {
         let is_same = |known: &Cause| {
             (known.kind, &known.family) == (cause.kind, &cause.family)
-                && (cause.kind != CauseKind::CannotTell || known.remedy == cause.remedy)
+                && (cause.kind != CauseKind::CannotTell || words(known) == words(&cause))
         };
         match merged.iter_mut().find(|(known, ..)| is_same(known)) {
             Some(known) if cause.harm > known.0.harm => *known = (cause, address, known.2 + 1),

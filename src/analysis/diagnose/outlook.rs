@@ -120,7 +120,9 @@ impl Outlook {
             causes.extend(
                 simulated.filter(|it| it.kind == CauseKind::BigKeys && !has(causes, it.kind)).collect::<Vec<_>>(),
             );
-            outlook.heading = forecast.heading(causes).unwrap_or_default();
+            // Beside a leak or eviction, whose own texts say where they lead, calm stale keys are beside the point.
+            let is_of_interest = causes.is_empty() || has(causes, CauseKind::StaleKeys) || forecast.plays_storm(causes);
+            outlook.heading = forecast.heading(causes).filter(|_| is_of_interest).unwrap_or_default();
             outlook.settled_stale_bytes = forecast.row.summary.get(Metric::StaleBytesMean);
             outlook.savings = forecast.savings.clone().unwrap_or_default();
             if forecast.savings.is_none() && forecast.is_worth_tuning(causes) {

@@ -26,8 +26,8 @@ const WIDE: f64 = 0.6;
 const WANTED_ERROR: f64 = 0.08;
 /// Stale keys under this share of memory are not worth more of the server's time.
 const NEGLIGIBLE: f64 = 0.01;
-const KEYS_A_CALL: std::ops::RangeInclusive<u64> = 40..=500;
-const LONGEST_CALL: Duration = Duration::from_micros(700);
+const KEYS_A_CALL: std::ops::RangeInclusive<u64> = 100..=500;
+const LONGEST_CALL: Duration = Duration::from_millis(1);
 const WINDOWS_TO_REVISIT: usize = 40;
 
 /// Whether the server lets stale keys be measured.
