@@ -44,10 +44,13 @@ pub(crate) fn diagnose(
 
     let address = |index: usize| servers[index].probed.as_ref().map_or("", |probed| probed.address.as_str());
     let primaries = evidence.iter().enumerate().map(|(index, it)| (address(index).to_owned(), Now::of(&[it])));
-    let only_info = evidence[worst].info.as_ref().filter(|_| evidence[worst].contents.is_none() && !evidence[worst].is_probed);
+    let only_info =
+        evidence[worst].info.as_ref().filter(|_| evidence[worst].contents.is_none() && !evidence[worst].is_probed);
+    let only_info = only_info.filter(|_| outlook.inferred_stale.is_none());
+    let now = Now::of(&evidence.iter().collect::<Vec<_>>());
     let diagnosis = Diagnosis {
         subject: subject(servers, worst, &evidence[worst], saved),
-        now: Now::of(&evidence.iter().collect::<Vec<_>>()),
+        now: Now { stale: outlook.inferred_stale.or(now.stale), ..now },
         figures: only_info.map_or(Vec::new(), |(observed, fit)| observed::figures(observed, fit)),
         primaries: primaries.filter(|_| servers.len() > 1).collect(),
         causes: merged_causes(causes.into_iter().enumerate().map(|(index, causes)| (address(index), causes)).collect()),

@@ -107,11 +107,11 @@ impl Tuning {
         Ok(Self { subject, space, question })
     }
 
-    /// What `tune` would advise with no flags, from about this much time on one core. It writes nothing.
-    pub(crate) fn advise(workload: &Workload, work: Duration, executor: &Executor) -> Result<Advice> {
+    /// What `tune` would advise with no flags, within about this much real time. It writes nothing.
+    pub(crate) fn advise(workload: &Workload, time: Duration, executor: &Executor) -> Result<Advice> {
         let goal = Goal::new(None, Vec::new());
         let subject = Subject::new(workload, &[], &goal)?;
-        let question = Question { goal, varied: Vec::new(), fixed: Vec::new(), limit: Limit::Work(work) };
+        let question = Question { goal, varied: Vec::new(), fixed: Vec::new(), limit: Limit::Time(time) };
         let tuning = Self::plan(subject, question, executor)?;
         Ok(Advice::of(&Search::make(&tuning, executor)?))
     }

@@ -36,6 +36,8 @@ pub(crate) struct Evidence {
     pub has_log: bool,
     /// Keys expired each second, with no probe at work.
     pub expiry_rate: Option<f64>,
+    /// How long before the contents were seen that was, in seconds. A dump is taken to go with the last INFO.
+    pub expiry_rate_age: f64,
     /// What `used_memory` was, by INFO or else by the dump.
     pub used_memory: Option<Bytes>,
     /// What the probe, the dump or the log could not show.
@@ -100,6 +102,9 @@ impl Evidence {
             expiry_rate: probed
                 .and_then(Probed::expiry_rate)
                 .or(observed.and_then(|it| it.rate(|reading| reading.expired))),
+            expiry_rate_age: probed
+                .and_then(Probed::expiry_rate_age)
+                .unwrap_or_else(|| observed.map_or(0.0, |it| (it.now().at - it.recent()[0].at) / 2.0)),
             used_memory: used_memory.or(survey.and_then(|survey| survey.about.used_memory)),
             is_probed: probed.is_some(),
             has_log: base.input.trace.is_some(),

@@ -80,6 +80,11 @@ pub(crate) struct Stale {
 }
 
 impl KeySample {
+    /// How long before the end of the watch its keys were seen, in seconds.
+    fn mean_age(&self) -> f64 {
+        self.keys.iter().map(|key| key.seen_ago.as_secs_f64()).sum::<f64>() / self.keys.len().max(1) as f64
+    }
+
     pub(super) fn by_prefix(&self) -> BTreeMap<(Db, &str), Vec<&SampledKey>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         self.keys.iter().for_each(|key| groups.entry((key.db, key.prefix.as_str())).or_default().push(key));
@@ -93,18 +98,29 @@ impl Probed {
         /// How much a steady backlog wanders, as the cycle's cursor speeds up and slows down.
         const WANDER: f64 = 0.04;
         const MOST_DRAINED: f64 = 0.5;
-        let births = self.observed.as_ref().and_then(|it| it.rate(|reading| Some(reading.expiring() + reading.expired?)));
-        let (Some((births, expiries)), Some(sample)) = (births.zip(self.expiry_rate()), &mut self.sample) else { return };
+        let births =
+            self.observed.as_ref().and_then(|it| it.rate(|reading| Some(reading.expiring() + reading.expired?)));
+        let (Some((births, expiries)), Some(sample)) = (births.zip(self.expiry_rate()), &mut self.sample) else {
+            return;
+        };
         let Some(total) = sample.stale.filter(|total| total.keys > 0.0) else { return };
-        let ago = sample.keys.iter().map(|key| key.seen_ago.as_secs_f64()).sum::<f64>() / sample.keys.len().max(1) as f64;
+        let ago = sample.mean_age();
         let turnover = |rate: f64| rate * (seconds - ago).max(0.0) / total.keys;
         // Only with next to no writes is it sure that the backlog fell, and by how much.
         let drained = if births < expiries / 4.0 { turnover(expiries - births).min(MOST_DRAINED) } else { 0.0 };
-        let doubt = (WANDER * WANDER * turnover(births).min(1.0)).max(drained * drained / 9.0);
+        // One that is growing fast is given as it was sampled, with an interval that reaches back to the start.
+        let grown = if expiries < 0.6 * births { turnover(births - expiries).min(1.0) } else { 0.0 };
+        let doubt = grown * grown / 4.0 + (WANDER * WANDER * turnover(births).min(1.0)).max(drained * drained / 9.0);
         for stale in sample.stale.iter_mut().chain(sample.stale_by_prefix.values_mut()) {
             (stale.keys, stale.bytes) = (stale.keys * (1.0 + drained), stale.bytes.times(1.0 + drained));
             stale.bytes.variance += doubt * stale.bytes.value * stale.bytes.value;
         }
+    }
+
+    /// How long before the sample [`Self::expiry_rate`] was measured, in seconds.
+    pub(super) fn expiry_rate_age(&self) -> Option<f64> {
+        let [first, second, ..] = &self.observed.as_ref()?.readings[..] else { return None };
+        Some(self.cost.seconds - self.sample.as_ref()?.mean_age() - (second.at - first.at) / 2.0)
     }
 
     /// Keys expired each second before the probe began to delete them too.

@@ -104,8 +104,8 @@ impl Session {
         let model =
             observed.version.as_deref().and_then(|version| Model::nearest(version).ok()).map(|(model, _)| model);
         let is_on = |name: &str| field(&self.infos[0].text, name) == Some("1");
-        self.survey.has_a_table_for_each_slot =
-            is_on("cluster_enabled") && model.is_none_or(|model| matches!(model.cluster, ClusterLayout::TablesPerSlot(_)));
+        self.survey.has_a_table_for_each_slot = is_on("cluster_enabled")
+            && model.is_none_or(|model| matches!(model.cluster, ClusterLayout::TablesPerSlot(_)));
         // The release that began to queue what it propagates also made its TTLs absolute.
         self.link.queues_deletes = (is_on("aof_enabled") || is_on("repl_backlog_active"))
             && model.is_none_or(|model| !model.commands.replicates_relative_ttl);

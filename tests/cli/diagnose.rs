@@ -38,20 +38,33 @@ fn info_alone_gives_the_first_cause() {
 fn a_replica_and_another_product_get_what_info_shows_and_no_stale_figure() {
     for file in ["replica.txt", "dragonfly.txt"] {
         let report = report(&Scratch::with_fixtures(&[&format!("info/{file}")]), &format!("--info {file}"));
-        assert_eq!((kinds(&report), &report["now"]["stale_bytes"]), (vec!["no-ttl-growth", "cannot-tell"], &Value::Null));
+        assert_eq!(
+            (kinds(&report), &report["now"]["stale_bytes"]),
+            (vec!["no-ttl-growth", "cannot-tell"], &Value::Null)
+        );
     }
 }
 
 #[test]
-fn the_interval_by_info_covers_the_real_server_and_the_workload_runs() {
-    let scratch = Scratch::with_fixtures(&["info/big-short-among-small-long.txt"]);
+fn a_model_that_info_bears_out_is_tuned_and_written_for_the_other_commands() {
+    // A tenth of the keys, at the same rates, are as stale and take a tenth of the time to simulate.
+    let dump = |uptime: u64| {
+        format!(
+            "redis_version:7.2.11\nuptime_in_seconds:{uptime}\nhz:10\nused_memory:6400000\nused_memory_startup:860000\n\
+             expired_keys:{}\nexpired_stale_perc:15\nevicted_keys:0\ndb0:keys=11800,expires=11800,avg_ttl=44000000\n",
+            150 * uptime
+        )
+    };
+    let scratch = Scratch::new();
+    scratch.write("info.txt", dump(1000) + &dump(1060));
     scratch.write("redis.conf", "hz 50\n");
-    let report = report(&scratch, "--info big-short-among-small-long.txt --redis-conf redis.conf");
-    let bytes = |name: &str| report["now"][name].as_f64().unwrap();
-    assert!((bytes("stale_bytes_low")..bytes("stale_bytes_high")).contains(&(34.6 * 1048576.0)));
-    assert_eq!((kinds(&report)[0], report["now"]["stale_basis"].as_str()), ("stale-keys", Some("assumed")));
+    let report = report(&scratch, "--info info.txt --redis-conf redis.conf");
+    assert_eq!((kinds(&report), report["now"]["stale_basis"].as_str()), (vec!["stale-keys"], Some("assumed")));
     assert_says(report["verdict"].as_str().unwrap(), &["`hz` is 10 on the server, but 50 in the config file"]);
-    scratch.run("run out/workload.toml --strategy combined --duration 10s --set warm-up=0s --out run");
+    let change = &report["changes"][0];
+    assert!(change["after"].as_f64().unwrap() < change["before"].as_f64().unwrap() / 2.0, "{report}");
+    assert_eq!(report["advice"], change["lines"]);
+    scratch.run("run out/workload.toml --strategy combined --out run");
 }
 
 #[test]

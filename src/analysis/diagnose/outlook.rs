@@ -1,10 +1,15 @@
 //! Where a server is heading, and what to change. Only a model that reproduces the server is believed.
 
+use super::now::StaleNow;
 use super::{Course, Now, Reproduction};
+use crate::analysis::observed::Basis;
 use crate::analysis::{Cause, CauseKind, Group, Harm, Row, causes, largest_holder};
-use crate::fit::{Evidence, StaleEstimate};
+use crate::fit::{Evidence, Range, StaleEstimate};
 use crate::metrics::{Doubt, Metric, Unit, human};
 use crate::model::Settings;
+
+const DEFAULT_IGNORE_BYTES: f64 = (100 << 20) as f64;
+const LOWERED_IGNORE_BYTES: f64 = (10 << 20) as f64;
 
 /// A run of the fitted workload, and the changes that were tried on it.
 pub(crate) struct Forecast {
@@ -32,6 +37,8 @@ pub(crate) struct Outlook {
     /// Sentences.
     pub heading: Vec<String>,
     pub check: Option<Reproduction>,
+    /// What stale keys hold now, if only the model can say.
+    pub inferred_stale: Option<StaleNow>,
     /// What stale keys will hold, if a model can say.
     pub settled_stale_bytes: Option<f64>,
     /// In the order in which to consider them.
@@ -63,20 +70,38 @@ impl Forecast {
             && (has_stale_keys || self.plays_storm(causes))
     }
 
+    /// The run has many stale keys, and the server may be on its way there.
+    fn may_be_building(&self, evidence: &Evidence) -> bool {
+        let has_many = self.row.summary.get(Metric::StaleShare) >= Some(2.0 * StaleEstimate::WORTH_TUNING);
+        has_many && evidence.contents.is_some() && Reproduction::keys_pile_up(evidence)
+    }
+
+    /// With INFO alone the sizes of stale keys are a guess. A log gives them, so a model that INFO bears out knows better.
+    fn stale_by_log(&self, evidence: &Evidence) -> Option<(StaleNow, Option<Cause>)> {
+        /// As near as `expired_stale_perc` pins the model down.
+        const ERROR: f64 = 0.3;
+        let likely =
+            self.row.summary.get(Metric::StaleBytesMean).filter(|_| evidence.has_log && evidence.contents.is_none())?;
+        let bytes = Range { low: likely * (1.0 - ERROR), likely, high: likely * (1.0 + ERROR) };
+        let stale = StaleNow { keys: self.row.summary.get(Metric::StaleKeysMean)?, bytes, basis: Basis::Inferred };
+        let matters = self.row.summary.get(Metric::StaleShare) >= Some(StaleEstimate::WORTH_TUNING);
+        Some((stale, causes(self.group()).into_iter().find(|cause| matters && cause.kind == CauseKind::StaleKeys)))
+    }
+
     fn plays_storm(&self, causes: &[Cause]) -> bool {
         has(causes, CauseKind::Storm) && self.row.summary.get(Metric::TimeLimitHits) > Some(0.0)
     }
 
     fn coming_stale_keys(&self) -> Option<Cause> {
         let Some(Course::Building(_)) = self.course() else { return None };
-        let (stale, used) = (self.group().mean(Metric::StaleBytesMean)?, self.group().mean(Metric::UsedMemoryMean)?);
+        let share = self.row.summary.get(Metric::StaleShare)?;
         let family = largest_holder(self.group())?.0;
-        (stale >= StaleEstimate::WORTH_TUNING * used).then(|| Cause {
+        (share >= StaleEstimate::WORTH_TUNING).then(|| Cause {
             kind: CauseKind::StaleKeys,
             family: Some(family.to_owned()),
             text: format!("Stale keys hold little now, but they are piling up, most of them under `{family}`."),
             remedy: "`ttlsim tune` finds the settings that free them.".to_owned(),
-            harm: Harm::wasted_memory(stale / used / 2.0),
+            harm: Harm::wasted_memory(share / 2.0),
         })
     }
 
@@ -115,6 +140,11 @@ impl Outlook {
         let made = forecast.and_then(Result::ok);
         let mut outlook = Self { check: made.and_then(|it| it.check.clone()), ..Self::default() };
         if let Some(forecast) = made.filter(|it| it.course().is_some()) {
+            if let Some((stale, cause)) = forecast.stale_by_log(evidence) {
+                causes.retain(|known| known.kind != CauseKind::StaleKeys);
+                causes.extend(cause);
+                outlook.inferred_stale = Some(stale);
+            }
             causes.extend(forecast.coming_stale_keys().filter(|_| !has(causes, CauseKind::StaleKeys)));
             let simulated = self::causes(forecast.group()).into_iter();
             causes.extend(
@@ -130,7 +160,7 @@ impl Outlook {
                     .heading
                     .push("There was no time to search the settings: use `ttlsim tune workload.toml`.".to_owned());
             }
-        } else if has(causes, CauseKind::StaleKeys) {
+        } else if has(causes, CauseKind::StaleKeys) || made.is_some_and(|it| it.may_be_building(evidence)) {
             let doubt = forecast.and_then(Result::err).cloned();
             causes.push(Cause::from(&doubt.unwrap_or_else(|| Reproduction::doubt(outlook.check.as_ref(), evidence))));
         } else if let Some(forecast) = made.filter(|_| evidence.info.is_none() && evidence.contents.is_none()) {
@@ -197,8 +227,9 @@ fn settings_in_remedy(cause: &Cause, evidence: &Evidence) -> Option<Saving> {
         .filter(|_| cause.kind == CauseKind::Fragmentation);
     let figure = memory.and_then(|memory| {
         let (resident, holes) = (memory.resident?.0 as f64, memory.holes?.0 as f64);
-        // A pass starts only while holes are over a tenth of what is allocated.
-        Some(("rss", resident, resident - (holes - 0.1 * memory.used.0 as f64).max(0.0)))
+        // A pass starts only while holes are over a tenth of what is allocated, and over `active-defrag-ignore-bytes`.
+        let ignored = if lines.len() > 1 { LOWERED_IGNORE_BYTES } else { DEFAULT_IGNORE_BYTES };
+        Some(("rss", resident, resident - (holes - ignored.max(0.1 * memory.used.0 as f64)).max(0.0)))
     });
     let effect = match (figure, cause.kind) {
         (Some((_, before, after)), _) => {

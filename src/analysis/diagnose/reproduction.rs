@@ -2,7 +2,6 @@
 
 use crate::fit::{Evidence, Stale};
 use crate::metrics::{Doubt, Measurements, Metric, Sample, Unit, human};
-use crate::units::Nanos;
 
 const TOLERANCE: f64 = 0.15;
 /// A rate over a few seconds follows the stretch of the table that the cursor is in.
@@ -32,20 +31,14 @@ pub(crate) struct Reproduction {
 
 impl Reproduction {
     /// `None` if nothing was measured that could check the run.
-    pub(crate) fn of(evidence: &Evidence, run: &Measurements, warm_up: Nanos) -> Option<Self> {
+    pub(crate) fn of(evidence: &Evidence, run: &Measurements) -> Option<Self> {
         match evidence.contents.as_ref() {
-            Some(contents) => Self::by_stale_keys(evidence, contents.stale?, contents.bytes(), run, warm_up),
+            Some(contents) => Self::by_stale_keys(evidence, contents.stale?, contents.bytes(), run),
             None => Self::by_own_estimate(evidence, run),
         }
     }
 
-    fn by_stale_keys(
-        evidence: &Evidence,
-        stale: Stale,
-        memory: f64,
-        run: &Measurements,
-        warm_up: Nanos,
-    ) -> Option<Self> {
+    fn by_stale_keys(evidence: &Evidence, stale: Stale, memory: f64, run: &Measurements) -> Option<Self> {
         let opening = run.samples.iter().take(3).map(|sample| sample.stale_bytes as f64).fold(0.0, f64::max);
         let (settled, measured) = (run.summary.get(Metric::StaleBytesMean)?, stale.bytes.value);
         let (low, high) = stale.bytes.bounds();
@@ -58,11 +51,11 @@ impl Reproduction {
         // A level on the way to another says nothing alone, but how fast keys expire at that level does.
         let reaches = |bytes: f64| run.samples.iter().position(|sample| sample.stale_bytes as f64 >= bytes);
         let seconds = |index: usize| run.samples[index].at.as_secs_f64();
-        let births = evidence.info.as_ref().and_then(|(_, fit)| fit.birth_rate);
-        let grows = births.zip(evidence.expiry_rate).is_some_and(|(born, expired)| expired < (1.0 - TOLERANCE) * born);
-        let (index, course) = if settled > measured && grows {
-            let (now, later) = (reaches(measured)?, reaches(0.95 * settled).map_or(warm_up.as_secs_f64(), seconds));
-            (now, Course::Building((later - seconds(now)).max(0.0)))
+        let (index, course) = if settled > measured && Self::keys_pile_up(evidence) {
+            let (now, later) = (reaches(measured)?, reaches(0.95 * settled).map_or(run.warm_up.as_secs_f64(), seconds));
+            let then =
+                run.samples.partition_point(|sample| sample.at.as_secs_f64() < seconds(now) - evidence.expiry_rate_age);
+            (then, Course::Building((later - seconds(now)).max(0.0)))
         } else if settled < measured && opening >= (1.0 - RATE_TOLERANCE) * measured {
             let is_gone = |sample: &Sample| (sample.stale_bytes as f64) < settled + 0.05 * measured;
             (2, Course::Draining(run.samples.iter().skip(3).find(|sample| is_gone(sample))?.at.as_secs_f64()))
@@ -76,6 +69,12 @@ impl Reproduction {
         let rate =
             Self { figure: "keys expired a second", unit: Unit::MeanCount, measured, modelled, course: Some(course) };
         Some(if agrees { rate } else { level })
+    }
+
+    /// Whether keys with a TTL come faster than they expire.
+    pub(super) fn keys_pile_up(evidence: &Evidence) -> bool {
+        let births = evidence.info.as_ref().and_then(|(_, fit)| fit.birth_rate);
+        births.zip(evidence.expiry_rate).is_some_and(|(born, expired)| expired < (1.0 - TOLERANCE) * born)
     }
 
     fn by_own_estimate(evidence: &Evidence, run: &Measurements) -> Option<Self> {

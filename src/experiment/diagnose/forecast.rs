@@ -6,16 +6,20 @@ use std::time::{Duration, Instant};
 use crate::analysis::diagnose::{Forecast, Reproduction, Saving};
 use crate::analysis::{Cause, Group, Row};
 use crate::error::Result;
+use crate::experiment::scaling::coarsest_within;
 use crate::experiment::tune::{Advice, Change};
-use crate::experiment::{Executor, Progress, Run, Tuning};
+use crate::experiment::{Executor, Progress, Run, Tuning, coarsest_scale, scale_of, screening};
 use crate::expiry::StrategyKind;
 use crate::fit::Evidence;
 use crate::metrics::{Doubt, Measurements, Metric};
 use crate::units::{Nanos, Scale};
 use crate::workload::Workload;
 
-/// Of one core.
-const TUNING_WORK: Duration = Duration::from_secs(6);
+const LONGEST_TUNING: Duration = Duration::from_secs(12);
+/// The rest is for a run that ends late.
+const TUNING_SHARE_OF_TIME_LEFT: f64 = 0.7;
+/// In requests: about a second's.
+const MOST_WORK: f64 = 1e7;
 
 /// Also gives the run. It fails with the reason that there is none.
 pub(super) fn make(
@@ -31,10 +35,12 @@ pub(super) fn make(
         Some(Err(_)) => return Err(failed("is too large to run here")),
         None => return Err(failed("could not be run in the time")),
     };
-    let check = Reproduction::of(evidence, &run, fitted.warm_up);
+    let check = Reproduction::of(evidence, &run);
     let mut forecast = Forecast { row: Row::of(&fitted, &run), check, savings: None };
     if forecast.is_worth_tuning(causes) {
-        let advice = until(deadline, fitted, |fitted, executor| Tuning::advise(fitted, TUNING_WORK, executor));
+        let time =
+            deadline.saturating_duration_since(Instant::now()).mul_f64(TUNING_SHARE_OF_TIME_LEFT).min(LONGEST_TUNING);
+        let advice = until(deadline, fitted, move |fitted, executor| Tuning::advise(fitted, time, executor));
         forecast.savings = advice.and_then(Result::ok).map(savings);
     }
     Ok((forecast, run))
@@ -44,7 +50,7 @@ pub(super) fn make(
 fn until<T: Send + 'static>(
     deadline: Instant,
     fitted: Workload,
-    work: fn(&Workload, &Executor) -> Result<T>,
+    work: impl FnOnce(&Workload, &Executor) -> Result<T> + Send + 'static,
 ) -> Option<Result<T>> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
@@ -54,7 +60,11 @@ fn until<T: Send + 'static>(
 }
 
 fn run_once(fitted: &Workload, executor: &Executor) -> Result<Measurements> {
-    let runs = [Run { workload: fitted, setup: fitted.server(), strategy: &StrategyKind::real(), seed: 1 }];
+    let scale = coarsest_within(fitted, coarsest_scale(fitted), MOST_WORK).max(scale_of(fitted));
+    // A storm's run has no warm-up. A miniature of it needs the window that is played at full size.
+    let workload =
+        &if fitted.warm_up == Nanos::ZERO && !scale.is_exact() { fitted.clone() } else { screening(fitted, scale)? };
+    let runs = [Run { workload, setup: workload.server(), strategy: &StrategyKind::real(), seed: 1 }];
     Ok(executor.execute(&runs, |_, measured| Ok(measured))?.remove(0))
 }
 

@@ -1,4 +1,4 @@
-//! How many runs a search can afford. Only `--time-budget` looks at a clock.
+//! How many runs a search can afford. Only a limit on time looks at a clock.
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +12,6 @@ pub(crate) enum Limit {
     None,
     /// Real time, so what is tried depends on the machine.
     Time(Duration),
-    /// Time on one core as the workload predicts it, so what is tried is the same everywhere.
-    Work(Duration),
 }
 
 /// What a run is for.
@@ -33,8 +31,6 @@ pub(super) struct Budget {
     /// How many runs are made in the time of one, as the limit counts time.
     at_once: usize,
     started: Instant,
-    /// In seconds, as predicted.
-    work_done: f64,
     /// For each stage, the seconds that one run is expected to take.
     run_seconds: [f64; 2],
     /// For each stage, how many times its predicted time a run has really taken.
@@ -44,7 +40,7 @@ pub(super) struct Budget {
 impl Budget {
     pub(super) fn new(limit: Limit, threads: usize) -> Self {
         let at_once = if matches!(limit, Limit::Time(_)) { threads } else { 1 };
-        Self { limit, at_once, started: Instant::now(), work_done: 0.0, run_seconds: [0.0; 2], slowdown: [None; 2] }
+        Self { limit, at_once, started: Instant::now(), run_seconds: [0.0; 2], slowdown: [None; 2] }
     }
 
     pub(super) fn is_limited(&self) -> bool {
@@ -63,7 +59,6 @@ impl Budget {
 
     pub(super) fn spend(&mut self, stage: Stage, runs: usize, took: Duration) {
         let predicted = self.run_seconds[stage as usize];
-        self.work_done += runs as f64 * predicted;
         if matches!(self.limit, Limit::Time(_)) && runs > 0 {
             let found = took.as_secs_f64() / (runs.div_ceil(self.at_once) as f64 * predicted);
             let known = &mut self.slowdown[stage as usize];
@@ -85,7 +80,6 @@ impl Budget {
         match self.limit {
             Limit::None => None,
             Limit::Time(time) => Some(time.as_secs_f64() * USABLE - self.started.elapsed().as_secs_f64()),
-            Limit::Work(work) => Some(work.as_secs_f64() - self.work_done),
         }
     }
 
@@ -110,13 +104,6 @@ impl Budget {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_limit_on_work_ignores_the_clock_and_the_threads() {
-        let mut budget = Budget { run_seconds: [1.0, 4.0], ..Budget::new(Limit::Work(Duration::from_secs(20)), 64) };
-        budget.spend(Stage::Searching, 10, Duration::from_secs(3600));
-        assert!(budget.allows(2, 2) && !budget.allows(3, 2));
-    }
 
     #[test]
     fn a_limit_on_time_learns_how_long_a_run_takes() {

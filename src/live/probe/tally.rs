@@ -61,7 +61,9 @@ impl Tally {
         let mut parts: Vec<_> = (0..self.prefixes.len()).map(part).collect();
         parts.push(estimate(&self.latest().iter().map(|it| (it.keys, it.rest)).collect::<Vec<_>>(), population));
         // The scans of one window end a key or two apart, which leaves a trace of each prefix in the rest.
-        parts.pop_if(|rest| !self.prefixes.is_empty() && rest.0 < MOST_STRAYS * keys && rest.1.value < MOST_STRAYS * bytes.value);
+        parts.pop_if(|rest| {
+            !self.prefixes.is_empty() && rest.0 < MOST_STRAYS * keys && rest.1.value < MOST_STRAYS * bytes.value
+        });
         let (all_keys, all_bytes) = parts.iter().fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1.value));
         if all_bytes == 0.0 {
             return vec![(&[], keys, bytes)];
