@@ -4,7 +4,7 @@
     scripts/validate_matrix.py target/release/ttlsim $(scripts/install_servers.sh servers)
 
 Every workload in scripts/validation is played on every server, several times, to show the spread between real runs.
-Those that count keys can share the machine (--jobs). A mass expiry follows `calibrate`, and both run alone.
+Those that count keys can share the machine (--jobs). Those that are timed follow `calibrate`, and run alone.
 Exit status 1 if any run is outside its tolerance or has no verdict.
 """
 
@@ -19,9 +19,13 @@ from pathlib import Path
 from statistics import mean
 
 WORKLOADS = Path(__file__).parent / "validation"
-TIMED = {"mass-expiry"}
+TIMED = {"mass-expiry", "steady-tuned"}
 # The name of a variant, its workload, and its flags.
-VARIANTS = {"cache-lazy": ("cache", ["--strategy", "lazy"])}
+VARIANTS = {
+    "cache-lazy": ("cache", ["--strategy", "lazy"]),
+    "scattered-defrag": ("scattered", ["--set", "server.activedefrag=yes"]),
+    "steady-tuned": ("steady", ["--set", "server.hz=200", "--set", "server.active-expire-effort=10"]),
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,13 @@ def validate(ttlsim: Path, run: Run) -> bool:
     if done.returncode != 0:
         print(done.stdout + done.stderr, file=sys.stderr)
     return done.returncode == 0
+
+
+def can_play(name: str, server: Path) -> bool:
+    """Return whether the server has the commands that the workload needs: field TTLs came in Redis 7.4 and Valkey 9."""
+    banner = subprocess.run([server, "--version"], capture_output=True, text=True, check=True).stdout
+    version = tuple(int(number) for number in banner.split("v=")[1].split(".")[:2])
+    return name != "fields" or version >= ((7, 4) if banner.startswith("Redis") else (9, 0))
 
 
 def cell(rows: list[dict[str, str]]) -> str:
@@ -94,6 +105,7 @@ def main() -> int:
         Run(name, server, folder / f"{name}-{repeat + 1}", folder / "costs.toml")
         for name in args.only
         for server, folder in folders.items()
+        if can_play(name, server)
         for repeat in range(args.repeats)
     ]
     with ThreadPoolExecutor(args.jobs) as pool:

@@ -54,7 +54,7 @@ impl Heap {
             seed,
             scale,
             slabs: Slabs::new(),
-            cache: ThreadCache::new(rules.thread_cache, KEYS_PER_PLACED * scale.factor()),
+            cache: ThreadCache::new(rules.thread_cache, KEYS_PER_PLACED * scale.factor(), seed),
             pages: Pages::new(scale),
             indices: HashMap::default(),
             placements: Vec::new(),

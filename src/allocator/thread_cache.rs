@@ -35,14 +35,19 @@ pub(super) struct ThreadCache {
 }
 
 impl ThreadCache {
-    /// For a heap that is `smaller_by` times smaller than the server's.
-    pub(super) fn new(rules: ThreadCacheRules, smaller_by: u64) -> Self {
+    /// For a heap that is `smaller_by` times smaller than the server's. Where the clean-up's round stands at time zero
+    /// follows from all that a server has ever done, so the `seed` decides.
+    pub(super) fn new(rules: ThreadCacheRules, smaller_by: u64, seed: u64) -> Self {
         let stack = |class: SizeClass| {
             let regions = (u64::from(class.regions_per_slab()) * rules.slabs).clamp(FEWEST_REGIONS, rules.most_regions);
             // With room for two, an overwrite still takes the region that the one before it freed.
             Stack { regions: Vec::new(), capacity: (regions / smaller_by).max(2) as usize, low_water: 0 }
         };
-        Self { stacks: SizeClass::all().map(stack).collect(), traffic: 0, next_cleaned: 0 }
+        Self {
+            stacks: SizeClass::all().map(stack).collect(),
+            traffic: 0,
+            next_cleaned: (seed % CLASSES_CLEANED as u64) as usize,
+        }
     }
 
     #[inline]

@@ -82,8 +82,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         simulated: &simulated,
         client_lag: recording.client_lag,
     };
-    let mut findings = validation.findings();
-    findings.notes.extend(workload.notes.iter().cloned());
+    let findings = validation.findings();
     let staging = folder.stage()?;
     validation.stage_sheets(&staging)?;
     findings.stage(&staging)?;

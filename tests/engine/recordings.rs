@@ -61,6 +61,20 @@ fn stale_keys_and_memory_are_within_3_percent_of_real_servers() {
 }
 
 #[test]
+fn a_clusters_primary_is_within_5_percent_in_stale_keys_and_3_in_memory() {
+    for (folder, build) in
+        [("cluster-steady", "redis-7.2.11"), ("cluster-steady", "valkey-9.1.0"), ("cluster-diluted", "redis-7.4.7")]
+    {
+        println!("{folder} on {build}");
+        let recording = Recording::replay(folder, build, 3);
+        let (simulated, real) = recording.both("stale_keys", mean);
+        assert_near(simulated, real, 0.05);
+        let (simulated, real) = recording.both("used_memory", mean);
+        assert_near(simulated, real, 0.03 + OVERHEAD_BYTES / real);
+    }
+}
+
+#[test]
 fn resident_memory_ends_within_15_percent_and_10_mb_of_real_servers() {
     for (folder, build) in [
         ("rss-interleaved", "redis-7.2.11"),
