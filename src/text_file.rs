@@ -27,3 +27,9 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
+
+/// Without the fences that surround a block copied from Markdown. Every line keeps its number.
+pub(crate) fn unfenced(text: &str) -> String {
+    let is_fence = |line: &str| line.trim().strip_prefix("```").is_some_and(|it| it.chars().all(char::is_alphanumeric));
+    text.split_inclusive('\n').map(|line| if is_fence(line) { "\n" } else { line }).collect()
+}

@@ -72,6 +72,7 @@ impl Observed {
     fn of_texts(files: &[(String, String)], interval: Option<Nanos>) -> Result<Self> {
         let (mut dumps, mut series) = (Dumps::default(), Series::default());
         for (file, text) in files {
+            let text = &text_file::unfenced(text);
             let is_read = query::read_json(text, file, &mut series)?
                 || query::read_csv(text, file, &mut series)?
                 || series.read_text(text, file, &mut dumps) > 0

@@ -38,10 +38,15 @@ struct Setting {
 impl RedisConf {
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let mut conf = Self::default();
-        conf.read_text(&text_file::read(path)?, path, 0)?;
+        let text = text_file::read(path)?;
+        conf.read_text(&text, path, 0)?;
         if !conf.names_a_setting {
+            let damage =
+                json::fault(&text).map_or(String::new(), |fault| format!(", and it is not whole JSON: {fault}"));
             let fix = "give the server's redis.conf, or what `redis-cli config get '*'` prints";
-            return Err(Problem::new("no line of it is a setting of the server", fix).at(path.display()));
+            return Err(
+                Problem::new(format!("no line of it is a setting of the server{damage}"), fix).at(path.display())
+            );
         }
         Ok(conf)
     }
@@ -51,6 +56,7 @@ impl RedisConf {
         if text.contains('\0') {
             return Err(Problem::new("this is not a text file", "give the server's redis.conf").at(file));
         }
+        let text = &text_file::unfenced(text);
         if let Some(settings) = json::settings(text) {
             return settings.iter().try_for_each(|(name, value)| self.set_once(name, value, &file));
         }

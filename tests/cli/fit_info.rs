@@ -124,3 +124,12 @@ fn expired_stale_perc_checks_the_fit_and_has_no_say_in_it() {
     assert_says(&scratch.run("fit --info other.txt --out x.toml").stderr, &["warning: expired_stale_perc differs"]);
     assert_eq!(keys("x.toml"), keys("w.toml"));
 }
+
+#[test]
+fn little_input_rules_out_large_stale_keys() {
+    let scratch = Scratch::with_fixtures(&["info/single.txt"]);
+    scratch.write("small.txt", scratch.read("single.txt") + "total_net_input_bytes:3900000000\n");
+    let printed = scratch.run("fit --info small.txt --out w.toml").stdout;
+    assert_says(&printed, &["each key that expired took at most 164 B"]);
+    assert!(!printed.contains("[stale-keys]"), "{printed}");
+}

@@ -29,6 +29,16 @@ pub(super) fn own_bytes(reading: &Reading, model: &Model) -> Option<f64> {
     Some(reading.memory?.keys.0.saturating_sub(tables(reading, model).0) as f64)
 }
 
+/// The most that the keys that expire can take on average, given all that clients sent and the `least` that a key takes.
+pub(super) fn most_by_input(observed: &Observed, least: f64) -> Option<f64> {
+    /// A value takes up to about this many times its bytes on the wire.
+    const MOST_TIMES_THE_INPUT: f64 = 2.0;
+    // Keys that expire faster than they are written were sent earlier.
+    let written = observed.rate(|it| it.expired)?.min(super::birth_rate(observed)?);
+    let sent = observed.rate(|it| it.input_bytes)?;
+    (written > 0.0 && observed.draining_keys().is_none()).then(|| least + MOST_TIMES_THE_INPUT * sent / written)
+}
+
 /// What each key took of those that were added or removed, if they were many and nearly all of one sort.
 pub(super) struct AddedKeys {
     pub have_ttl: bool,
@@ -57,12 +67,19 @@ pub(super) fn share_out(
     let (memory, keys) = (own_bytes(level, model).unwrap_or(0.0), classes.iter().map(stored).sum::<f64>());
     let mean = memory / keys;
     classes.iter_mut().for_each(|class| class.bytes_each = mean);
+    let busiest = |have_ttl: bool| {
+        let alike = classes.iter().enumerate().filter(|(_, class)| class.ttl_secs.is_some() == have_ttl);
+        alike.max_by(|one, other| one.1.write_rate.total_cmp(&other.1.write_rate)).map(|(index, _)| index)
+    };
     let added = AddedKeys::of(observed, model).filter(|added| !(mean / 1.5..mean * 1.5).contains(&added.bytes_each));
-    let apart = added.filter(|_| classes.len() > 1).and_then(|added| {
-        let alike = classes.iter().enumerate().filter(|(_, class)| class.ttl_secs.is_some() == added.have_ttl);
-        Some((alike.max_by(|one, other| one.1.write_rate.total_cmp(&other.1.write_rate))?.0, added.bytes_each))
+    let by_growth = added.and_then(|it| {
+        Some((busiest(it.have_ttl)?, it.bytes_each, "Each key that came or went between the dumps took about"))
     });
-    let Some((index, bytes_each)) = apart else {
+    let by_input = busiest(true).and_then(|index| {
+        let most = most_by_input(observed, least_bytes(&classes[index], model)).filter(|&most| most < mean)?;
+        Some((index, most, "By the bytes that clients sent, each key that expired took at most"))
+    });
+    let Some((index, bytes_each, reason)) = by_growth.or(by_input).filter(|_| classes.len() > 1) else {
         draft.assume("All keys are of about one size, since INFO cannot tell which are large.");
         return tables(level, model);
     };
@@ -71,7 +88,7 @@ pub(super) fn share_out(
     classes.iter_mut().for_each(|class| class.bytes_each = (memory - own * bytes_each) / (keys - own));
     classes[index].bytes_each = bytes_each;
     draft.assume(&format!(
-        "Each key that came or went between the dumps took about {}, against a mean of {}: the busiest keys have that size.",
+        "{reason} {}, against a mean of {}: the busiest keys have that size.",
         Bytes(bytes_each as u64),
         Bytes(mean as u64)
     ));

@@ -2,7 +2,7 @@
 
 use super::classes::Class;
 use super::cycle::sampling_bias;
-use super::sizes::{AddedKeys, least_bytes, own_bytes};
+use super::sizes::{AddedKeys, least_bytes, most_by_input, own_bytes};
 use crate::import::Observed;
 use crate::metrics::Doubt;
 use crate::model::Model;
@@ -10,8 +10,6 @@ use crate::units::Bytes;
 
 /// Stale keys are taken to be no larger than this many times the mean key.
 const MOST_TIMES_THE_MEAN: f64 = 100.0;
-/// A value takes up to about this many times its bytes on the wire.
-const MOST_TIMES_THE_INPUT: f64 = 2.0;
 
 /// The likeliest value, between the least and the most that INFO allows.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -56,13 +54,8 @@ pub(super) fn estimate(classes: &[Class], observed: &Observed, model: &Model) ->
     let others = (now.keys() - alike).max(0.0);
     let added = AddedKeys::of(observed, model).filter(|added| !added.have_ttl);
     let spoken_for = others * least + added.map_or(0.0, |it| now.endless() * (it.bytes_each / 2.0 - least).max(0.0));
-    let input_a_key =
-        observed.rate(|it| it.input_bytes).zip(observed.rate(|it| it.expired)).map(|(all, keys)| all / keys);
-    let most = [Some((memory - spoken_for) / alike), Some(MOST_TIMES_THE_MEAN * memory / now.keys())]
-        .into_iter()
-        .chain([input_a_key.map(|bytes| least + MOST_TIMES_THE_INPUT * bytes)])
-        .flatten()
-        .fold(f64::INFINITY, f64::min);
+    let most = ((memory - spoken_for) / alike).min(MOST_TIMES_THE_MEAN * memory / now.keys());
+    let most = most_by_input(observed, least).map_or(most, |by_input| by_input.min(most));
     let smallest = if others < 0.01 * alike { likely / 2.0 } else { least };
     let bytes = Range {
         low: keys.low * smallest.min(likely),

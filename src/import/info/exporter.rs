@@ -46,7 +46,7 @@ impl Metric {
 
     pub(super) fn new(name: &str, labels: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut labels: BTreeMap<_, _> = labels.into_iter().map(|(it, value)| (it.to_lowercase(), value)).collect();
-        Self { name: labels.remove("__name__").unwrap_or_else(|| name.to_owned()).to_lowercase(), labels }
+        Self { name: labels.remove("__name__").unwrap_or_else(|| name.replace(' ', "_")).to_lowercase(), labels }
     }
 
     /// The fields that one of its samples gives.

@@ -57,14 +57,16 @@ pub(super) fn read_csv(text: &str, file: &str, series: &mut Series) -> Result<bo
     let column = |names: &[&str]| header.iter().position(|cell| names.contains(&cell.to_lowercase().as_str()));
     let (Some(time), named) = (column(&TIME_COLUMNS), column(&NAME_COLUMNS)) else { return Ok(false) };
     let in_columns: Vec<_> = header.iter().map(Metric::parse).enumerate().filter(|(_, it)| it.is_used()).collect();
-    let mut found = 0;
+    let (mut found, mut first_time) = (0, None);
     for (line, number) in lines(text).zip(1..).skip(header_line + 1) {
         let row = cells(line, delimiter);
-        if row.get(time).is_none_or(|cell| cell.is_empty() || cell == &header[time]) || line.starts_with('#') {
+        // A repeated header, a total or a rule has no digit there.
+        if row.get(time).is_none_or(|cell| !cell.contains(|c: char| c.is_ascii_digit())) || line.starts_with('#') {
             continue;
         }
         let place: Arc<str> = format!("{file}:{number}").into();
-        let at = parse_time(&row[time]).map_err(|problem| problem.at(&place))?;
+        let at = parse_time(&row[time], first_time.get_or_insert_with(|| row[time].to_owned()))
+            .map_err(|problem| problem.at(&place))?;
         let labels = || header.iter().zip(&row).map(|(label, value)| (label.to_owned(), value.to_owned()));
         let in_row = named.zip(column(&["value", "_value"])).and_then(|(name, value)| {
             let metric = Metric::parse(row.get(name)?);
@@ -72,7 +74,8 @@ pub(super) fn read_csv(text: &str, file: &str, series: &mut Series) -> Result<bo
             Some((value, Metric::new(&metric.name, others.chain(metric.labels)))).filter(|(_, it)| it.is_used())
         });
         for (index, metric) in in_columns.iter().chain(&in_row) {
-            let value = parse_value(row.get(*index).unwrap_or_default()).map_err(|problem| problem.at(&place))?;
+            let value =
+                parse_value(row.get(*index).unwrap_or_default(), metric).map_err(|problem| problem.at(&place))?;
             series.add(metric, at, value, &place);
             found += 1;
         }
@@ -98,20 +101,33 @@ fn find_header(text: &str) -> Option<(u8, usize, StringRecord)> {
         .find(|(.., row)| row.len() > 1 && row.iter().any(|it| TIME_COLUMNS.contains(&it.to_lowercase().as_str())))
 }
 
-fn parse_time(text: &str) -> Result<f64, Problem> {
-    let number = text.replace(',', ".").parse().ok().filter(|time: &f64| time.is_finite()).map(unix_secs);
-    number.or_else(|| parse_date(text).map(|date| date.as_secs_f64())).ok_or_else(|| {
+/// In seconds. A spreadsheet saves a date as its number of days since 1900, which the `first` time gives away.
+fn parse_time(text: &str, first: &str) -> Result<f64, Problem> {
+    let number = |text: &str| text.replace(',', ".").parse().ok().filter(|time: &f64| time.is_finite());
+    let is_in_days = number(first).is_some_and(|days| (40_000.0..60_000.0).contains(&days));
+    let seconds =
+        number(text).map(|time| if is_in_days { ((time - 25_569.0) * 86_400.0).round() } else { unix_secs(time) });
+    seconds.or_else(|| parse_date(text).map(|date| date.as_secs_f64())).ok_or_else(|| {
         Problem::new(format!("`{}` is not a time", excerpt(text)), "write Unix seconds, or a date with its year first")
     })
 }
 
 /// A gap is NaN.
-fn parse_value(text: &str) -> Result<f64, Problem> {
+fn parse_value(text: &str, metric: &Metric) -> Result<f64, Problem> {
     if ["", "null", "undefined", "none", "n/a", "-"].contains(&text.to_lowercase().as_str()) {
         return Ok(f64::NAN);
     }
-    let is_decimal = text.split_once(',').is_some_and(|(_, after)| after.len() != 3 && !after.contains([',', '.']));
-    if is_decimal { text.replace(',', ".").parse() } else { text.parse() }.map_err(|_| {
+    let groups: Vec<&str> = text.split([',', '.', ' ', '\u{a0}', '\u{202f}']).collect();
+    let is_grouped = groups.len() > 1 && groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3);
+    let has_fractions = metric.name.ends_with("_seconds") || metric.name.contains("perc");
+    let plain = match groups.len() {
+        2 if is_grouped && has_fractions => Some(text.to_owned()),
+        // A count that was averaged, or thousands.
+        2 if is_grouped && text.contains('.') => None,
+        _ if is_grouped => Some(groups.concat()),
+        _ => Some(text.replace(',', ".")),
+    };
+    plain.and_then(|plain| plain.parse().ok()).ok_or_else(|| {
         let fix = "export plain numbers, with no units or separators: in Grafana, turn off `Formatted data`";
         Problem::new(format!("`{}` is not a plain number", excerpt(text)), fix)
     })

@@ -78,6 +78,8 @@ fn a_range_query_is_read_as_json_and_as_csv() {
     let row = |index: usize| series.map(|(.., values)| values[index].to_string()).join(";");
     let wide = format!("sep=;\n\"Time\";{header}\n2025-03-01 10:00:00;{}\n\n2025-03-01 10:01:00;{}\n", row(0), row(1));
     assert_is_the_leak(&[&wide]);
+    let saved = wide.replace("2025-03-01 10:00:00", "45717,4166667").replace("2025-03-01 10:01:00", "45717,4173611");
+    assert_is_the_leak(&[&format!("```csv\n{}Total;5\n```\n", saved.replace("33700", "33,700"))]);
     let long = series.map(|(name, db, [first, last])| {
         format!("{name},{db},{first},1700000000000\n{name},{db},{last},1700000060000\n")
     });
@@ -88,6 +90,7 @@ fn a_range_query_is_read_as_json_and_as_csv() {
     for (text, cause) in [
         (wide.replacen("a:1", "b:1", 1), "several servers, such as `a:1` and `b:1`"),
         (wide.replace("14350000", "13.7 MiB"), "info:5: `13.7 MiB` is not a plain number"),
+        (wide.replace("33700", "33.700"), "`33.700` is not a plain number"),
         (json[0].replace("__name__", "job"), "with no rate()"),
     ] {
         let error = observe(&[&text]).unwrap_err().to_string();

@@ -17,6 +17,11 @@ pub(super) fn settings(text: &str) -> Option<Vec<(String, String)>> {
     Some(found)
 }
 
+/// What is wrong with `text`, if it was meant as JSON.
+pub(super) fn fault(text: &str) -> Option<serde_json::Error> {
+    serde_json::from_str::<Value>(text).err().filter(|_| text.contains("\":"))
+}
+
 fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
