@@ -14,7 +14,7 @@ Examples:
   ttlsim calibrate --server /usr/bin/redis-server --out costs.toml
   ttlsim run mass-expiry --costs costs.toml
 
-It takes about a minute and 1 GiB of memory. Keep the machine otherwise idle.";
+It takes about a minute and a half, and 1 GiB of memory. Keep the machine otherwise idle.";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]

@@ -12,7 +12,7 @@ use std::fmt::Write;
 use super::Build;
 use crate::error::Result;
 use crate::model::{Cost, Costs};
-use cycles::{FREES_INLINE, FREES_LAZILY, KEYS_PER_STALE, STEADY_KEYS};
+use cycles::{FEW_KEYS, FREES_INLINE, FREES_LAZILY, KEYS_PER_STALE, MANY_KEYS, STEADY_KEYS};
 
 /// Returns the text of a cost file. `progress` is told the name of each step as it begins.
 pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result<String> {
@@ -25,12 +25,13 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
     progress("rehashing");
     let rehash = commands::rehash(build)?;
     progress("sampling");
-    let among_live = cycles::among_live(build)?;
+    let among_live = cycles::among_live(build, MANY_KEYS)?;
+    let among_few_live = median(5, || cycles::among_live(build, FEW_KEYS))?;
     let in_short_cycles = cycles::in_short_cycles(build)?;
     progress("a second mass expiry");
     let second = cycles::among_many(build)?;
     progress("freeing by size and by elements");
-    let among_few = median(5, || cycles::among_few(build, 55_000, "", FREES_INLINE))?;
+    let among_few = median(5, || cycles::among_few(build, FEW_KEYS, "", FREES_INLINE))?;
     let extra = |keys, value, setting| cycles::among_few(build, keys, value, setting).map(|nanos| nanos - among_few);
     let kib = extra(16_000, "value-size = '16kb'", FREES_INLINE)? / 16.0;
     let element = extra(2000, "value-size = 100\nelements = 600", FREES_INLINE)? / 600.0;
@@ -41,21 +42,19 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
     let third = cycles::among_many(build)?;
 
     let [idle, busy] = [0, 1].map(|part| (first[part] + second[part] + third[part]) / 3.0);
-    let sample = ((among_live - busy) / (KEYS_PER_STALE - 1) as f64).clamp(0.0, busy);
-    // The model lets sampling fall in step with freeing.
-    let warm = Costs::FREE
-        .with(Cost::SampleKey, sample as u64)
-        .with(Cost::FreeKey, (busy - sample) as u64)
-        .with(Cost::FreeKeyCached, (among_few * (1.0 - sample / busy)) as u64);
+    let sampling = |among_live: f64, alone: f64| ((among_live - alone) / (KEYS_PER_STALE - 1) as f64).clamp(0.0, alone);
+    let (sample, sample_cached) = (sampling(among_live, busy), sampling(among_few_live, among_few));
+    let warm = Costs::FREE.with(Cost::SampleKey, sample as u64).with(Cost::SampleKeyCached, sample_cached as u64);
     let steady_sample = warm.sample_key_among(STEADY_KEYS.next_power_of_two().ilog2());
     let nanos = [
         (Cost::Command, Some(command)),
         (Cost::Turn, Some(turn)),
         (Cost::SampleKey, Some(sample)),
+        (Cost::SampleKeyCached, Some(sample_cached)),
         (Cost::SampleKeyCold, Some(in_short_cycles - steady_sample.0 as f64)),
         (Cost::EmptyBucket, walks.empty_bucket),
         (Cost::FreeKey, Some(busy - sample)),
-        (Cost::FreeKeyCached, Some(warm[Cost::FreeKeyCached].0 as f64)),
+        (Cost::FreeKeyCached, Some(among_few - sample_cached)),
         (Cost::FreeKeyAfterSleep, Some(idle - busy)),
         (Cost::FreeKib, Some(kib)),
         (Cost::FreeElement, Some(element)),

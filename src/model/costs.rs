@@ -12,9 +12,11 @@ pub(crate) enum Cost {
     Turn,
     /// Looking at one key's deadline, or at one candidate for eviction, in a table of two million buckets or more.
     SampleKey,
+    /// The same in a table of 65,536 buckets or fewer, which stays in the processor's caches.
+    SampleKeyCached,
     /// Added for each of the first keys that a cycle samples, as far as the caches have gone cold: see [`ColdStart`].
     SampleKeyCold,
-    /// A cursor step or a random draw that finds no key.
+    /// A cursor step or a random draw that finds no key. It takes half as long in a table that stays in the caches.
     EmptyBucket,
     /// Unlinking and freeing a small key in a table of half a million buckets or more.
     FreeKey,
@@ -26,6 +28,8 @@ pub(crate) enum Cost {
     FreeKib,
     /// Each separately allocated element of a freed collection.
     FreeElement,
+    /// Writing a hash back, and filing it under its next deadline, after a cycle has taken fields from it.
+    RefileHash,
     /// Passing a value to the background thread.
     LazyfreeHandoff,
     /// Moving one key to a table's new array.
@@ -46,10 +50,11 @@ pub(crate) enum Cost {
 
 impl Cost {
     /// Each cost under its name in `[costs]`.
-    pub(crate) const NAMED: [(&str, Self); 18] = [
+    pub(crate) const NAMED: [(&str, Self); 20] = [
         ("command", Self::Command),
         ("turn", Self::Turn),
         ("sample-key", Self::SampleKey),
+        ("sample-key-cached", Self::SampleKeyCached),
         ("sample-key-cold", Self::SampleKeyCold),
         ("empty-bucket", Self::EmptyBucket),
         ("free-key", Self::FreeKey),
@@ -57,6 +62,7 @@ impl Cost {
         ("free-key-after-sleep", Self::FreeKeyAfterSleep),
         ("free-kib", Self::FreeKib),
         ("free-element", Self::FreeElement),
+        ("refile-hash", Self::RefileHash),
         ("lazyfree-handoff", Self::LazyfreeHandoff),
         ("rehash-key", Self::RehashKey),
         ("rehash-bucket", Self::RehashBucket),
@@ -118,6 +124,7 @@ impl Costs {
             .with(Cost::Command, 1100)
             .with(Cost::Turn, 25_000)
             .with(Cost::SampleKey, own.sample_key)
+            .with(Cost::SampleKeyCached, own.sample_key * 2 / 5)
             .with(Cost::SampleKeyCold, own.sample_key / 2)
             .with(Cost::EmptyBucket, 120)
             .with(Cost::FreeKey, own.free_key)
@@ -125,6 +132,7 @@ impl Costs {
             .with(Cost::FreeKeyAfterSleep, own.free_key_after_sleep)
             .with(Cost::FreeKib, 30)
             .with(Cost::FreeElement, 200)
+            .with(Cost::RefileHash, 1250)
             .with(Cost::LazyfreeHandoff, 2000)
             .with(Cost::RehashKey, own.rehash_key)
             .with(Cost::RehashBucket, 2)
@@ -150,25 +158,36 @@ impl Costs {
     /// Freeing a key in a table of 2^`bits` slots. It touches all of the key's memory, so 2^19 keys outgrow the caches.
     #[inline]
     pub(crate) fn free_key_among(&self, bits: u32) -> Nanos {
-        self.free_key_towards(bits, 19)
+        by_table_size(bits, self[Cost::FreeKeyCached], (19, self[Cost::FreeKey]))
     }
 
-    /// Sampling a key in such a table. The caches spare it the same share, but it touches less, so they hold more keys.
+    /// Sampling a key in such a table. It touches less, so the caches hold more keys.
     #[inline]
     pub(crate) fn sample_key_among(&self, bits: u32) -> Nanos {
-        let scaled = (self[Cost::SampleKey].0 * self.free_key_towards(bits, 21).0).checked_div(self[Cost::FreeKey].0);
-        scaled.map_or(self[Cost::SampleKey], Nanos)
+        by_table_size(bits, self[Cost::SampleKeyCached], (21, self[Cost::SampleKey]))
     }
 
-    /// Between the two measured ends it follows the logarithm of the table's size.
     #[inline]
-    fn free_key_towards(&self, bits: u32, uncached_bits: u32) -> Nanos {
-        const CACHED_BITS: u32 = 16;
-        let bits = bits.clamp(CACHED_BITS, uncached_bits);
-        let blend = self[Cost::FreeKeyCached] * u64::from(uncached_bits - bits)
-            + self[Cost::FreeKey] * u64::from(bits - CACHED_BITS);
-        blend / u64::from(uncached_bits - CACHED_BITS)
+    pub(crate) fn empty_bucket_among(&self, bits: u32) -> Nanos {
+        by_table_size(bits, self[Cost::EmptyBucket] / 2, (19, self[Cost::EmptyBucket]))
     }
+
+    /// Makes `sample-key` the whole cost of a sample, as it is in files from before the other two: there is nothing for
+    /// cold caches, and a small table spares it the same share as it spares freeing.
+    pub(crate) fn with_one_sampling_cost(self) -> Self {
+        let whole = self[Cost::SampleKey].0;
+        let cached = (whole * self[Cost::FreeKeyCached].0).checked_div(self[Cost::FreeKey].0).unwrap_or(whole);
+        self.with(Cost::SampleKeyCached, cached).with(Cost::SampleKeyCold, 0)
+    }
+}
+
+/// Between a table that stays in the caches and one of 2^`large_bits`, a cost follows the logarithm of the size.
+#[inline]
+fn by_table_size(bits: u32, cached: Nanos, (large_bits, large): (u32, Nanos)) -> Nanos {
+    const CACHED_BITS: u32 = 16;
+    let bits = bits.clamp(CACHED_BITS, large_bits);
+    (cached * u64::from(large_bits - bits) + large * u64::from(bits - CACHED_BITS))
+        / u64::from(large_bits - CACHED_BITS)
 }
 
 impl Index<Cost> for Costs {
@@ -196,9 +215,9 @@ mod tests {
     #[test]
     fn sampling_and_freeing_get_cheaper_as_a_table_fits_the_cache() {
         let sampling = Costs::FREE.with(Cost::SampleKey, 800);
-        let costs = sampling.with(Cost::FreeKey, 1000).with(Cost::FreeKeyCached, 500);
+        let costs = sampling.with(Cost::FreeKey, 1000).with(Cost::FreeKeyCached, 500).with_one_sampling_cost();
         assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.free_key_among(bits).0), [500, 500, 833, 1000, 1000]);
         assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.sample_key_among(bits).0), [400, 400, 560, 800, 800]);
-        assert_eq!(sampling.sample_key_among(16), Nanos(800));
+        assert_eq!(sampling.with_one_sampling_cost().sample_key_among(16), Nanos(800));
     }
 }

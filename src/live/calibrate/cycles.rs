@@ -8,8 +8,10 @@ use crate::units::Nanos;
 use crate::workload::Workload;
 
 pub(super) const KEYS_PER_STALE: u64 = 20;
-/// Enough for tables of two million buckets: the upper end of `free-key`.
-const MANY_KEYS: u64 = 1_500_000;
+/// Enough for tables of two million buckets: the upper end of `sample-key`.
+pub(super) const MANY_KEYS: u64 = 1_500_000;
+/// Few enough for tables that stay in the caches.
+pub(super) const FEW_KEYS: u64 = 55_000;
 pub(super) const FREES_INLINE: &str = "lazyfree-lazy-expire = false";
 pub(super) const FREES_LAZILY: &str = "lazyfree-lazy-expire = true";
 /// Its tables have 2^18 buckets, nearly one for each key.
@@ -31,11 +33,12 @@ pub(super) fn among_few(build: &Build, keys: u64, value: &str, setting: &str) ->
 }
 
 /// At the highest effort, cycles walk on through a table in which few keys are stale, so most of their time is sampling.
-pub(super) fn among_live(build: &Build) -> Result<f64> {
+pub(super) fn among_live(build: &Build, keys: u64) -> Result<f64> {
     let ttls = format!("{{ ttl = '1ms', weight = 1 }}, {{ ttl = '1h', weight = {} }}", KEYS_PER_STALE - 1);
-    let family = format!("preload = {MANY_KEYS}\nttl = {{ mix = [{ttls}] }}");
-    let samples = play(build, ["1500ms", "50ms"], "hz = 500\nactive-expire-effort = 10", &family, "2000")?;
-    nanos_per_expiry(&samples, MANY_KEYS / KEYS_PER_STALE)
+    let family = format!("preload = {keys}\nttl = {{ mix = [{ttls}] }}");
+    let times = if keys > FEW_KEYS { ["1500ms", "50ms"] } else { ["150ms", "10ms"] };
+    let samples = play(build, times, "hz = 500\nactive-expire-effort = 10", &family, "2000")?;
+    nanos_per_expiry(&samples, keys / KEYS_PER_STALE)
 }
 
 /// With nothing stale, each tick's cycle is one short loop on cold caches. Gives the cost of a key sampled.

@@ -207,6 +207,7 @@ impl Store {
         let (mut hash, now) = (OpenHash { key, is_changed: false }, self.clock.now);
         let reclaimed = self.fields_mut().reclaim(key, most, now);
         if reclaimed.fields > 0 {
+            self.clock.charge(Cost::RefileHash, 1);
             self.follow_expiry(&mut hash, reclaimed);
             self.close_hash(hash);
         }

@@ -57,10 +57,6 @@ pub(super) fn read_setups(top: &Fields, notes: &mut Vec<String>) -> Result<Vec<S
 
 fn read_costs(top: &Fields, mut costs: Costs) -> Result<Costs> {
     let section = top.section("costs", &[&["source", "spread"][..], &Cost::NAMED.map(|(name, _)| name)].concat())?;
-    // Files from before `sample-key-cold` give the whole cost of a sample in `sample-key`.
-    if section.get("sample-key").is_some() {
-        costs = costs.with(Cost::SampleKeyCold, 0);
-    }
     for (name, cost) in Cost::NAMED {
         let parse = |text: &str| match text.parse::<Nanos>()? {
             time if time > MOST_COST => {
@@ -71,6 +67,10 @@ fn read_costs(top: &Fields, mut costs: Costs) -> Result<Costs> {
         if let Some(time) = section.parse(name, parse)? {
             costs = costs.with(cost, time.0);
         }
+    }
+    let gives = |name| section.get(name).is_some();
+    if gives("sample-key") && !gives("sample-key-cached") && !gives("sample-key-cold") {
+        costs = costs.with_one_sampling_cost();
     }
     costs.spread = section.number("spread", 0.0..=0.9)?.unwrap_or(costs.spread);
     Ok(costs)
