@@ -141,9 +141,13 @@ pub(crate) fn settling_time(outlook: &Measurements) -> Option<Nanos> {
             return None;
         }
         let is_off = |block: &f64| (block - level).abs() > slack + 4.0 * noise;
-        first_settled = first_settled.max(blocks[..blocks.len() / 2].iter().rposition(is_off).map_or(0, |off| off + 1));
+        let by_blocks = blocks[..blocks.len() / 2].iter().rposition(is_off).map_or(0, |off| off + 1) * BLOCK_SAMPLES;
+        // A climb that is over early in the first block hardly shows in its mean.
+        let lowest_late = values[values.len() / 2..].iter().copied().fold(level, f64::min);
+        let by_samples = values.iter().position(|&value| value >= lowest_late - slack)?;
+        first_settled = first_settled.max(by_blocks).max(by_samples);
     }
-    Some(samples[first_settled * BLOCK_SAMPLES].at)
+    Some(samples[first_settled].at)
 }
 
 /// Of the straight lines between samples, which may be much further apart than `from` and `to`.

@@ -20,6 +20,17 @@ pub(super) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
     if run.workload.families.iter().flat_map(|family| &family.fields).any(|fields| fields.ttl.expiring_share() > 0.0) {
         run.setup.model.require_field_ttls().map_err(|problem| problem.at(&run.workload.name))?;
     }
+    /// No one server holds more, so a workload that does has a slip in it.
+    const MOST_KEYS: f64 = 1e10;
+    let keys = run.workload.preloaded_keys();
+    if keys > MOST_KEYS && !scale_of(run.workload).is_exact() {
+        let what = format!(
+            "it starts with {keys:.1e} keys, over the limit of {MOST_KEYS:.0e} for one server, and needs about {} of memory",
+            host_bytes(run)
+        );
+        return Err(Problem::new(what, "lower `preload`, or set `shards` to simulate one primary of a cluster")
+            .at(&run.workload.name));
+    }
     let bytes = match scale_of(run.workload) {
         Scale::EXACT => host_bytes(run),
         scale => {
@@ -32,7 +43,7 @@ pub(super) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
         return Ok(bytes);
     }
     let what = format!("the `{}` run needs about {bytes} of memory, and {free} is free", run.strategy.name);
-    let fix = "simulate a miniature with --scale, such as --scale 64, or use fewer keys or a shorter duration";
+    let fix = "simulate a miniature with --scale, such as --scale 64; if the keys are a whole cluster's, set `shards`";
     Err(Problem::new(what, fix).at(&run.workload.name))
 }
 

@@ -1,12 +1,13 @@
 //! One workload under each of its models, strategies and seeds.
 
+use super::scaling::scale_of;
 use super::{Executor, Run};
 use crate::analysis::{self, Group, Row};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::import::Survey;
 use crate::report::{self, Chart, Findings, OutputFolder, Series, Sheet};
-use crate::workload::Workload;
+use crate::workload::{WarmUp, Workload};
 
 /// Every run's samples and histograms are held for the plots. A sweep holds neither.
 const MOST_RUNS: usize = 2000;
@@ -43,7 +44,8 @@ impl<'a> Comparison<'a> {
         executor.expect(runs.len());
         let measured = executor.execute_sized(&runs, |_, measured| Ok(measured))?;
         let rows: Vec<Row> = measured.iter().map(|run| Row::of(workload, run)).collect();
-        let title = describe(workload);
+        let warm_up = measured[0].warm_up;
+        let title = describe(&workload.warmed_up_for(warm_up));
         let (series, lead) = (Series::of(&measured), analysis::lead(&Group::all(&rows)).first());
         let is_lead = |it: &&Series| (&it.runs[0].model, &it.runs[0].strategy) == (&lead.model, &lead.strategy);
         let memory = series.iter().find(is_lead).map(|it| report::memory_chart(&title, &series, it, lead.maxmemory()));
@@ -64,7 +66,7 @@ impl<'a> Comparison<'a> {
         }
         let staging = folder.stage()?;
         staging.write("timeseries.csv", |out| Sheet::write_series(out, &[], findings.rows.iter().zip(&measured)))?;
-        staging.write("cycle-latency.hlog", |out| report::cycle_log(out, &measured, workload.warm_up))?;
+        staging.write("cycle-latency.hlog", |out| report::cycle_log(out, &measured, warm_up))?;
         executor.install(|| findings.stage(&staging))?;
         staging.commit()?;
         Ok(findings)
@@ -80,6 +82,8 @@ pub(super) fn describe(workload: &Workload) -> String {
     parts.extend((workload.shards > 1).then(|| format!("one of {} shards", workload.shards)));
     parts.extend(workload.duration.map(|duration| duration.to_string()));
     parts.extend((workload.warm_up.0 > 0).then(|| format!("warm-up {}", workload.warm_up)));
+    parts.extend((workload.warm_up_kind == WarmUp::Wanted).then(|| "warm-up auto".to_owned()));
+    parts.extend(Some(scale_of(workload)).filter(|scale| !scale.is_exact()).map(|scale| format!("scale {scale}")));
     parts.push(match workload.seeds[..] {
         [first, .., last] => format!("seeds {first} to {last}"),
         _ => format!("seed {}", workload.seeds[0]),

@@ -10,7 +10,7 @@ use crate::expiry::StrategyKind;
 use crate::import::{estimate_input_keys, is_pipe};
 use crate::metrics::{Measurements, Metric};
 use crate::units::{Nanos, Scale};
-use crate::workload::{Action, Family, Lifetime, Preload, Purpose, ServerSetup, WarmUp, Workload};
+use crate::workload::{Action, Family, Holding, Lifetime, Preload, Purpose, ServerSetup, WarmUp, Workload};
 
 /// In requests: what a look ahead aims at, and what it may take.
 const WANTED_WORK: f64 = 5e6;
@@ -56,12 +56,15 @@ fn expected_settling(workload: &Workload) -> Option<Nanos> {
     let keys: f64 = holdings.iter().map(|holding| holding.keys).sum();
     // A snapshot's keys slow the cycle down as the families' own do.
     let slower = (estimate_input_keys(&workload.input) / keys.max(1.0)).max(1.0);
-    let settling =
-        workload.families.iter().zip(holdings).filter(|(family, _)| keeps_expiring(family)).map(|(_, it)| {
-            let pass = Nanos::from_secs_f64(it.pass.as_secs_f64() * slower).min(Nanos::LONGEST);
-            (it.stay.unwrap_or_default() + pass * PASSES).min(Nanos::LONGEST / 32).max(Nanos::from_secs(1))
-        });
-    settling.max()
+    let settling = |(family, holding): (&Family, Holding)| {
+        let pass = Nanos::from_secs_f64(holding.pass.as_secs_f64() * slower).min(Nanos::LONGEST);
+        // A steady preload has its live keys already, unless it had to guess which of them eviction would leave.
+        let is_stocked =
+            family.is_steady() && workload.input.snapshot.is_none() && holding.stay >= family.ttl.longest();
+        let stay = holding.stay.filter(|_| !is_stocked || family.fields.is_some()).unwrap_or_default();
+        (stay + pass * PASSES).clamp(Nanos::from_secs(1), Nanos::LONGEST / 32)
+    };
+    workload.families.iter().zip(holdings).filter(|(family, _)| keeps_expiring(family)).map(settling).max()
 }
 
 fn keeps_expiring(family: &Family) -> bool {

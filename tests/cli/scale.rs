@@ -30,7 +30,7 @@ fn auto_scales_only_a_long_run_and_says_so() {
 #[test]
 fn a_scale_that_is_too_coarse_is_called_so() {
     let scratch = with_workload(SLOW);
-    let printed = scratch.run("run w.toml --strategy combined --duration 2d --scale 1000");
+    let printed = scratch.run("run w.toml --strategy combined --duration 2d --scale 64");
     assert_says(&printed.stderr, &["too coarse", "stale_bytes_peak"]);
     scratch.refuses("run w.toml --scale 0", &["--scale", "or `auto`"]);
     scratch.write("t.csv", "time,key,op\n0,a,get\n");
@@ -63,7 +63,9 @@ fn a_key_with_no_effect_is_noted() {
     let scratch = with_workload("duration = '1s'\n[[keys]]\nname = 'a'\nwrite-rate = 10\n");
     let run = |change: &str| scratch.run(&format!("run w.toml --strategy lazy --set {change}")).stdout;
     assert!(!run("server.maxmemory-samples=5").contains("no effect"));
-    for change in ["keys.a.ttl-jitter=1s", "keys.a.renew-on-read=yes", "keys.a.preload-ages=spread", "server.lfu-log-factor=3"] {
+    for change in
+        ["keys.a.ttl-jitter=1s", "keys.a.renew-on-read=yes", "keys.a.preload-ages=spread", "server.lfu-log-factor=3"]
+    {
         let key = change.split(['.', '=']).rev().nth(1).unwrap();
         assert_says(&run(change), &[&format!("`{key}` has no effect")]);
     }

@@ -11,6 +11,7 @@ pub(in crate::experiment) const SECONDS_A_REQUEST: f64 = 1e-7;
 const MOST_EXACT_WORK: f64 = 9e8;
 const WANTED_WORK: f64 = 4e7;
 const MOST_SCALED_WORK: f64 = 1.2e9;
+const MOST_SCALED_KEYS: f64 = 2e7;
 
 /// 1 if the run is exact.
 pub(crate) fn scale_of(workload: &Workload) -> Scale {
@@ -18,7 +19,8 @@ pub(crate) fn scale_of(workload: &Workload) -> Scale {
         Some(WantedScale::Fixed(scale)) => scale,
         Some(WantedScale::Auto) if workload.input.trace.is_none() && work(workload) > MOST_EXACT_WORK => {
             let trusted = coarsest_within(workload, coarsest_scale(workload), WANTED_WORK);
-            trusted.max(coarsest_within(workload, Scale::COARSEST, MOST_SCALED_WORK))
+            let held = power_of_two_up_to(2.0 * workload.peak_keys(Some(1.0)) / MOST_SCALED_KEYS);
+            trusted.max(held).max(coarsest_within(workload, Scale::COARSEST, MOST_SCALED_WORK))
         }
         Some(WantedScale::Auto) | None => Scale::EXACT,
     }

@@ -15,7 +15,6 @@ use crate::workload::{Family, Rate, Shrink, Workload};
 pub(super) const OF_STALE_KEYS: &[Metric] = &[
     Metric::StaleKeysMean,
     Metric::StaleBytesMean,
-    Metric::StaleBytesPeak,
     Metric::StaleKeysEnd,
     Metric::StaleShare,
     Metric::TrueStalePercMean,
@@ -206,7 +205,7 @@ fn large_errors(run: &mut Measurements) {
         let why = format!("{} is left empty, since it says more of the scale than of the server", metric.name());
         let memory = run.summary.get(Metric::UsedMemoryMean).unwrap_or(0.0);
         let metrics = if metric == Metric::StaleBytesMean { OF_STALE_KEYS } else { &[metric] };
-        if OF_STALE_KEYS.contains(&metric) && value < NEGLIGIBLE_SHARE * memory {
+        if matches!(metric, Metric::StaleBytesMean | Metric::StaleBytesPeak) && value < NEGLIGIBLE_SHARE * memory {
             metrics.iter().for_each(|&metric| run.summary.unset(metric));
             run.notes.push(format!("{why}; it is under 1% of memory"));
         } else {

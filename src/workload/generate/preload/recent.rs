@@ -25,7 +25,8 @@ pub(super) struct RecentNames {
     deletes: f64,
     /// How often, in each millisecond, a key that is being renewed reaches its deadline all the same.
     lapses: f64,
-    past: Past,
+    /// Of the writes, the reads and the deletes.
+    pasts: [Past; 3],
     expiries: Expiries,
 }
 
@@ -44,27 +45,30 @@ impl RecentNames {
             renewals,
             deletes: family.deletes.settled() / 1e3 / recent,
             lapses: renewals * (1.0 - renewals * super::cohorts::mean_spell_of(&family.ttl, renewals)).max(0.0),
-            past,
+            pasts: [past, Past::of(&family.reads), Past::of(&family.deletes)],
             expiries: Expiries::new(&family.ttl),
         })
     }
 
     /// The TTL that this name has left at time zero, if it is alive.
     pub(super) fn ttl_left(&self, name: u64, stream: &mut Stream) -> Option<Millis> {
+        let [writing, reading, deleting] = &self.pasts;
         let born = (self.names.end - name) as f64 * self.gap;
-        let left_alone = (born - self.recent_for).max(0.0);
+        let ages = [born, (born - self.recent_for).max(0.0)].map(|even| writing.age(even));
+        let deleted = self.deletes * (deleting.even_age(ages[0]) - deleting.even_age(ages[1]));
+        let [born, left_alone] = ages.map(|age| reading.even_age(age));
         let mut written = born.min(left_alone + RENEWALS_PLAYED / self.renewals);
-        if stream.unit() > libm::exp(-self.deletes * (born - left_alone) - self.lapses * (born - written)) {
+        if stream.unit() > libm::exp(-deleted - self.lapses * (born - written)) {
             return None;
         }
         loop {
             let Expiry::After(ttl) = self.expiries.draw(Nanos::ZERO, stream) else { return None };
-            let due = self.past.age(written) - ttl.0 as f64;
+            let due = reading.age(written).min(ages[0]) - ttl.0 as f64;
             written -= Exponential::default().draw(stream) / self.renewals;
             if written < left_alone {
                 return (due < 0.0).then(|| Millis((-due).ceil() as u64));
             }
-            if self.past.age(written) < due {
+            if reading.age(written) < due {
                 return None;
             }
         }
