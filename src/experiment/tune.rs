@@ -5,6 +5,7 @@ mod budget;
 mod explanation;
 mod front;
 mod goal;
+mod late_deadlines;
 mod least;
 mod range;
 mod remedies;

@@ -159,3 +159,26 @@ fn the_least_is_found_where_the_high_end_breaks_another_term_and_at_the_low_end(
     assert!((30..=32).contains(&between.as_str().unwrap().parse::<u32>().unwrap()), "{between}");
     assert_eq!(least("--require stale_reads<=0"), "1");
 }
+
+#[test]
+fn jitter_that_only_puts_the_trouble_past_the_end_of_the_run_is_no_all_clear() {
+    let scratch = Scratch::with_fixtures(&["cli/midnight.toml"]);
+    let brief = "midnight.toml --set keys.daily.preload=60000 --set keys.daily.ttl.deadline=1s --duration 3s";
+    let printed =
+        json(&scratch, 0, &format!("{brief} --least keys.daily.ttl-jitter=0s..2m --require request_p99_worst_us<=2ms"));
+    assert_says(
+        printed["verdict"].as_str().unwrap(),
+        &["no all-clear", "ends before all of those keys fall due", "--duration"],
+    );
+}
+
+#[test]
+fn a_long_run_is_ranked_on_a_cheaper_one_and_confirmed_in_full() {
+    let scratch = Scratch::with_small_workload();
+    let printed = json(&scratch, 0, "small.toml --duration 3h --fixed hz");
+    let runs = printed["runs"].as_array().unwrap();
+    let full: Vec<&Value> = runs.iter().filter(|run| run["simulated_s"] == 10_800.0).collect();
+    assert!(full.len() < runs.len() && full.iter().all(|run| run["seed"] != 1));
+    assert_eq!(printed["advice"][0], "active-expire-effort 10");
+    assert!(full.iter().any(|run| run["server.active-expire-effort"] == "10"));
+}

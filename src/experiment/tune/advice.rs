@@ -37,6 +37,7 @@ impl Advice {
         let change = |index: usize| {
             let (candidate, after) = (&search.trials[index].candidate, search.trials[index].latest());
             let assignments = search.space.assignments(candidate);
+            let caveat = search.trials[index].caveat.as_ref().map(|caveat| format!("; but {caveat}"));
             Change {
                 name: search.space.name(candidate),
                 lines: search.space.config_lines(candidate),
@@ -44,7 +45,7 @@ impl Advice {
                     .iter()
                     .any(|(key, _)| !key.starts_with("keys.") && !key.starts_with("events.")),
                 assignments,
-                effect: effect(search.goal.measures(), before, after),
+                effect: effect(search.goal.measures(), before, after) + &caveat.unwrap_or_default(),
                 after: after.0.to_vec(),
             }
         };

@@ -104,7 +104,7 @@ pub(super) fn has_storm(workload: &Workload) -> bool {
 }
 
 /// Whether many of its keys have one deadline: a shared one, or one TTL from one load or from a burst of writes.
-fn falls_due_together(family: &Family, duration: Nanos) -> bool {
+pub(super) fn falls_due_together(family: &Family, duration: Nanos) -> bool {
     const BURST: f64 = 4.0;
     let is_loaded = matches!(family.preload, Preload::Fresh(1..));
     let bursts = family.writes.peak() * duration.as_secs_f64() > BURST * family.writes.total(duration);
@@ -115,9 +115,9 @@ fn falls_due_together(family: &Family, duration: Nanos) -> bool {
     })
 }
 
-/// Spans that bring the deadlines down to about 100,000, 20,000 and 4,000 a second, where they are now a storm.
+/// Spans that bring the deadlines down to about 50,000, 10,000 and 2,000 a second, where they are now a storm.
 fn jitters(workload: &Workload, as_is: Group) -> Vec<Remedy> {
-    const KEYS_A_SECOND: [f64; 3] = [100_000.0, 20_000.0, 4000.0];
+    const KEYS_A_SECOND: [f64; 3] = [50_000.0, 10_000.0, 2000.0];
     const ROUND_SECONDS: [u64; 12] = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
     let duration = Nanos::from_secs_f64(as_is.mean(Metric::SimulatedSeconds).unwrap_or(0.0));
     let storms: Vec<&Family> = workload.families.iter().filter(|family| falls_due_together(family, duration)).collect();

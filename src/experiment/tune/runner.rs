@@ -59,6 +59,11 @@ impl<'a> Runner<'a> {
         self.measure(Stage::Searching, variants, &self.full.seeds.clone(), |row, _| row)
     }
 
+    /// The same for variants of the workload itself, while others are searched on a stand-in.
+    pub(super) fn search_in_full(&mut self, variants: &[Variant]) -> Result<Vec<Vec<Row>>> {
+        self.measure(Stage::Confirming, variants, &self.full.seeds.clone(), |row, _| row)
+    }
+
     pub(super) fn confirm(&mut self, variants: &[Variant], seeds: &[u64]) -> Result<Vec<Vec<(Row, Measurements)>>> {
         self.measure(Stage::Confirming, variants, seeds, |row, run| (row, run))
     }

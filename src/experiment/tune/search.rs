@@ -1,8 +1,11 @@
-//! Which candidates are run, in what order, and which of them hold up on fresh seeds.
+//! Which candidates are run, and in what order.
+
+mod confirmation;
 
 use super::Tuning;
 use super::budget::{Stage, predicted_seconds};
 use super::goal::Goal;
+use super::late_deadlines::last_moved;
 use super::remedies::Remedy;
 use super::runner::{Runner, Variant};
 use super::space::{Candidate, Space};
@@ -16,8 +19,6 @@ use crate::workload::Workload;
 
 /// With no limit, the search may take this many predicted seconds, or as long as two runs of the workload.
 const SEARCH_SECONDS: f64 = 6.0;
-/// Past this many, a candidate that is confirmed has had too many tries for that to mean much.
-const MOST_FINALISTS: usize = 4;
 /// About how many candidates a search runs.
 const USUAL_CANDIDATES: usize = 28;
 
@@ -71,6 +72,7 @@ impl<'a> Search<'a> {
         search.explore()?;
         search.outcome = search.decide()?;
         search.confirm_alternatives()?;
+        search.look_past_the_end()?;
         Ok(search)
     }
 
@@ -197,93 +199,35 @@ impl<'a> Search<'a> {
                 self.untried.extend_from_slice(batch);
                 continue;
             }
-            let base = &self.runner.searched;
-            let variants: Vec<Variant> = batch.iter().map(|one| self.variant(base, one)).collect::<Result<_>>()?;
-            for (candidate, rows) in batch.iter().zip(self.runner.search(&variants)?) {
-                let estimate = |row: &Row| self.correction.as_ref().map(|correction| correction.estimate(row));
-                let estimated = rows.iter().filter_map(estimate).collect();
-                self.trials.push(Trial { estimated, ..Trial::new(candidate.clone(), rows) });
-            }
+            self.try_all(batch)?;
         }
         Ok(self.trials.len() - before)
     }
 
+    /// Those that move a storm's deadlines get the whole run, since a stand-in may end before the trouble that they put off.
+    fn try_all(&mut self, candidates: &[Candidate]) -> Result<()> {
+        let (mut usual, mut whole) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+        for candidate in candidates {
+            let variant = self.variant(&self.runner.searched, candidate)?;
+            if self.correction.is_none() || last_moved(&self.runner.searched, &variant.0).is_none() {
+                usual.extend([(candidate.clone(), variant)]);
+            } else if self.runner.budget.allows(0, whole.0.len() + 2) {
+                whole.extend([(candidate.clone(), self.variant(&self.runner.full, candidate)?)]);
+            } else {
+                self.untried.push(candidate.clone());
+            }
+        }
+        for (candidate, rows) in usual.0.into_iter().zip(self.runner.search(&usual.1)?) {
+            let estimate = |row: &Row| self.correction.as_ref().map(|correction| correction.estimate(row));
+            let estimated = rows.iter().filter_map(estimate).collect();
+            self.trials.push(Trial { estimated, ..Trial::new(candidate, rows) });
+        }
+        let rows = self.runner.search_in_full(&whole.1)?;
+        self.trials.extend(whole.0.into_iter().zip(rows).map(|(candidate, rows)| Trial::new(candidate, rows)));
+        Ok(())
+    }
+
     fn variant(&self, base: &Workload, candidate: &Candidate) -> Result<Variant> {
         Ok((self.space.apply(base, candidate)?, self.space.cells(&self.columns, candidate)))
-    }
-
-    /// The first of the best candidates that holds up on fresh seeds.
-    fn decide(&mut self) -> Result<Outcome> {
-        let goal = self.goal;
-        let mut rejected = Vec::new();
-        // A stand-in's figures are too rough to rule out a candidate that misses the terms narrowly.
-        let is_estimate = |trials: &[Trial], index: usize| !trials[index].estimated.is_empty();
-        let near_miss = |trials: &[Trial]| goal.nearest(trials, |_| true).filter(|&index| is_estimate(trials, index));
-        while let Some(index) = goal.pick(&self.trials, &rejected).or_else(|| near_miss(&self.trials)) {
-            let is_spent = rejected.len() == MOST_FINALISTS || !self.can_confirm();
-            if rejected.contains(&index) || (!rejected.is_empty() && is_spent) {
-                break;
-            }
-            self.confirm(index)?;
-            let (before, after) = (self.trials[AS_IS].latest(), self.trials[index].latest());
-            if index == AS_IS && goal.is_met(before) {
-                break;
-            }
-            if goal.prefers(before, after) {
-                return Ok(Outcome::Change(index));
-            }
-            rejected.push(index);
-        }
-        if goal.is_met(self.trials[AS_IS].latest()) {
-            return Ok(Outcome::Keep);
-        }
-        Ok(Outcome::Unmet(goal.nearest(&self.trials, |_| true).unwrap_or(AS_IS)))
-    }
-
-    /// The best remedy of each kind. Where runs are long, only the first that holds up.
-    fn confirm_alternatives(&mut self) -> Result<()> {
-        let mut best: Vec<usize> =
-            self.remedies.iter().filter_map(|remedy| self.goal.best_remedy(&self.trials, remedy)).collect();
-        best.dedup();
-        let are_runs_long = self.runner.budget.runs_within(Stage::Confirming, SEARCH_SECONDS) < USUAL_CANDIDATES / 4;
-        for index in best {
-            if self.outcome == Outcome::Change(index) || !self.can_confirm() {
-                continue;
-            }
-            self.confirm(index)?;
-            if self.goal.prefers(self.trials[AS_IS].latest(), self.trials[index].latest()) {
-                self.alternatives.push(index);
-                if are_runs_long && !self.runner.budget.is_limited() {
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether there is time to confirm one more trial.
-    fn can_confirm(&self) -> bool {
-        self.fresh_seeds.as_ref().is_some_and(|seeds| !seeds.is_empty() && self.runner.budget.allows(0, seeds.len()))
-    }
-
-    /// Runs this trial, and the workload as it is, on the fresh seeds that they lack.
-    fn confirm(&mut self, index: usize) -> Result<()> {
-        let seeds = self.fresh_seeds.take().unwrap_or_else(|| self.affordable_seeds());
-        for index in [AS_IS, index] {
-            let lacking = seeds.get(self.trials[index].fresh.len()..).unwrap_or_default();
-            let variant = self.variant(&self.runner.full, &self.trials[index].candidate)?;
-            let runs = self.runner.confirm(&[variant], lacking)?.remove(0);
-            self.trials[index].add_fresh(runs);
-        }
-        self.fresh_seeds = Some(seeds);
-        Ok(())
-    }
-
-    /// A first seed for the choice if it can be had, and more only if a remedy can have as many.
-    fn affordable_seeds(&self) -> Vec<u64> {
-        let (budget, made) = (&self.runner.budget, self.trials[AS_IS].fresh.len());
-        let runs = |seeds: usize| if seeds == 1 { 2 } else { 3 * seeds.next_multiple_of(budget.at_once()) } - made;
-        let seeds = self.runner.fresh_seeds().into_iter().zip(1..);
-        seeds.take_while(|&(_, count)| budget.allows(0, runs(count))).map(|(seed, _)| seed).collect()
     }
 }

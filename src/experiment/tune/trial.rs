@@ -16,11 +16,13 @@ pub(super) struct Trial<C = Candidate> {
     /// Of the workload itself, on seeds that took no part in the choice; empty for all but finalists.
     pub fresh: Vec<Row>,
     pub fresh_runs: Vec<Measurements>,
+    /// A clause that must go with its figures wherever it is advised.
+    pub caveat: Option<String>,
 }
 
 impl<C> Trial<C> {
     pub(super) fn new(candidate: C, searched: Vec<Row>) -> Self {
-        Self { candidate, searched, estimated: Vec::new(), fresh: Vec::new(), fresh_runs: Vec::new() }
+        Self { candidate, searched, estimated: Vec::new(), fresh: Vec::new(), fresh_runs: Vec::new(), caveat: None }
     }
 
     /// What the search goes by.
