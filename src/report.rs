@@ -3,6 +3,7 @@
 mod chart;
 mod comparison;
 mod diagnose;
+mod files;
 mod findings;
 mod fit;
 mod folder;

@@ -30,8 +30,8 @@ pub(crate) fn capacity(group: Group) -> Option<String> {
     let need = need(group).filter(|_| group.has(Metric::MaxmemoryNeeded))?;
     let for_stale = match group.mean(Metric::MaxmemoryForStale) {
         Some(bytes) if bytes > 0.0 => format!(", of which {} is for stale keys", human(Unit::Bytes, bytes)),
-        Some(_) => ", none of it for stale keys".to_owned(),
-        None => String::new(),
+        Some(_) if !group.has(Metric::StaleFieldsMean) => ", none of it for stale keys".to_owned(),
+        _ => String::new(),
     };
     let outlook = if is_open_ended(group) { "; a longer run may need more" } else { "" };
     Some(format!("To evict no live key and refuse no write, `maxmemory` must be {need}{for_stale}{outlook}."))

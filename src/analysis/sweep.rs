@@ -1,7 +1,7 @@
 //! What the values of a sweep change.
 
 use super::{CauseKind, Group, Row, capitalized, causes, diagnose, label};
-use crate::metrics::{Metric, human};
+use crate::metrics::{Metric, Unit, human};
 
 /// What a sweep's table, plots and verdict are about.
 const SWEPT_MEASURES: [Metric; 5] = [
@@ -57,8 +57,12 @@ impl<'a> Swept<'a> {
 
     pub(crate) fn verdict(&self) -> Vec<String> {
         let lead = &self.curves[0];
-        let mut verdict: Vec<String> =
-            self.measures().into_iter().filter_map(|metric| self.range(lead, metric)).collect();
+        // The worst window's p99 says all that the whole run's does.
+        let mut measures = self.measures();
+        if measures.contains(&Metric::RequestP99Worst) {
+            measures.retain(|&metric| metric != Metric::RequestP99);
+        }
+        let mut verdict: Vec<String> = measures.into_iter().filter_map(|metric| self.range(lead, metric)).collect();
         if let Some(first) = verdict.first_mut() {
             first.insert_str(0, &format!("With `{}`, ", self.curve_name(lead)));
         }
@@ -87,12 +91,13 @@ impl<'a> Swept<'a> {
         if most.0 == 0.0 {
             return None;
         }
+        let name = format!("{}{}", if metric.unit() == Unit::Count { "the number of " } else { "" }, label(metric));
         if !least.1.differs(most.1, metric) {
-            return Some(format!("{} differs by no more than the noise or the model's error.", label(metric)));
+            return Some(format!("{name} differs by no more than the noise or the model's error."));
         }
         let ties = ranked[1..].iter().filter(|(_, group)| !group.differs(least.1, metric)).count();
         let ties = if ties > 0 { format!(" (a tie with {ties} more)") } else { String::new() };
         let at = |(mean, group)| format!("{} at `{}`", human(metric.unit(), mean), self.point_name(group));
-        Some(format!("{} runs from {}{ties} to {}.", label(metric), at(least), at(most)))
+        Some(format!("{name} runs from {}{ties} to {}.", at(least), at(most)))
     }
 }

@@ -1,14 +1,10 @@
 //! What an experiment has to say, whatever the medium.
 
-use std::io::Write;
-
-use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::format::{exact, hanging, printable};
-use super::{Chart, Staging, Table, html, prose, sheet};
+use super::{Chart, Table, prose, sheet};
 use crate::analysis::{ALL_CLEAR, Cause, Row, warnings};
-use crate::error::Result;
 use crate::metrics::{Figures, Metric};
 
 #[derive(Default)]
@@ -118,17 +114,6 @@ impl Findings {
             document[key] = value;
         }
         format!("{document:#}\n")
-    }
-
-    /// Every file but the time series, which is too long to hold here.
-    pub(crate) fn stage(&self, staging: &Staging) -> Result<()> {
-        staging.write("summary.csv", |out| sheet::write_summary(out, &self.varied, &self.rows))?;
-        staging.write("families.csv", |out| sheet::write_families(out, &self.varied, &self.rows))?;
-        if let Some((workload, _)) = &self.replay {
-            staging.write("workload.toml", |out| out.write_all(workload.as_bytes()))?;
-        }
-        let images: Vec<String> = self.charts.par_iter().map(|chart| chart.stage(staging)).collect::<Result<_>>()?;
-        staging.write("report.html", |out| out.write_all(html::page(self, &images).as_bytes()))
     }
 }
 
