@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     pub lazyfree_eviction: bool,
     pub lazyfree_server_del: bool,
     pub lazyfree_user_del: bool,
+    pub lazyfree_user_flush: bool,
     /// Compared with what keys add to an empty server. `None` is redis.conf's 0.
     pub maxmemory: Option<Bytes>,
     pub policy: Policy,
@@ -116,7 +117,7 @@ impl Policy {
 
 impl Settings {
     /// The keys of `[server]` that redis.conf has too.
-    pub(crate) const SERVER_KEYS: [&str; 23] = [
+    pub(crate) const SERVER_KEYS: [&str; 24] = [
         "hz",
         "dynamic-hz",
         "active-expire-effort",
@@ -126,6 +127,7 @@ impl Settings {
         "lazyfree-lazy-eviction",
         "lazyfree-lazy-server-del",
         "lazyfree-lazy-user-del",
+        "lazyfree-lazy-user-flush",
         "maxmemory",
         "maxmemory-policy",
         "maxmemory-samples",
@@ -164,6 +166,7 @@ impl Settings {
             lazyfree_eviction: lazyfree,
             lazyfree_server_del: lazyfree,
             lazyfree_user_del: lazyfree,
+            lazyfree_user_flush: lazyfree,
             maxmemory: None,
             policy: Policy::NoEviction,
             eviction_samples: 5,
@@ -183,6 +186,7 @@ impl Settings {
     /// Whether `model` has the setting of this name at all.
     pub(crate) fn exists_in(model: &Model, name: &str) -> bool {
         match name {
+            "lazyfree-lazy-user-flush" => model.commands.release.has(Since::redis(6, 2)),
             "active-expire-effort" | "lazyfree-lazy-user-del" | "repaired-fast-trigger" => model.settings.has_effort,
             "dynamic-hz" => model.settings.has_dynamic_hz,
             "activedefrag" => model.allocator.quantum == Quantum::Eight,
@@ -214,6 +218,7 @@ impl Settings {
             "lazyfree-lazy-expire" => self.lazyfree_expire = parse_switch(text)?,
             "lazyfree-lazy-eviction" => self.lazyfree_eviction = parse_switch(text)?,
             "lazyfree-lazy-server-del" => self.lazyfree_server_del = parse_switch(text)?,
+            "lazyfree-lazy-user-flush" => self.lazyfree_user_flush = parse_switch(text)?,
             "lazyfree-lazy-user-del" => self.lazyfree_user_del = parse_switch(text)?,
             "maxmemory" => self.maxmemory = Some(text.parse()?).filter(|&limit| limit > Bytes(0)),
             "maxmemory-policy" => self.policy = Policy::parse(model, text)?,

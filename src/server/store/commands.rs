@@ -121,7 +121,7 @@ impl Store {
     /// FLUSHDB. In the background, the server only swaps in empty tables, and the other thread frees every key.
     pub(in crate::server) fn flush(&mut self, db: Db, mode: FlushMode) {
         let is_in_background = mode == FlushMode::Async
-            || mode == FlushMode::Default && self.model.settings.lazyfree_by_default
+            || mode == FlushMode::Default && self.settings.lazyfree_user_flush
             || self.model.commands.release.has(FLUSH_BLOCKS_ONLY_ITS_CLIENT);
         let freeing = if is_in_background { Freeing::Lazy } else { Freeing::Inline };
         let (mut work, bytes_before) = (self.clock.clone(), self.keyspace.used_bytes());
