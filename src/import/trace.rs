@@ -186,7 +186,7 @@ impl Trace {
             (late > 0).then(|| format!("rows out of order, sent at the time of the row before: {late}")),
             match &self.reader {
                 Reader::Table(table) => table.note(),
-                Reader::Monitor(_) => None,
+                Reader::Monitor(monitor) => monitor.server.note(),
             },
         ];
         self.out.omissions.notes().chain(others.into_iter().flatten()).map(|note| format!("trace: {note}")).collect()

@@ -1,6 +1,7 @@
 //! Turns one command of a MONITOR log into requests. A file for each type of value says what its commands do.
 
 mod arguments;
+mod early_expires;
 mod geo;
 mod hashes;
 mod keys;
@@ -22,6 +23,7 @@ use crate::request::command::{Call, Command, Refusal, Subject, Word};
 use crate::request::{Catalog, Expiry, Op, Request, StoredField, StoredKey};
 use crate::units::{Db, Deadline, Key, KeyId, Millis, Nanos};
 use arguments::{float, has_option, keys_among};
+use early_expires::EarlyExpires;
 
 /// What the logged server holds, as far as the log shows.
 #[derive(Default)]
@@ -31,6 +33,7 @@ pub(super) struct Server {
     swapped: HashMap<Db, Db>,
     /// Collections that the latest command wrote, for which clients may be waiting.
     pub filled: Vec<Key>,
+    early_expires: EarlyExpires,
 }
 
 pub(super) struct Context<'a> {
@@ -104,6 +107,10 @@ impl Server {
         self.shadow.live(key, now).is_some()
     }
 
+    pub(super) fn note(&self) -> Option<String> {
+        self.early_expires.note()
+    }
+
     fn simulated(&self, db: Db) -> Db {
         self.swapped.get(&db).copied().unwrap_or(db)
     }
@@ -165,7 +172,9 @@ impl<'a> Replay<'a> {
     fn send(&mut self, name: &[u8], op: Op, value: Option<Value>, expiry: Expiry) -> Result<(), Problem> {
         let shape = value.map(|value| self.prefixes.shape(name, name.len() as u32, value)).transpose()?;
         let Key { db, id } = self.key(name);
-        self.out.pacer.push(Request { at: self.now, id, db, op, shape: shape.unwrap_or_default(), expiry })
+        let request = Request { at: self.now, id, db, op, shape: shape.unwrap_or_default(), expiry };
+        self.server.early_expires.follow(&request);
+        self.out.pacer.push(request)
     }
 
     fn look_up(&mut self, name: &[u8]) -> Sent<'a> {

@@ -53,7 +53,12 @@ impl<'a> Replay<'a> {
     /// By `Op::Expire`, or by `Op::Get` for GETEX.
     pub(super) fn change_deadline(&mut self, name: &[u8], op: Op, expiry: Expiry) -> Sent<'a> {
         self.send(name, op, None, expiry)?;
-        let Some(old) = self.live(name).map(|held| held.deadline) else { return Ok(()) };
+        let Some(old) = self.live(name).map(|held| held.deadline) else {
+            if op != Op::Get && expiry != Expiry::Never {
+                self.server.early_expires.miss(self.key(name));
+            }
+            return Ok(());
+        };
         let is_allowed = !matches!(op, Op::Expire(condition) if !condition.allows(old, expiry.deadline(self.now, old)));
         let new = self.deadline(expiry, old);
         self.live(name).into_iter().filter(|_| is_allowed).for_each(|held| held.deadline = new);
