@@ -9,6 +9,7 @@ mod fit_info;
 mod inputs;
 #[cfg(unix)]
 mod live;
+mod logs;
 mod manners;
 mod output;
 mod release;

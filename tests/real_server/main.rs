@@ -2,13 +2,18 @@
 //!
 //!     TTLSIM_SERVER=/usr/bin/redis-server cargo test --test real_server
 
+mod diagnose;
 mod differential;
+mod fields;
 mod real_pair;
+mod recording;
+mod replays;
 mod sequence;
 #[allow(dead_code, reason = "shared with the tests of the command line, which use all of it")]
 #[path = "../cli/support.rs"]
 mod support;
 mod validate;
+mod write_commands;
 
 use std::path::PathBuf;
 

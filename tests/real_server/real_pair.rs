@@ -10,14 +10,14 @@ use ttlsim::Reply;
 
 use crate::{eventually, server_path};
 
-struct Server {
+pub struct Server {
     child: Child,
-    port: u16,
+    pub port: u16,
     folder: TempDir,
 }
 
 impl Server {
-    fn start(settings: &str) -> Self {
+    pub fn start(settings: &str) -> Self {
         (0..3).find_map(|_| Self::try_start(settings)).expect("the server starts")
     }
 
@@ -42,7 +42,7 @@ impl Server {
         is_ready.then_some(server)
     }
 
-    fn connect(&self) -> Connection {
+    pub fn connect(&self) -> Connection {
         let connection = redis::Client::open(("127.0.0.1", self.port)).unwrap().get_connection().unwrap();
         connection.set_read_timeout(Some(std::time::Duration::from_secs(20))).unwrap();
         connection
@@ -128,7 +128,7 @@ fn info(connection: &mut Connection, section: &str, field: &str) -> i64 {
     redis::cmd("INFO").arg(section).query::<InfoDict>(connection).unwrap().get(field).unwrap()
 }
 
-fn call(connection: &mut Connection, words: &[impl AsRef<str>]) -> Reply {
+pub fn call(connection: &mut Connection, words: &[impl AsRef<str>]) -> Reply {
     let words: Vec<Vec<u8>> = words.iter().map(|word| word.as_ref().into()).collect();
     connection.send_packed_command(&redis::pack_command(&words)).unwrap();
     reply(connection.recv_response().unwrap())

@@ -166,11 +166,136 @@ fn a_bad_trace_is_refused_with_its_line_and_cause() {
 
 #[test]
 fn no_damage_makes_it_panic_or_turn_time_back() {
-    for name in ["twitter.csv", "meta.csv", "plain.csv", "monitor.log"] {
+    for name in
+        ["twitter.csv", "meta.csv", "plain.csv", "monitor.log", "csv-spreadsheet-dates.csv", "csv-deadline-as-ttl.csv"]
+    {
         survives(&format!("trace/{name}"), |bytes| {
             let Ok(Replay { requests, end, .. }) = replay(bytes) else { return };
             assert!(requests.is_sorted_by_key(|request| request.at), "{}", bytes.escape_ascii());
             assert!(requests.iter().all(|request| request.at < end), "{}", bytes.escape_ascii());
         });
+    }
+}
+
+/// A log of commands such as `RPUSH a b`, all at one time. One that opens with `&` is another client's.
+fn log_of(commands: &[&str]) -> String {
+    let line = |(index, command): (usize, &&str)| {
+        let client = if command.starts_with('&') { index + 1 } else { 0 };
+        format!(
+            "1.5 [0 192.0.2.7:{client}] \"{}\"\n",
+            command.trim_start_matches(['&', '!', '?']).replace(' ', "\" \"")
+        )
+    };
+    commands.iter().enumerate().map(line).collect()
+}
+
+/// The elements that a key has after some commands. `None` if it is gone.
+fn elements_after(commands: &[&str], name: &str) -> Option<u32> {
+    let replay = replay(log_of(commands)).unwrap();
+    let is_change = |request: &Request| request.id == KeyId::of_name(name.as_bytes()) && request.op != Op::Get;
+    let last = replay.requests.iter().rposition(is_change).filter(|&last| !replay.requests[last].op.deletes_key())?;
+    let Value::Collection(collection) = replay.value(last) else { panic!("{name} is a string") };
+    Some(collection.elements)
+}
+
+#[test]
+fn commands_leave_the_elements_that_a_server_would() {
+    for (commands, elements) in [
+        ("ZADD k 1 a 2 b 3 c; ZREMRANGEBYSCORE k -inf (3", Some(1)),
+        ("ZADD k 1 a 2 b 3 c; ZINCRBY k 9 a; ZREMRANGEBYRANK k 0 -2; ZREM k a", None),
+        ("SADD a x y; SADD b y z; SUNIONSTORE k a b", Some(3)),
+        ("GEOADD a 13.4 38.1 x 15.1 37.5 y 2.3 48.8 z; GEORADIUS a 15 37 200 km STORE k", Some(2)),
+        ("RPUSH k a b a c; LREM k 0 a; LREM k 1 z", Some(2)),
+        ("&BLPOP k 0; &BLPOP other k 0; RPUSH k a b c", Some(1)),
+        ("&BLMOVE a k LEFT LEFT 0; LPUSH a x", Some(1)),
+        ("BLPOP k 0; RPUSH k a", Some(1)),
+        ("XADD k NOMKSTREAM * f v", None),
+        ("XADD k 1 f v; XADD k 2 f v; XADD k MINID 2 3 f v", Some(2)),
+        ("XADD k 1 f v; XADD k 2 f v; XADD k MINID ~ 2 3 f v", Some(3)),
+        ("XADD k * f v; XADD k * f v; XDEL k 1499-7; XDEL k 900-0", Some(1)),
+        ("MSETEX 1 k v XX", None),
+        ("HSET k f v; LPUSH k a b; SADD k a b", Some(1)),
+    ] {
+        assert_eq!(elements_after(&commands.split("; ").collect::<Vec<_>>(), "k"), elements, "{commands}");
+    }
+}
+
+#[test]
+fn a_restored_value_has_the_size_that_its_payload_describes() {
+    // A string of 1,000 letters, compressed to 18 bytes.
+    let payload = r"\x00\xc3\x12\x43\xe8\x01aa\xe0\xff\x00\xe0\xff\x00\xe0\xff\x00\xe0\xc3\x00\x01aa\x09\x00checksum";
+    assert_eq!(replay(log_of(&[&format!("RESTORE k 0 {payload}")])).unwrap().value(0), Value::text_by_class(1000));
+}
+
+#[test]
+fn a_log_may_end_as_a_terminal_leaves_it() {
+    let whole = log_of(&["SET a v"]);
+    for end in ["1.6 [0 l", "1.6 [0 lua] \"SET\" \"b^C\n(4.2s)\n127.0.0.1:6379> \n", "^C\n127.0.0.1:6379[2]> quit\n$ "]
+    {
+        let replay = replay(format!("127.0.0.1:6379> monitor\nOK\n{whole}{end}")).unwrap();
+        assert_eq!(replay.requests.len(), 1, "{end}");
+    }
+    assert!(replay("0,a,1,1,1,get,0\n0,a,1").unwrap().notes[0].contains("number 2, is cut off"));
+}
+
+#[test]
+fn a_ttl_may_be_a_deadline_or_a_reply_of_the_server() {
+    let at = |millis| Expiry::At(Deadline::from_millis(millis));
+    for (header, time, ttl, expiry) in [
+        ("ttl", "1700000000", "1700000005", at(5000)),
+        ("ttl", "1700000000000", "1700000005500", at(5500)),
+        ("ttl_ms", "1700000000", "1700000005", after(1_700_000_005)),
+        ("expires_at", "2025-03-01 10:00:00", "2025-03-01T10:01:00Z", at(60_000)),
+        ("deadline", "100", "130", at(30_000)),
+        ("ttl", "45720.6041666667", "45720.604224537", at(5000)),
+        ("ttl", "45720.6041666667", "43200", after(43_200_000)),
+        ("ttl", "0", "-2", Expiry::Never),
+    ] {
+        let replay = replay(format!("time,op,key,{header}\n{time},set,a,{ttl}\n")).unwrap();
+        assert_eq!(replay.requests[0].expiry, expiry, "{header} {ttl}");
+    }
+}
+
+#[test]
+fn days_are_told_from_seconds() {
+    for (header, times, millis) in [
+        ("time", ["45720", "45720.0000578704"], 5000),
+        ("time", ["45720.6041666667", "45720.6041724537"], 500),
+        ("time_days", ["45720.5", "45720.75"], 21_600_000),
+        ("time", ["45720.123457", "45722.123457"], 2000),
+        ("time", ["45720.5", "45720.75"], 250),
+    ] {
+        let replay = replay(format!("{header},op,key\n{},get,a\n{},get,a\n", times[0], times[1])).unwrap();
+        assert_eq!(replay.steps()[1].0, millis, "{times:?}");
+    }
+}
+
+#[test]
+fn no_damage_to_a_commands_arguments_makes_it_panic() {
+    survives("trace/write-commands.txt", |bytes| {
+        let text = String::from_utf8_lossy(bytes).replace(['"', '\\'], "").replace('\n', "; FLUSHALL; ");
+        drop(replay(log_of(&text.split("; ").collect::<Vec<_>>())));
+    });
+}
+
+#[test]
+fn no_odd_argument_makes_a_command_panic() {
+    const ODD: [&str; 9] = ["", "0", "-1", "a", "9223372036854775807", "-9223372036854775808", "inf", "1e308", "2"];
+    for example in text_of("write-commands.txt").lines().filter(|line| !line.starts_with('#')) {
+        let words: Vec<&str> = example.split_inclusive([' ', ';']).collect();
+        let changed = (0..words.len()).flat_map(|index| {
+            let end = words[index].trim_start_matches(|letter| !" ;".contains(letter));
+            let with = |odd: String| [words[..index].concat(), odd, words[index + 1..].concat()].concat();
+            ODD.map(|odd| format!("{odd}{end}"))
+                .into_iter()
+                .chain([end.trim().to_owned()])
+                .map(with)
+                .collect::<Vec<_>>()
+        });
+        let text = changed.collect::<Vec<_>>().join("; FLUSHALL; ").replace('"', "");
+        let (mut monitor, mut out) = (Monitor::default(), Output::new(16));
+        let mut prefixes = Prefixes::new(Catalog::default(), None);
+        let log = log_of(&text.split("; ").collect::<Vec<_>>());
+        log.lines().for_each(|line| drop(monitor.read(line.as_bytes(), &mut prefixes, &mut out)));
     }
 }
