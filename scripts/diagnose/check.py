@@ -26,7 +26,18 @@ TRIALS: dict[str, Trial] = {
     "files": files,
     "size": size,
 }
-HEADER = ["trial", "server", "first cause", "stale bytes", "covered", "saving", "calls", "server's time", "took", "faults"]
+HEADER = [
+    "trial",
+    "server",
+    "first cause",
+    "stale bytes",
+    "covered",
+    "saving",
+    "calls",
+    "server's time",
+    "took",
+    "faults",
+]
 
 
 def row(outcome: Outcome) -> str:
@@ -36,7 +47,9 @@ def row(outcome: Outcome) -> str:
     covered = "" if outcome.is_covered is None else "yes" if outcome.is_covered else "no"
     figures = [shown(outcome.stale_error, "+.1%"), covered, shown(outcome.saving_error, "+.1%")]
     cost = [shown(outcome.calls, ","), shown(outcome.busy_share, ".2%"), f"{outcome.seconds:.0f} s"]
-    return f"| {' | '.join([outcome.trial, outcome.server, outcome.found, *figures, *cost, '; '.join(outcome.faults)])} |"
+    return (
+        f"| {' | '.join([outcome.trial, outcome.server, outcome.found, *figures, *cost, '; '.join(outcome.faults)])} |"
+    )
 
 
 def attempt(name: str, bench: Bench) -> list[Outcome]:
@@ -68,7 +81,9 @@ def main() -> int:
             print("\n".join(map(row, made)), flush=True)
     covered = [outcome.is_covered for outcome in outcomes if outcome.is_covered is not None]
     faulty = sum(bool(outcome.faults) for outcome in outcomes)
-    print(f"\n{faulty} of {len(outcomes)} runs had a fault. {sum(covered)} of {len(covered)} intervals covered the truth.")
+    print(
+        f"\n{faulty} of {len(outcomes)} runs had a fault. {sum(covered)} of {len(covered)} intervals covered the truth."
+    )
     return int(faulty > 0 or sum(covered) < 0.9 * len(covered))
 
 

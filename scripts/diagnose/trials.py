@@ -98,7 +98,9 @@ def judge_manners(outcome: Outcome, servers: Deployment, report: Report) -> None
     outcome.faults += ["over 2% of the server's time"] * (outcome.busy_share >= 0.02)
 
 
-def judge_advice(outcome: Outcome, servers: Deployment, report: Report, before: float, after: Callable[[], int]) -> None:
+def judge_advice(
+    outcome: Outcome, servers: Deployment, report: Report, before: float, after: Callable[[], int]
+) -> None:
     """Applies the first change that is made of settings. Its figures are those of one primary."""
     change = next((change for change in report["changes"] if change["needs_setting"]), None)
     if change is None:
@@ -133,7 +135,7 @@ def scenario(bench: Bench, name: str, primaries: int) -> list[Outcome]:
 
 
 def access(bench: Bench) -> list[Outcome]:
-    """TLS with a client certificate; and a user who can only read, and not CONFIG, on a socket of a server with an AOF."""
+    """TLS with a client certificate; and a user who can only read, on the socket of a server with an AOF."""
     outcomes = [bench.outcome("backlog, TLS"), bench.outcome("backlog, read-only user")]
     with TemporaryDirectory() as keys, node(bench.binary, certificates(Path(keys)), "--tls-port") as member:
         files = ["--cacert", f"{keys}/ca.pem", "--cert", f"{keys}/tls.pem", "--key", f"{keys}/tls.key"]
@@ -173,7 +175,10 @@ def files(bench: Bench) -> list[Outcome]:
         assert truth.stale_bytes
         member, folder = servers.nodes[0], servers.nodes[0].folder
         (folder / "first.txt").write_text(member.text("INFO"))
-        with socket.create_connection(("127.0.0.1", member.port)) as monitor, (folder / "monitor.log").open("wb") as log:
+        with (
+            socket.create_connection(("127.0.0.1", member.port)) as monitor,
+            (folder / "monitor.log").open("wb") as log,
+        ):
             monitor.sendall(packed(["MONITOR"]))
             until, lines = time.monotonic() + 30, monitor.makefile("rb")
             while time.monotonic() < until:

@@ -4,11 +4,13 @@ mod causes;
 mod now;
 mod outlook;
 mod reproduction;
+mod saving;
 
 pub(crate) use causes::{measured_causes, merged_causes};
 pub(crate) use now::Now;
-pub(crate) use outlook::{Forecast, Outlook, Saving};
+pub(crate) use outlook::{Forecast, Outlook};
 pub(crate) use reproduction::{Course, Reproduction};
+pub(crate) use saving::Saving;
 
 use super::Cause;
 use super::observed::Figure;

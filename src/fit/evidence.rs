@@ -8,22 +8,19 @@
 
 mod contents;
 mod disagreements;
+mod run;
 mod traffic;
 
 pub(crate) use contents::{Contents, Holding, Source};
 
-use super::sample::{Bunch, Probed, fit_sample};
-use super::{Block, Draft, InfoFit, StaleEstimate, fit_info, fit_snapshot, fit_trace, rough};
+use super::sample::{Probed, fit_sample};
+use super::{Draft, InfoFit, fit_info, fit_snapshot, fit_trace};
 use crate::error::Result;
-use crate::import::{Observed, Survey};
+use crate::import::{Observed, Survey, Window};
 use crate::metrics::Doubt;
-use crate::model::Cost;
-use crate::units::{Bytes, Db, Nanos};
+use crate::units::Bytes;
 use crate::workload::Workload;
-
-/// A storm that holds clients up for less than this at a time is no trouble.
-const LEAST_STALL: Nanos = Nanos::from_millis(5);
-const SHORTEST_RUN: Nanos = Nanos::from_secs(120);
+use run::{SHORTEST_RUN, add_info, lengthen_to_settle, storm_to_play};
 
 pub(crate) struct Evidence {
     /// The fit's own draft has been taken out of it.
@@ -58,20 +55,22 @@ impl Evidence {
         let sampled = sample.map(|(sample, live)| Contents::of_sample(sample, live.now(), model, usual_bytes(live)));
         let mut disagreements = disagreements::among(live, saved, sampled.as_ref(), dumped.as_ref(), survey.as_ref());
         // A probe that could not count stale keys gives way to a dump.
-        let contents = sampled.filter(|sampled| sampled.stale.is_some() || dumped.is_none()).or(dumped);
+        let mut contents = sampled.filter(|sampled| sampled.stale.is_some() || dumped.is_none()).or(dumped);
         let is_sampled = contents.as_ref().is_some_and(|contents| contents.source == Source::Probe);
 
         let from_info = info.as_mut().and_then(|(_, fit)| fit.draft.take());
         let birth_rate = info.as_ref().and_then(|(_, fit)| fit.birth_rate);
-        let mut draft = match (sample.filter(|_| is_sampled), &base.input.snapshot) {
-            (Some((sample, live)), _) if live.other_product.is_none() => {
+        let mut draft = match (sample.filter(|_| is_sampled), contents.as_mut(), &base.input.snapshot) {
+            (Some((sample, live)), Some(contents), _) if live.other_product.is_none() => {
                 let mut draft = Draft::new(base, format!("a sample of {} live keys", sample.keys.len()), SHORTEST_RUN);
-                let storm = contents.as_ref().and_then(|contents| storm_to_play(contents, base));
+                let storm = storm_to_play(contents, base);
                 fit_sample(&mut draft, sample, model, (birth_rate, usual_bytes(live)), storm);
                 Some(draft).filter(|draft| !draft.blocks.is_empty())
             }
-            (_, Some(path)) if contents.as_ref().is_some_and(|it| !it.prefixes.is_empty()) => {
-                Some(fit_snapshot(base, path)?)
+            (_, Some(contents), Some(path)) if !contents.prefixes.is_empty() => {
+                let draft = fit_snapshot(base, path)?;
+                name_storm(contents, &draft)?;
+                Some(draft)
             }
             _ => None,
         };
@@ -86,16 +85,11 @@ impl Evidence {
                 _ => log,
             });
         }
-        if let (Some(draft), Some(observed)) = (&mut draft, observed) {
-            add_info(draft, observed, from_info.as_ref(), contents.as_ref())?;
-        }
         if let Some(draft) = draft.as_mut().filter(|_| observed.is_some() || contents.is_some()) {
+            observed.iter().try_for_each(|it| add_info(draft, it, from_info.as_ref(), contents.as_ref()))?;
             lengthen_to_settle(draft, base, observed, contents.as_ref())?;
-        }
-        if let Some(draft) = &mut draft {
-            draft
-                .doubts
-                .extend(doubts.iter().filter(|doubt| !draft.doubts.contains(doubt)).cloned().collect::<Vec<_>>());
+            draft.doubts.retain(|doubt| !doubts.contains(doubt));
+            draft.doubts.extend(doubts.iter().cloned());
         }
         let used_memory = observed.and_then(|it| it.now().memory).map(|memory| memory.used);
         Ok(Self {
@@ -140,90 +134,17 @@ fn with_history(observed: &Observed, saved: Option<&Observed>) -> Observed {
     let mut joined = observed.clone();
     if let Some(saved) = saved.filter(is_earlier) {
         joined.readings.splice(..0, saved.readings.iter().cloned());
-        joined.window = crate::import::Window::Between(joined.intervals().map(|[from, to]| to.at - from.at).sum());
+        joined.window = Window::Between(joined.intervals().map(|[from, to]| to.at - from.at).sum());
     }
     joined
 }
 
-impl Bunch {
-    /// How long one cycle would hold clients up, if that matters.
-    pub(crate) fn stall(&self, base: &Workload) -> Option<Nanos> {
-        let (model, settings) = (base.server().model, &base.server().settings);
-        let work = Nanos::from_secs_f64(self.keys_a_tick * model.costs[Cost::FreeKey].as_secs_f64());
-        let limit = settings.cycle_limits(model, settings.effective_hz(base.clients.connections)).slow_budget;
-        Some(work.min(limit)).filter(|_| work >= LEAST_STALL)
-    }
-}
-
-/// A run looks at one thing: at stale keys where they hold much now, and else at the worst storm.
-fn storm_to_play<'a>(contents: &'a Contents, base: &Workload) -> Option<&'a Bunch> {
-    let is_clean = contents.total().stale.bytes.value < StaleEstimate::WORTH_TUNING * contents.bytes();
-    contents.bunches.first().filter(|bunch| is_clean && bunch.stall(base).is_some())
-}
-
-/// Adds what only INFO shows to a draft of other sources: the limit as keys meet it, a leak, and other requests.
-fn add_info(
-    draft: &mut Draft,
-    observed: &Observed,
-    from_info: Option<&Draft>,
-    contents: Option<&Contents>,
-) -> Result<()> {
-    draft.origin += " and INFO";
-    for (key, value) in from_info.iter().flat_map(|from_info| &from_info.server) {
-        draft.set_server(key, value);
-    }
-    let leak = observed.endless_growth().and(observed.trend(|reading| Some(reading.endless())));
-    let leaking = contents.and_then(Contents::leaking_prefix);
-    let is_written = |block: &Block| block.lines.iter().any(|(key, _)| key.ends_with("-rate"));
-    let is_leaking =
-        |block: &&mut Block| block.stem == "no-ttl" && block.prefix.as_deref() == leaking && !is_written(block);
-    if let Some((rate, block)) = leak.zip(draft.blocks.iter_mut().find(is_leaking)) {
-        block.lines.push(("write-rate", rough(rate).to_string()));
-    }
-    draft.blocks.retain(|block| block.stem != "other-traffic");
-    let sent: f64 =
-        traffic::parsed(draft)?.families.iter().flat_map(|family| family.rates()).map(|rate| rate.settled()).sum();
-    if let Some(others) =
-        observed.rate(|reading| reading.commands).map(|all| all - sent).filter(|&others| others >= 1.0)
-    {
-        draft.blocks.push(Block::other_traffic(rough(others)));
-    }
-    Ok(())
-}
-
-/// Stale keys take a few passes of the cycle's cursor to reach their level. A storm's run has its own length.
-fn lengthen_to_settle(
-    draft: &mut Draft,
-    base: &Workload,
-    observed: Option<&Observed>,
-    contents: Option<&Contents>,
-) -> Result<()> {
-    const PASSES: f64 = 4.0;
-    /// The cycle speeds up before its samples are more stale than this.
-    const MOST_STALE_UNDER_CURSOR: f64 = 0.3;
-    let has_storm = draft.blocks.iter().any(|block| block.stem == "batch");
-    if has_storm && contents.is_some_and(|contents| storm_to_play(contents, base).is_some()) {
-        return Ok(());
-    }
-    for block in draft.blocks.iter_mut().filter(|block| block.stem == "batch") {
-        block.lines.iter_mut().filter(|(key, _)| *key == "ttl").for_each(|(_, ttl)| *ttl = super::quoted("365d"));
-        block.comment = "Keys that are due together, here taken to outlast the run.".to_owned();
-    }
-    let (model, settings, fitted) = (base.server().model, &base.server().settings, traffic::parsed(draft)?);
-    let hz = settings.effective_hz(base.clients.connections);
-    let sampled = (settings.cycle_limits(model, hz).keys_per_loop * hz) as f64;
-    let expiring = fitted.families.iter().filter(|family| family.ttl.expiring_share() > 0.0);
-    let mut databases = std::collections::BTreeMap::<Db, (f64, f64)>::new();
-    for family in expiring {
-        let (keys, rate) = databases.entry(family.db).or_default();
-        *keys += family.preloaded_keys();
-        *rate += family.writes.settled();
-    }
-    let slowest_rate = observed.and_then(|it| it.rate(|reading| reading.expired)).unwrap_or(f64::INFINITY);
-    let pass = |&(keys, rate): &(f64, f64)| keys / sampled.max(rate.min(slowest_rate) / MOST_STALE_UNDER_CURSOR);
-    let pass = databases.values().map(pass).fold(0.0, f64::max);
-    draft.duration =
-        Nanos::from_secs_f64((2.0 * PASSES * pass).clamp(SHORTEST_RUN.as_secs_f64(), 30.0 * 86_400.0)).rounded_up();
-    draft.warm_up = draft.duration / 2;
+/// A dump's survey finds storms among all keys, and its fit then tells them by prefix.
+fn name_storm(contents: &mut Contents, draft: &Draft) -> Result<()> {
+    let [bunch] = &mut contents.bunches[..] else { return Ok(()) };
+    let fitted = traffic::parsed(draft)?;
+    let batches = draft.blocks.iter().zip(&fitted.families).filter(|(block, _)| block.stem == "batch");
+    let largest = batches.max_by(|one, other| one.1.preloaded_keys().total_cmp(&other.1.preloaded_keys()));
+    bunch.prefix = largest.and_then(|(block, _)| block.prefix.clone());
     Ok(())
 }

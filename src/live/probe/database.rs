@@ -57,8 +57,10 @@ pub(super) struct Sampler {
     pub live: LiveKeys,
     /// Every stale key that was met, in the windows of searches too.
     pub deleted: f64,
-    /// Keys that SCAN passed without returning or deleting them.
-    pub hidden: f64,
+    /// Windows that held fewer keys than SCAN was asked for.
+    short_windows: usize,
+    /// The table has at least so many.
+    buckets: f64,
     /// How much of the table the windows covered, by their cursors.
     pub covered: f64,
     /// The first windows, and the names that they held.
@@ -79,7 +81,8 @@ impl Sampler {
             tally: Tally::default(),
             live: LiveKeys::default(),
             deleted: 0.0,
-            hidden: 0.0,
+            short_windows: 0,
+            buckets: 0.0,
             covered: 0.0,
             first_seen: Vec::new(),
         }
@@ -135,10 +138,10 @@ impl Sampler {
         counted.keys += counted.all().keys;
         let end = if next_cursor == 0 { 1.0 } else { self.layout.place(next_cursor) };
         self.covered += (end - self.layout.place(window.cursor)).max(0.0);
-        if next_cursor != 0 {
-            let hidden = (window.count as f64 - counted.keys).max(0.0);
-            (self.hidden, counted.keys) = (self.hidden + hidden, counted.keys + hidden);
+        if next_cursor != 0 && counted.keys < window.count as f64 {
+            self.short_windows += 1;
         }
+        self.buckets = self.buckets.max(self.layout.least_buckets(next_cursor));
         self.live.inspect(link, self.db, &names)?;
         self.tally.windows.push(counted);
         if self.first_seen.len() < WINDOWS_TO_REVISIT {
@@ -147,6 +150,13 @@ impl Sampler {
             self.first_seen.push((shorter, names.iter().map(|name| KeyId::of_name(name)).collect()));
         }
         Ok(())
+    }
+
+    /// A paused server, or one with `lazyexpire-nested-arbitrary-keys no`, passes stale keys over in silence.
+    pub(super) fn hides_stale_keys(&self) -> bool {
+        // SCAN also stops short after ten buckets for each key that it was asked for.
+        let is_sparse = self.population.keys < 0.2 * self.buckets;
+        self.deleted == 0.0 && self.short_windows > 0 && !is_sparse
     }
 
     /// Whether stale keys under no known prefix matter, and there are windows to spare.

@@ -148,7 +148,7 @@ impl Survey {
             sample
                 .stale_by_prefix
                 .extend(parts.map(|(prefix, keys, bytes)| ((sampler.db, family_name(prefix)), Stale { keys, bytes })));
-            is_measured &= sampler.scope == Scope::LiveAndStale && !hides_stale_keys(sampler);
+            is_measured &= sampler.scope == Scope::LiveAndStale && !sampler.hides_stale_keys();
             doubts.extend(doubts_of(sampler));
         }
         sample.stale = is_measured.then_some(total);
@@ -169,16 +169,11 @@ impl Survey {
     }
 }
 
-/// A paused server, or one with `lazyexpire-nested-arbitrary-keys no`, passes stale keys over in silence.
-fn hides_stale_keys(sampler: &Sampler) -> bool {
-    sampler.deleted == 0.0 && sampler.hidden > 0.0
-}
-
 fn doubts_of(sampler: &Sampler) -> Vec<Doubt> {
     const MOST_UNEVEN: f64 = 1.5;
     let dump = "bring a dump (`--snapshot`)";
     let mut doubts = Vec::from_iter(sampler.live.refusal().map(|stop| stop.doubt("sizes or TTLs are unknown")));
-    if sampler.scope == Scope::LiveAndStale && hides_stale_keys(sampler) {
+    if sampler.scope == Scope::LiveAndStale && sampler.hides_stale_keys() {
         let why = "SCAN passed over keys without deleting them, as it does while clients are paused or with \
                    `lazyexpire-nested-arbitrary-keys no`, so stale keys could not be counted";
         doubts.push(Doubt::new(why, dump));

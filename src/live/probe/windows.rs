@@ -67,6 +67,12 @@ impl Layout {
         (before as f64 + in_table(cursor >> SLOT_BITS)) / self.tables()
     }
 
+    /// How many buckets there must be in all for SCAN to have returned `cursor`, if the tables are of one size.
+    pub(super) fn least_buckets(&self, cursor: u64) -> f64 {
+        let in_table = if *self == Self::OneTable { cursor } else { cursor >> SLOT_BITS };
+        (in_table.min(1 << 40) + 1).next_power_of_two() as f64 * self.tables()
+    }
+
     fn tables(&self) -> f64 {
         match self {
             Self::OneTable => 1.0,
