@@ -88,10 +88,21 @@ impl Database {
         let (mut index, last_home) = (self.with_deadline.seek(first), self.with_deadline.home(last));
         let mut met = 0;
         let mut visit = |slot: Slot| {
-            if slot.deadline() < before {
+            if slot.is_due_before(before) {
                 due.push(slot.position);
             }
         };
+        // Most of a walk is whole windows, in which nothing has to be asked of each slot.
+        for window in slots[index..last_home.max(index)].as_chunks::<4>().0 {
+            let in_window = window.iter().filter(|slot| !slot.is_empty()).count() as u64;
+            if met + in_window >= keys {
+                break;
+            }
+            (met, index) = (met + in_window, index + window.len());
+            if window.iter().fold(false, |any, slot| any | slot.is_due_before(before)) {
+                window.iter().copied().for_each(&mut visit);
+            }
+        }
         // Empty slots are counted out rather than skipped: a branch on them would be a coin toss.
         while met < keys && (slots[index].position <= last) | (index < last_home) {
             met += u64::from(!slots[index].is_empty());

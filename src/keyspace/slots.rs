@@ -49,6 +49,11 @@ impl Slot {
     }
 
     #[inline]
+    pub(super) fn is_due_before(self, deadline: Deadline) -> bool {
+        self.word < deadline.millis() << ShapeId::BITS
+    }
+
+    #[inline]
     pub(super) fn shape(self) -> ShapeId {
         ShapeId(self.word as u32 & ((1 << ShapeId::BITS) - 1))
     }

@@ -4,6 +4,7 @@ use super::{Cost, Costs};
 use crate::units::Nanos;
 
 const PACE_BITS: u32 = 10;
+const TABLE_SIZES: usize = 64;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Clock {
@@ -11,11 +12,31 @@ pub(crate) struct Clock {
     pub costs: Costs,
     /// Scales every cost, in fixed point.
     pace: u64,
+    /// To sample and to free a key, by the logarithm of its table's capacity.
+    key_costs: [(Nanos, Nanos); TABLE_SIZES],
 }
 
 impl Clock {
     pub(crate) fn new(costs: Costs) -> Self {
-        Self { now: Nanos::ZERO, costs, pace: 1 << PACE_BITS }
+        let key_costs =
+            std::array::from_fn(|bits| (costs.sample_key_among(bits as u32), costs.free_key_among(bits as u32)));
+        Self { now: Nanos::ZERO, costs, pace: 1 << PACE_BITS, key_costs }
+    }
+
+    #[inline]
+    pub(crate) fn sample_key_among(&self, bits: u32) -> Nanos {
+        self.key_costs[bits as usize % TABLE_SIZES].0
+    }
+
+    #[inline]
+    pub(crate) fn free_key_among(&self, bits: u32) -> Nanos {
+        self.key_costs[bits as usize % TABLE_SIZES].1
+    }
+
+    /// One step outside a strategy's turn, where no pace applies.
+    #[inline]
+    pub(crate) fn step(&mut self, cost: Cost) {
+        self.now += self.costs[cost];
     }
 
     /// 1 is the costs as they stand, and 0 makes every step free.

@@ -78,7 +78,7 @@ impl Server {
     fn begin_turn(&mut self, at: Nanos) {
         self.ready_until = at;
         self.store.clock().now = at;
-        self.store.clock().charge(Cost::Turn, 1);
+        self.store.clock().step(Cost::Turn);
     }
 
     pub(super) fn end_turn(&mut self) {
@@ -134,8 +134,9 @@ impl Server {
 
     #[inline(always)]
     pub(super) fn answer(&mut self) {
+        let now = self.store.clock.now;
         for &sent in &self.unanswered {
-            self.latencies.record(sent, self.store.clock.now);
+            self.latencies.record(sent, now);
         }
         self.unanswered.clear();
     }

@@ -47,6 +47,7 @@ impl Server {
     }
 
     /// Returns how many it served. It stops early on overload, and when a failover has changed where keys hash to.
+    #[inline(never)]
     fn serve_batch(&mut self, batch: &[Request], targets: &[Target]) -> usize {
         let prefetch = |store: &Store, target: &Target| store.keyspace.database(target.db).prefetch(target.position);
         targets.iter().take(PREFETCH_AHEAD).for_each(|target| prefetch(&self.store, target));
@@ -100,7 +101,7 @@ impl Server {
     /// Charges a command, and evicts for it.
     #[inline(always)]
     pub(super) fn begin_command(&mut self) -> Room {
-        self.store.clock().charge(Cost::Command, 1);
+        self.store.clock().step(Cost::Command);
         if self.evictor.is_some() || self.store.index.is_some() { self.make_room() } else { Room::Available }
     }
 

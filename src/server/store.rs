@@ -188,7 +188,7 @@ impl Store {
     pub(super) fn remove(&mut self, entry: Entry, cause: Cause) {
         self.keyspace.remove(entry, cause, &mut self.clock);
         let bits = self.keyspace.capacity_bits(entry.target.db);
-        self.clock.spend(self.clock.costs.free_key_among(bits));
+        self.clock.spend(self.clock.free_key_among(bits));
         let freeing = Freeing::of(cause, &self.settings);
         self.free_value(entry, freeing);
         self.publish(Change::Removed { entry, cause, freeing });
@@ -219,6 +219,6 @@ impl Store {
     /// What looking at this many keys of a database takes.
     #[inline]
     pub(super) fn sampling_time(&self, db: Db, keys: u64) -> Nanos {
-        self.clock.costs.sample_key_among(self.keyspace.capacity_bits(db)) * keys
+        self.clock.sample_key_among(self.keyspace.capacity_bits(db)) * keys
     }
 }
