@@ -215,7 +215,9 @@ impl Fields {
     /// Makes [`Self::stale_at_next_sample`] answer for `count` samples, `every` apart, from the one at `first`.
     /// `tick` is the time from one cron to the next.
     pub(crate) fn plan_samples(&mut self, first: Nanos, every: Nanos, count: usize, tick: Nanos) {
-        self.accounts.plan_samples(first, every, count, tick);
+        // An ordered pass that keeps up takes every field within a tick. A cursor's wait is its own, and half a tick more on average.
+        let wait = if matches!(self.list, List::Sampled(_)) { tick / 2 } else { tick };
+        self.accounts.plan_samples(first, every, count, wait);
         for hash in self.hashes.values() {
             hash.deadlines(self.model).for_each(|(deadline, bytes)| self.accounts.enter(deadline, bytes));
         }

@@ -54,7 +54,7 @@ class Table:
         """Makes the runs. `plots` names those of ttlsim's own plots to keep, and their names in the study."""
         with tempfile.TemporaryDirectory() as out:
             verb = "sweep" if "--vary" in options else "run"
-            fixed = ["--seeds", str(SEEDS), "--format", "csv", "--out", out]
+            fixed = ["--seeds", str(SEEDS), "--scale", "1", "--format", "csv", "--out", out]
             subprocess.run([self.ttlsim, verb, workload, *options.split(), *fixed], check=True, capture_output=True)
             runs = list(csv.DictReader(io.StringIO(Path(out, "summary.csv").read_text())))
             for made, kept in (plots or {}).items():

@@ -1,7 +1,7 @@
 //! Exactly how many fields are stale, and for how long each family's were, with no scan.
 //!
 //! A miniature keeps the tick but shrinks all other times, so the wait for the next tick is too long by its factor.
-//! An ordered pass has no other wait. So there the first tick of a field's lag counts for its share alone.
+//! There, that part of a field's lag is divided by the factor.
 
 use derive_more::{Add, AddAssign, Sum};
 
@@ -24,9 +24,9 @@ pub(crate) struct StaleFieldTotals {
 pub(super) struct Accounts {
     pub with_deadline: u64,
     ledger: Ledger,
-    /// In a miniature, the fields that have been stale for over a tick.
-    past_a_tick: Option<Ledger>,
-    tick: Nanos,
+    /// In a miniature, the fields that have been stale for longer than the wait for a tick.
+    past_wait: Option<Ledger>,
+    wait: Nanos,
     factor: u64,
     measured_from: Nanos,
     families: Vec<Option<StaleFieldTotals>>,
@@ -37,8 +37,8 @@ impl Accounts {
         Self {
             with_deadline: 0,
             ledger: Ledger::default(),
-            past_a_tick: None,
-            tick: Nanos::ZERO,
+            past_wait: None,
+            wait: Nanos::ZERO,
             factor: scale.factor(),
             measured_from: Nanos::ZERO,
             families: Vec::new(),
@@ -51,20 +51,20 @@ impl Accounts {
     }
 
     /// [`Self::enter`] must follow for every field.
-    pub(super) fn plan_samples(&mut self, first: Nanos, every: Nanos, count: usize, tick: Nanos) {
+    pub(super) fn plan_samples(&mut self, first: Nanos, every: Nanos, count: usize, wait: Nanos) {
         self.ledger = Ledger::new(first, every, count);
-        self.past_a_tick = (self.factor > 1).then(|| self.ledger.clone());
-        self.tick = tick;
+        self.past_wait = (self.factor > 1).then(|| self.ledger.clone());
+        self.wait = wait;
     }
 
-    fn a_tick_after(&self, deadline: Deadline) -> Deadline {
-        Deadline::from_millis(deadline.millis() + self.tick.whole_millis().0 as i64)
+    fn after_wait(&self, deadline: Deadline) -> Deadline {
+        Deadline::from_millis(deadline.millis() + self.wait.whole_millis().0 as i64)
     }
 
     pub(super) fn enter(&mut self, deadline: Deadline, bytes: Bytes) {
         self.ledger.add(deadline, bytes);
-        let later = self.a_tick_after(deadline);
-        self.past_a_tick.iter_mut().for_each(|ledger| ledger.add(later, bytes));
+        let later = self.after_wait(deadline);
+        self.past_wait.iter_mut().for_each(|ledger| ledger.add(later, bytes));
     }
 
     pub(super) fn add(&mut self, deadline: Deadline, bytes: Bytes) {
@@ -75,20 +75,20 @@ impl Accounts {
     pub(super) fn subtract(&mut self, deadline: Deadline, bytes: Bytes) {
         self.with_deadline -= 1;
         self.ledger.subtract(deadline, bytes);
-        let later = self.a_tick_after(deadline);
-        self.past_a_tick.iter_mut().for_each(|ledger| ledger.subtract(later, bytes));
+        let later = self.after_wait(deadline);
+        self.past_wait.iter_mut().for_each(|ledger| ledger.subtract(later, bytes));
     }
 
     pub(super) fn take_sample(&mut self) -> StaleFields {
         let all = self.ledger.take_sample();
-        let old = self.past_a_tick.as_mut().map_or(all, Ledger::take_sample);
+        let old = self.past_wait.as_mut().map_or(all, Ledger::take_sample);
         self.weigh(all, old)
     }
 
     pub(super) fn count_stale(&self, present: impl Iterator<Item = (Deadline, Bytes)>, now: Nanos) -> StaleFields {
         let (mut all, mut old) = (Stock::default(), Stock::default());
         for (deadline, bytes) in present {
-            for (stock, deadline) in [(&mut all, deadline), (&mut old, self.a_tick_after(deadline))] {
+            for (stock, deadline) in [(&mut all, deadline), (&mut old, self.after_wait(deadline))] {
                 stock.keys += u64::from(deadline.has_passed(now));
                 stock.bytes += bytes.0 * u64::from(deadline.has_passed(now));
             }
@@ -96,7 +96,7 @@ impl Accounts {
         self.weigh(all, old)
     }
 
-    /// `old` are those of `all` that have been stale for over a tick.
+    /// `old` are those of `all` that have been stale for longer than the wait for a tick.
     fn weigh(&self, all: Stock, old: Stock) -> StaleFields {
         let weighted = |all: u64, old: u64| old + (all - old + self.factor / 2) / self.factor;
         StaleFields { fields: weighted(all.keys, old.keys), bytes: weighted(all.bytes, old.bytes) }
@@ -115,7 +115,7 @@ impl Accounts {
 
     fn time_stale(&self, deadline: Deadline, bytes: Bytes, now: Nanos) -> StaleFieldTotals {
         let measured = |deadline: Deadline| deadline.lag(now).min(now.saturating_sub(self.measured_from)).0;
-        let (all, old) = (measured(deadline), measured(self.a_tick_after(deadline)));
+        let (all, old) = (measured(deadline), measured(self.after_wait(deadline)));
         let nanos = u128::from(old + (all - old) / self.factor);
         StaleFieldTotals { field_nanos: nanos, byte_nanos: nanos * u128::from(bytes.0) }
     }

@@ -118,7 +118,9 @@ impl StrategyRunner {
             store.tally().index_time += took;
             self.update_schedule(store);
             // A key that was stored already stale goes now, not in the past.
-            self.oracle_due = self.oracle_due.max(start);
+            if changes > 0 {
+                self.oracle_due = self.oracle_due.max(start);
+            }
         }
     }
 

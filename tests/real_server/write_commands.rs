@@ -105,9 +105,11 @@ impl Bench {
         }
     }
 
-    /// The bytes of the large values.
-    fn large_values(&mut self) -> f64 {
-        let keys: Vec<String> = redis::cmd("KEYS").arg("*").query(&mut self.connection).unwrap();
+    /// The bytes of the large strings. For other types MEMORY USAGE leaves out spare room on some versions.
+    fn large_strings(&mut self) -> f64 {
+        let mut scan = redis::cmd("SCAN");
+        scan.arg(&["0", "COUNT", "1000", "TYPE", "string"]);
+        let (_, keys): (u64, Vec<String>) = scan.query(&mut self.connection).unwrap();
         let usage = |key| redis::cmd("MEMORY").arg("USAGE").arg(key).query::<f64>(&mut self.connection).unwrap();
         keys.into_iter().map(usage).filter(|&bytes| bytes > 1000.0).sum()
     }
@@ -120,7 +122,7 @@ impl Bench {
         let (is_taken, distorts) = (self.play(example), example.starts_with('!'));
         self.probe_collections();
         let replay = replay(&recording.stop(&mut self.connection));
-        let (real, bytes) = (key_counts(&mut self.connection), self.large_values());
+        let (real, bytes) = (key_counts(&mut self.connection), self.large_strings());
         let simulated = (number(&replay.end, "keys"), number(&replay.end, "keys_with_deadline"));
         let memory = number(&replay.end, "used_memory");
         let faults = [

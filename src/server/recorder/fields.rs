@@ -36,6 +36,10 @@ impl Recorder {
         let families = fields.stale_totals(end);
         set_means(&mut closing.summary, families.iter().flatten().copied().sum());
         closing.summary.set_count(Metric::ExpiredFields, expired);
+        let figure = |metric| closing.summary.get(metric).unwrap_or(0.0);
+        let stale = figure(Metric::StaleBytesMean) + figure(Metric::StaleFieldBytesMean);
+        let share = stale / figure(Metric::UsedMemoryMean).max(stale);
+        closing.summary.set(Metric::StaleShare, share);
         for (figures, totals) in closing.families.iter_mut().zip(families) {
             totals.into_iter().for_each(|totals| set_means(figures, totals));
         }
