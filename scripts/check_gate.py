@@ -40,7 +40,12 @@ def main() -> int:
             alarms = [f"  {nudge}: {line}" for nudge, lines in found.items() for line in lines]
             slow = failures(check, "--set", "server.hz=2")
         passed = sum(not lines for lines in found.values())
-        print(f"{workload}: {passed} of {len(found)} small changes pass; hz 2 fails {len(slow)}", *alarms, sep="\n", flush=True)
+        print(
+            f"{workload}: {passed} of {len(found)} small changes pass; hz 2 fails {len(slow)}",
+            *alarms,
+            sep="\n",
+            flush=True,
+        )
         false_alarms += len(alarms)
     return int(false_alarms > 0)
 

@@ -1,6 +1,5 @@
 //! Which runs to make, and what to conclude from their measurements.
 
-mod admission;
 mod capacity;
 mod check;
 mod compare;
@@ -8,13 +7,8 @@ mod diagnose;
 mod executor;
 mod fit;
 mod grid;
-mod look_ahead;
-mod pass;
 mod requirement;
-mod run;
-mod scaling;
 mod screening;
-mod simulate;
 mod sweep;
 mod tune;
 
@@ -25,10 +19,6 @@ pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::Fit;
 pub(crate) use grid::Dimension;
 pub(crate) use requirement::{Measure, Requirement};
-pub(crate) use run::Run;
-pub(crate) use scaling::{coarsest_scale, scale_of, work_of};
 pub(crate) use screening::{pinned, screening};
-pub use simulate::Simulation;
-pub(crate) use simulate::simulate_together;
 pub(crate) use sweep::{Shard, Shards, Sweep};
 pub(crate) use tune::{Goal, LeastSearch, Limit, Question, Range, Subject, Terms, Tuning};

@@ -13,9 +13,9 @@ mod prices;
 mod reference_tests;
 mod sampling;
 mod slots;
+mod spare_entries;
 mod stale;
 mod table;
-mod table_bytes;
 mod upkeep;
 
 pub(crate) use database::{Database, Entry, Target};

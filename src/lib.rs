@@ -6,33 +6,44 @@
 //! - [`expiry`] has the built-in strategies, and the trait for your own.
 //!
 //! The same workload, strategy, seed and release always give the same results.
+//!
+//! The `cli` feature, on by default, builds the command line. A program that only simulates can turn it off.
+
+// The lower layers also serve the command line, and the default build checks that all of them are used.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod allocator;
 mod analysis;
+#[cfg(feature = "cli")]
 mod cli;
 mod error;
+#[cfg(feature = "cli")]
 mod experiment;
 pub mod expiry;
 mod fields;
 mod fit;
 mod import;
 mod keyspace;
+#[cfg(feature = "cli")]
 mod live;
 mod metrics;
 mod model;
 mod random;
+#[cfg(feature = "cli")]
 mod report;
 mod request;
 mod server;
+mod simulation;
 mod text_file;
 mod units;
 mod workload;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as command_line_main;
 pub use error::{Error, Problem, Result};
-pub use experiment::Simulation;
 pub use metrics::Measurements;
 pub use server::{KeyEvent, Reply, Session};
+pub use simulation::Simulation;
 pub use units::{Bytes, Db, Deadline, Key, Nanos};
 pub use workload::Workload;

@@ -11,6 +11,7 @@ mod memory;
 mod release;
 mod rules;
 mod settings;
+mod table_bytes;
 mod versions;
 
 pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum, ThreadCacheRules};

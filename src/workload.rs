@@ -15,7 +15,7 @@ pub(crate) use estimate::Holding;
 pub(crate) use generate::Generator;
 pub use schema::Workload;
 pub(crate) use schema::{
-    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, Preload, Purpose, Rate, Replication, ServerSetup,
-    TraceFormat, WantedScale, WarmUp,
+    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, PauseMode, Preload, Purpose, Rate, Replication,
+    ServerSetup, TraceFormat, WantedScale, WarmUp,
 };
 pub(crate) use shrink::Shrink;

@@ -68,7 +68,8 @@ class Bench:
         line = f"evict  ttlsim {rate:5.1f}M/s  libCacheSim's LRU {peer:5.1f}M/s (target: as fast, or 4M/s)"
         self.report(line, rate >= min(peer, 4))
         for change in ["model=redis-8.8", "model=valkey-9.1", *(f"maxmemory-policy={name}" for name in OTHER_POLICIES)]:
-            print(f"evict  {change}: {self.ttlsim('evict', 'duration=200s', f'server.{change}').millions_per_second:.1f}M/s")
+            timing = self.ttlsim("evict", "duration=200s", f"server.{change}")
+            print(f"evict  {change}: {timing.millions_per_second:.1f}M/s")
         built_in = one_run.measure([self.binary, "case-evicting-the-living", "combined", "warm-up=0s"], self.repeats)
         print(f"case-evicting-the-living: {built_in.millions_per_second:.1f}M/s")
 

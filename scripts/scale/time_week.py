@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `week.toml` on one core: its miniature against the exact engine's rate, and `tune`. Fails if a target is missed.
+"""Times `week.toml` on one core: its miniature against the exact engine's rate, and `tune`. Fails on a missed target.
 
 The exact rate comes from the week's first ten minutes, less the time to load its keys. That takes about 4 GB.
 """
@@ -50,7 +50,8 @@ def main() -> int:
     loading, start = (timed(ttlsim, "run", *real, "--scale", "1", "--duration", span) for span in ("1s", "10m"))
     exact_rate = (start.requests - loading.requests) / (start.seconds - loading.seconds)
     speed_up = week.requests / week.seconds / exact_rate
-    print(f"exact: {exact_rate / 1e6:.1f}M requests a second, so {week.requests / exact_rate / 3600:.1f} h for the week")
+    hours = week.requests / exact_rate / 3600
+    print(f"exact: {exact_rate / 1e6:.1f}M requests a second, so {hours:.1f} h for the week")
     print(f"run: {week.seconds:.1f} s and {week.megabytes:.0f} MB, which is {speed_up:.0f} times as fast", flush=True)
     tune = timed(ttlsim, "tune")
     print(f"tune: {tune.seconds:.0f} s and {tune.megabytes:.0f} MB")

@@ -12,6 +12,8 @@ pub(crate) const BLOCK_SAMPLES: usize = 24;
 /// Differences in stale keys of less than this share of memory change no answer.
 const NEGLIGIBLE_SHARE: f64 = 0.002;
 
+type Signal = fn(&Sample) -> u64;
+
 /// A run that ended before it reached its steady state.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unsettled {
@@ -59,7 +61,7 @@ impl Unsettled {
         let late = |value| mean_between(&outlook.samples, (workload.warm_up + duration) / 2, duration, value);
         let (stale, memory) = (settled(Metric::StaleBytesMean), settled(Metric::UsedMemoryMean));
         let (middle, end) = (outlook.samples[outlook.samples.len() / 2].at, outlook.samples.last()?.at);
-        let with_deadline: fn(&Sample) -> u64 = |sample| sample.keys_with_deadline;
+        let with_deadline: Signal = |sample| sample.keys_with_deadline;
         let evicted_by_end = mean_between(&outlook.samples, duration, duration, |sample| sample.evicted_keys);
         let is_short = late(|sample| sample.stale_bytes) < SHORTFALL * stale - NEGLIGIBLE_SHARE * memory
             || late(with_deadline) < SHORTFALL * mean_between(&outlook.samples, middle, end, with_deadline)
@@ -121,7 +123,7 @@ pub(crate) fn settling_time(outlook: &Measurements) -> Option<Nanos> {
     let samples = &outlook.samples;
     let last = samples.last()?;
     let fields = samples.iter().filter_map(|sample| sample.fields).max().unwrap_or(0);
-    let signals: [(fn(&Sample) -> u64, u64); 3] = [
+    let signals: [(Signal, u64); 3] = [
         (|sample| sample.stale_bytes, last.used_memory),
         (|sample| sample.keys_with_deadline, last.keys),
         (|sample| sample.stale_fields.unwrap_or(0), fields),
@@ -151,7 +153,7 @@ pub(crate) fn settling_time(outlook: &Measurements) -> Option<Nanos> {
 }
 
 /// Of the straight lines between samples, which may be much further apart than `from` and `to`.
-fn mean_between(samples: &[Sample], from: Nanos, to: Nanos, value: fn(&Sample) -> u64) -> f64 {
+fn mean_between(samples: &[Sample], from: Nanos, to: Nanos, value: Signal) -> f64 {
     const POINTS: u64 = 500;
     let value_at = |at: Nanos| {
         let after = samples.partition_point(|sample| sample.at <= at).min(samples.len() - 1);

@@ -84,7 +84,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let of_files = arguments.examine(saved.as_ref(), None)?;
     let read = info.iter().cloned().chain(input.files_read(&of_files.base)).chain(connection.files_read());
     let folder =
-        OutputFolder::open(&arguments.out, Contents::Diagnosis, &FilesInUse::reading(&read.collect::<Vec<_>>()))?;
+        OutputFolder::open(&arguments.out, Contents::Diagnosis, &FilesInUse::reading(read.collect::<Vec<_>>()))?;
     let target = connection.target()?;
     terminal::exit_cleanly_on_signal();
 

@@ -9,11 +9,11 @@ use super::options::{assignments, default_folder};
 use super::terminal::{self, Format};
 use crate::analysis::validation::{Agreement, Validation};
 use crate::error::{Problem, Result, excerpt};
-use crate::experiment::{Run, simulate_together};
 use crate::expiry::StrategyKind;
 use crate::live::{Build, Plan};
 use crate::metrics::{Measurements, Metric};
 use crate::report::{Contents, FilesInUse, OutputFolder, prose};
+use crate::simulation::{Run, simulate_together};
 use crate::units::{Bytes, Nanos};
 use crate::workload::{Override, Workload};
 

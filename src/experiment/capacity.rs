@@ -1,10 +1,11 @@
 //! The `maxmemory` that a run needs when it had less: found by making it again with no limit.
 
+use super::Executor;
 use super::screening::screening_beside;
-use super::{Executor, Run};
 use crate::error::Result;
 use crate::import::is_pipe;
 use crate::metrics::{Measurements, Metric};
+use crate::simulation::Run;
 use crate::workload::{Action, Override, Workload};
 
 enum Made<T> {

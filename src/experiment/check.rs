@@ -6,12 +6,13 @@ mod judge;
 
 use std::path::Path;
 
+use super::Executor;
 use super::requirement::{Measure, Requirement};
-use super::{Executor, Run};
 use crate::analysis::{self, Group, Row};
 use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
 use crate::report::{Findings, Gate};
+use crate::simulation::Run;
 use crate::units::Scale;
 use crate::workload::{Override, WantedScale, Workload};
 use baseline::{Baseline, Record};

@@ -1,12 +1,12 @@
 //! One workload under each of its models, strategies and seeds.
 
-use super::scaling::scale_of;
-use super::{Executor, Run};
+use super::Executor;
 use crate::analysis::{self, Group, Row};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::import::Survey;
 use crate::report::{self, Chart, Findings, OutputFolder, Series, Sheet};
+use crate::simulation::{Run, scale_of};
 use crate::workload::{WarmUp, Workload};
 
 /// Every run's samples and histograms are held for the plots. A sweep holds neither.

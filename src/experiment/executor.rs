@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::admission::{admit, free_memory};
-use super::look_ahead::{outlook, warmed_up};
-use super::scaling::{SECONDS_A_REQUEST, scale_of, work_of};
-use super::{Run, simulate_together};
 use crate::error::{Problem, Result};
 use crate::import::is_pipe;
 use crate::metrics::Measurements;
+use crate::simulation::{
+    Run, SECONDS_A_REQUEST, admit, free_memory, outlook, scale_of, simulate_together, warmed_up, work_of,
+};
 use crate::units::{Bytes, Nanos, Scale};
 use crate::workload::Workload;
 

@@ -1,6 +1,6 @@
 //! Fits a workload to a user's input, then runs it to see how near it comes.
 
-use super::{Executor, Run, coarsest_scale, screening, work_of};
+use super::{Executor, screening};
 use crate::analysis::diagnose::measured_causes;
 use crate::analysis::fit_check::FitCheck;
 use crate::analysis::{Cause, observed};
@@ -10,6 +10,7 @@ use crate::fit::{Draft, Evidence, InfoFit, Naming, fit_info, fit_snapshot, fit_t
 use crate::import::{Observed, Survey, is_pipe};
 use crate::metrics::{Doubt, Measurements, Unit};
 use crate::report::{Findings, fit_table, info_table};
+use crate::simulation::{Run, coarsest_scale, work_of};
 use crate::units::Scale;
 use crate::workload::Workload;
 

@@ -1,8 +1,7 @@
 //! For searches that make many runs of nearly one workload.
 
-use super::look_ahead::warmed_up;
-use super::scaling::{coarsest_scale, coarsest_within, scale_of, work_of};
 use crate::error::Result;
+use crate::simulation::{coarsest_scale, coarsest_within, scale_of, warmed_up, work_of};
 use crate::units::Scale;
 use crate::workload::{Purpose, WantedScale, Workload};
 

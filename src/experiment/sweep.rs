@@ -7,12 +7,13 @@ mod store;
 pub(crate) use merge::Shards;
 pub(crate) use plan::Shard;
 
+use super::Executor;
 use super::grid::Dimension;
-use super::{Executor, Run};
 use crate::analysis::Row;
 use crate::error::{Result, excerpt};
 use crate::expiry::StrategyKind;
 use crate::report::{self, Findings, OutputFolder, Sheet};
+use crate::simulation::Run;
 use crate::workload::Workload;
 use plan::{Plan, PlannedRun};
 use store::{RELEASE, Store};

@@ -25,11 +25,12 @@ pub(crate) use least::LeastSearch;
 pub(crate) use range::Range;
 
 use super::grid::Dimension;
-use super::{Executor, Measure, Run};
+use super::{Executor, Measure};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::metrics::Role;
 use crate::report::{Findings, OutputFolder, Sheet, command_line};
+use crate::simulation::Run;
 use crate::workload::{Override, Workload};
 use search::{Outcome, Search};
 use space::Space;

@@ -3,7 +3,7 @@
 //! In a miniature each key stands for several. The table then has the real server's size, so that it doubles when that would,
 //! and its bytes and the buckets that are walked are that many times fewer.
 
-use super::table_bytes::{SpareEntries, array_bytes};
+use super::spare_entries::SpareEntries;
 use crate::model::{Clock, Cost, ResizeRules, TableLayout, TableRules};
 use crate::units::{Bytes, Nanos, Scale};
 
@@ -141,11 +141,11 @@ impl Table {
     pub(super) fn bytes(&self, resizing: &Resizing) -> Bytes {
         let new_array = match resizing.rules.layout {
             // Eviction asks before every command, so the usual layout takes no floats.
-            TableLayout::Entries => array_bytes(TableLayout::Entries, self.buckets, 0.0, 1.0),
+            TableLayout::Entries => TableLayout::Entries.array_bytes(self.buckets, 0.0, 1.0),
             layout => {
                 let old_keys = self.rehash.as_ref().map_or(0.0, |rehash| rehash.keys_left);
                 let keys = ((self.keys * resizing.scale.factor()) as f64 - old_keys).max(0.0);
-                self.spare_entries.bytes() + array_bytes(layout, self.buckets, keys, self.buckets as f64)
+                self.spare_entries.bytes() + layout.array_bytes(self.buckets, keys, self.buckets as f64)
             }
         };
         self.old_array_bytes(resizing) + shrunk(new_array, resizing)
@@ -154,7 +154,7 @@ impl Table {
     #[inline]
     pub(super) fn old_array_bytes(&self, resizing: &Resizing) -> Bytes {
         let Some(rehash) = &self.rehash else { return Bytes(0) };
-        shrunk(array_bytes(resizing.rules.layout, rehash.old_buckets, rehash.keys_left, rehash.buckets_left), resizing)
+        shrunk(resizing.rules.layout.array_bytes(rehash.old_buckets, rehash.keys_left, rehash.buckets_left), resizing)
     }
 
     #[inline]
@@ -223,7 +223,7 @@ impl Table {
         } else {
             real_keys + 1
         });
-        let needed = shrunk(array_bytes(rules.layout, buckets, 0.0, 1.0), resizing);
+        let needed = shrunk(rules.layout.array_bytes(buckets, 0.0, 1.0), resizing);
         let vetoed = rules.growth_heeds_maxmemory && resizing.headroom.is_some_and(|headroom| needed > headroom);
         if !vetoed || keys * 1000 > self.capacity * 1618 || keys == 0 {
             self.resize(buckets, resizing);

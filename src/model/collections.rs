@@ -256,45 +256,5 @@ pub(crate) fn packed_entry(len: u64) -> u64 {
     }
 }
 
-impl TableLayout {
-    /// The expected size of a table that has grown to hold `keys`, but for one [`DICT_ENTRY`] a key where it has those.
-    pub(crate) fn settled_bytes(self, keys: u64) -> u64 {
-        self.bytes_of(self.buckets(keys), keys)
-    }
-
-    pub(super) fn bytes_of(self, buckets: u64, keys: u64) -> u64 {
-        let load = keys as f64 / buckets as f64;
-        match self {
-            _ if keys == 0 => 0,
-            Self::Entries => 8 * buckets,
-            Self::SparseEntries => 8 * buckets + (16.0 * buckets as f64 * (load + libm::expm1(-load))) as u64,
-            Self::CacheLines if buckets == 1 => 64,
-            Self::CacheLines => {
-                let (mut chance, mut children) = (libm::exp(-load), 0.0);
-                for chain in 1..40u32 {
-                    chance *= load / f64::from(chain);
-                    children += chance * f64::from(chain.saturating_sub(7).div_ceil(6));
-                }
-                (64.0 * buckets as f64 * (1.0 + children)) as u64
-            }
-        }
-    }
-
-    pub(super) fn buckets(self, keys: u64) -> u64 {
-        if self == Self::CacheLines { keys.div_ceil(7).next_power_of_two() } else { keys.max(4).next_power_of_two() }
-    }
-
-    /// Only commands on a collection rehash it. If the inserts since it grew were too few to finish, it has its old
-    /// array until it is read or reloaded, which no input shows: so half of that array counts.
-    fn unmoved_bytes(self, keys: u64) -> u64 {
-        let old = self.buckets(keys) / 2;
-        match self {
-            Self::CacheLines if keys <= old * 8 => old * 32,
-            Self::Entries | Self::SparseEntries if old >= 4 && keys * 2 <= old * 3 => old * 4,
-            _ => 0,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests;

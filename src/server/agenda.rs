@@ -7,7 +7,7 @@ use super::Server;
 use crate::metrics::Mark;
 use crate::model::Since;
 use crate::units::Nanos;
-use crate::workload::{Action, Event, Workload};
+use crate::workload::{Action, Event, PauseMode, Workload};
 
 /// More would only black out a plot.
 const MOST_MARKS: usize = 200;
@@ -103,10 +103,11 @@ impl Server {
         let (now, Event { name, every, action, .. }) = (self.store.clock.now, self.agenda.events[event].clone());
         let mut shown_for = Nanos::ZERO;
         match action {
-            Action::Pause { lasts, reads_go_on } => {
+            Action::Pause { lasts, mode } => {
+                let has_modes = self.store.model.commands.release.has(Since::PAUSE_WRITE);
                 self.pause_clients(
                     at + lasts,
-                    reads_go_on.unwrap_or(self.store.model.commands.release.has(Since::PAUSE_WRITE)),
+                    mode.unwrap_or(if has_modes { PauseMode::Writes } else { PauseMode::All }),
                 );
                 shown_for = lasts;
             }
@@ -137,7 +138,7 @@ impl Server {
     /// The client waits for each reply, so a slow server slows it down.
     fn scan_step(&mut self, event: usize, cursor: u64, until: Option<Nanos>, at: Nanos) {
         let Action::Scan { db, count, interval, .. } = self.agenda.events[event].action else { return };
-        if let Some(pause) = self.pause.as_ref().filter(|pause| !pause.reads_go_on) {
+        if let Some(pause) = self.pause.as_ref().filter(|pause| pause.mode == PauseMode::All) {
             return self.agenda.add(pause.until, Job::Scan { event, cursor, until });
         }
         self.begin_command();

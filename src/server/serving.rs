@@ -8,6 +8,7 @@ use crate::keyspace::Target;
 use crate::model::Cost;
 use crate::request::{Catalog, Op, Request};
 use crate::units::Nanos;
+use crate::workload::PauseMode;
 
 /// So that cron still runs on a server that has fallen behind.
 const MOST_PER_TURN: usize = 1024;
@@ -19,7 +20,7 @@ const PREFETCH_AHEAD: usize = 16;
 /// CLIENT PAUSE.
 pub(super) struct Pause {
     pub until: Nanos,
-    pub reads_go_on: bool,
+    pub mode: PauseMode,
     pub held: VecDeque<(Request, Origin)>,
 }
 
@@ -89,7 +90,7 @@ impl Server {
     #[inline(never)]
     fn serve_or_hold(&mut self, request: &Request, origin: Origin) {
         let only_reads = request.starts_with_a_read();
-        let Some(pause) = self.pause.as_mut().filter(|pause| !(pause.reads_go_on && only_reads)) else {
+        let Some(pause) = self.pause.as_mut().filter(|pause| pause.mode == PauseMode::All || !only_reads) else {
             return self.serve(request, self.store.keyspace.target(request.key()), origin);
         };
         pause.held.push_back((*request, origin));
@@ -128,10 +129,10 @@ impl Server {
     }
 
     /// A pause that is already on can only be made longer or stricter.
-    pub(super) fn pause_clients(&mut self, until: Nanos, reads_go_on: bool) {
-        let pause = self.pause.get_or_insert(Pause { until, reads_go_on, held: VecDeque::new() });
+    pub(super) fn pause_clients(&mut self, until: Nanos, mode: PauseMode) {
+        let pause = self.pause.get_or_insert(Pause { until, mode, held: VecDeque::new() });
         pause.until = pause.until.max(until);
-        pause.reads_go_on &= reads_go_on;
+        pause.mode = pause.mode.max(mode);
         self.agenda.end_pause_at(until);
         self.current_store().paused = true;
         self.reschedule();

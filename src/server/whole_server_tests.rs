@@ -104,7 +104,7 @@ fn play(workload: &Workload, kind: &StrategyKind, size: usize, mut look: impl Fn
     let mut server = Server::new(workload, workload.server(), kind, 1);
     let (mut stored, mut batch, mut requests) = (Vec::new(), Vec::new(), Vec::<Request>::new());
     while source.next_stored(&mut stored).is_ok() && !stored.is_empty() {
-        server.preload(&stored, source.catalog());
+        server.preload(&stored, source.stored_fields(), source.catalog());
     }
     server.start();
     while source.next_requests(&mut batch).is_ok() && !batch.is_empty() {

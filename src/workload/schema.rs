@@ -13,7 +13,7 @@ mod span;
 mod ttl;
 mod unused;
 
-pub(crate) use events::{Action, Event};
+pub(crate) use events::{Action, Event, PauseMode};
 pub(crate) use family::{Family, Popularity, Preload};
 pub(crate) use field_ttls::HashFields;
 pub(crate) use input::{Input, TraceFormat};

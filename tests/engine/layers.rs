@@ -8,7 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["lib"],
     &["cli"],
     &["experiment", "live"],
-    &["report"],
+    &["report", "simulation"],
     &["analysis"],
     &["fit"],
     &["import", "server"],

@@ -1,7 +1,8 @@
 use ttlsim::expiry::StrategyKind;
 use ttlsim::{Measurements, Simulation, Workload};
 
-pub const MODELS: [&str; 6] = ["redis-5.0", "redis-6.2", "redis-7.2", "redis-7.4", "redis-8.8", "valkey-9.1"];
+pub const MODELS: [&str; 8] =
+    ["redis-5.0", "redis-6.2", "redis-7.2", "redis-7.4", "redis-8.8", "redis-8.10", "valkey-8.0", "valkey-9.1"];
 
 /// A workload's text, with changes as `--set` takes them.
 pub fn workload(text: &str, changes: &[&str]) -> Workload {

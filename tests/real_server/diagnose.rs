@@ -38,7 +38,8 @@ fn diagnose(login: &str, server: &Server) -> (Value, String) {
     let scratch = Scratch::new();
     let url = format!("redis://{login}127.0.0.1:{}", server.port);
     let printed = scratch.run(&format!("diagnose --url {url} --watch 2s --out out --format json"));
-    let everything = [&*printed.stdout, &printed.stderr, &scratch.read("out/report.html"), &scratch.read("out/workload.toml")];
+    let everything =
+        [&*printed.stdout, &printed.stderr, &scratch.read("out/report.html"), &scratch.read("out/workload.toml")];
     (serde_json::from_str(&printed.stdout).unwrap(), everything.concat())
 }
 
@@ -65,7 +66,8 @@ fn stale_keys_are_weighed_and_their_prefix_is_found_with_no_live_key_to_show_it(
     let deleted = report["probe"]["stale_keys_deleted"].as_u64().unwrap();
     assert!((expired * 8 / 10..=expired).contains(&deleted), "{deleted} of {expired}");
     let stats = info(&mut connection, "commandstats");
-    let sent: BTreeSet<&str> = stats.keys().filter_map(|name| name.strip_prefix("cmdstat_")?.split('|').next()).collect();
+    let sent: BTreeSet<&str> =
+        stats.keys().filter_map(|name| name.strip_prefix("cmdstat_")?.split('|').next()).collect();
     let allowed = ["auth", "config", "info", "multi", "exec", "scan", "pttl", "type", "memory"];
     assert!(sent.contains("scan") && sent.is_subset(&allowed.into()), "{sent:?}");
 }
@@ -79,7 +81,10 @@ fn a_healthy_server_gets_an_all_clear_and_its_replica_does_not() {
     assert_eq!(diagnose("", &primary).0["causes"], Value::Array(Vec::new()));
 
     let (report, _) = diagnose("", &replica);
-    assert_eq!((&report["now"]["stale_bytes"], report["now"]["prefixes"][0]["prefix"].as_str()), (&Value::Null, Some("user:*")));
+    assert_eq!(
+        (&report["now"]["stale_bytes"], report["now"]["prefixes"][0]["prefix"].as_str()),
+        (&Value::Null, Some("user:*"))
+    );
     assert_says(report["causes"][0]["text"].as_str().unwrap(), &["Cannot tell", "replica"]);
 }
 

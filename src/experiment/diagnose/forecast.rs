@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use crate::analysis::diagnose::{Forecast, Reproduction, Saving};
 use crate::analysis::{Cause, Group, Row};
 use crate::error::Result;
-use crate::experiment::scaling::coarsest_within;
 use crate::experiment::tune::{Advice, Change};
-use crate::experiment::{Executor, Progress, Run, Tuning, coarsest_scale, scale_of, screening};
+use crate::experiment::{Executor, Progress, Tuning, screening};
 use crate::expiry::StrategyKind;
 use crate::fit::Evidence;
 use crate::metrics::{Doubt, Measurements, Metric};
+use crate::simulation::{Run, coarsest_scale, coarsest_within, scale_of};
 use crate::units::{Nanos, Scale};
 use crate::workload::Workload;
 

@@ -10,12 +10,13 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::store::{Digest, FORMAT, RELEASE, read_json};
 use crate::analysis::workload_notes;
 use crate::error::{Error, Problem, Result, excerpt};
+use crate::experiment::Executor;
 use crate::experiment::compare::describe;
 use crate::experiment::executor::refuse_pipe;
 use crate::experiment::grid::{Dimension, combination, combinations};
-use crate::experiment::{Executor, Run, scale_of};
 use crate::expiry::StrategyKind;
 use crate::report::{Staging, command_line, digest_file};
+use crate::simulation::{Run, scale_of};
 use crate::units::parse_count;
 use crate::workload::Workload;
 

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::experiment::scaling::SECONDS_A_REQUEST;
-use crate::experiment::work_of;
+use crate::simulation::{SECONDS_A_REQUEST, work_of};
 use crate::workload::Workload;
 
 /// What ends a search early.

@@ -8,8 +8,9 @@ use super::remedies::has_storm;
 use super::stand_in;
 use crate::analysis::Row;
 use crate::error::Result;
-use crate::experiment::{Executor, Run};
+use crate::experiment::Executor;
 use crate::metrics::Measurements;
+use crate::simulation::Run;
 use crate::workload::Workload;
 
 /// A changed workload, and the cells that name it in the CSV files.

@@ -4,8 +4,9 @@ use super::budget::predicted_seconds;
 use super::goal::HARMLESS_P99_US;
 use crate::analysis::{Group, Row};
 use crate::error::Result;
-use crate::experiment::{coarsest_scale, pinned, scale_of, screening};
+use crate::experiment::{pinned, screening};
 use crate::metrics::{Figures, Measurements, Metric, Sample};
+use crate::simulation::{coarsest_scale, scale_of};
 use crate::units::{Nanos, Scale};
 use crate::workload::{Override, WantedScale, Workload};
 

@@ -19,11 +19,13 @@ pub(super) use text::Text;
 
 use crate::model::{CollectionKind, Value};
 use crate::request::Expiry;
-use crate::units::{Db, Deadline, Key, Nanos};
+use crate::units::{Db, Deadline, Key, KeyId, Nanos};
 
 #[derive(Default)]
 pub(super) struct Shadow {
-    keys: HashMap<Key, Held>,
+    /// Apart, so that flushing one does not walk the others.
+    databases: HashMap<Db, HashMap<KeyId, Held>>,
+    count: usize,
     /// How many keys were left by the last sweep.
     kept: usize,
 }
@@ -49,29 +51,35 @@ pub(super) enum Content {
 
 impl Shadow {
     pub(super) fn live(&mut self, key: Key, now: Nanos) -> Option<&mut Held> {
-        self.keys.get_mut(&key).and_then(|held| held.survives(now).then_some(held))
+        self.databases.get_mut(&key.db)?.get_mut(&key.id).and_then(|held| held.survives(now).then_some(held))
     }
 
     pub(super) fn insert(&mut self, key: Key, held: Held) {
-        self.keys.insert(key, held);
+        self.count += usize::from(self.databases.entry(key.db).or_default().insert(key.id, held).is_none());
     }
 
     /// What the key held, if it was alive.
     pub(super) fn remove(&mut self, key: Key, now: Nanos) -> Option<Held> {
-        self.keys.remove(&key).and_then(|mut held| held.survives(now).then_some(held))
+        let mut held = self.databases.get_mut(&key.db)?.remove(&key.id)?;
+        self.count -= 1;
+        held.survives(now).then_some(held)
     }
 
     /// One database, or all.
     pub(super) fn flush(&mut self, db: Option<Db>) {
-        self.keys.retain(|key, _| db.is_some_and(|db| key.db != db));
-        self.keys.shrink_to_fit();
+        match db {
+            Some(db) => self.count -= self.databases.remove(&db).map_or(0, |keys| keys.len()),
+            None => *self = Self::default(),
+        }
+        self.kept = self.kept.min(self.count);
     }
 
     /// Sweeps each time that the keys have doubled, so memory follows the live ones.
     pub(super) fn forget_expired(&mut self, now: Nanos) {
-        if self.keys.len() > 2 * self.kept + 1024 {
-            self.keys.retain(|_, held| held.survives(now));
-            self.kept = self.keys.len();
+        if self.count > 2 * self.kept + 1024 {
+            self.databases.values_mut().for_each(|keys| keys.retain(|_, held| held.survives(now)));
+            self.count = self.databases.values().map(HashMap::len).sum();
+            self.kept = self.count;
         }
     }
 }

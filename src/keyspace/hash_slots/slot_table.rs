@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use crate::keyspace::table::{Resizing, Table};
-use crate::keyspace::table_bytes::small_array_bytes;
 use crate::model::{Clock, TableLayout};
 use crate::units::{Bytes, Nanos, Scale};
 
@@ -106,8 +105,8 @@ impl SlotTables {
                 own.first_in_bucket * after.keys as f64 / before.keys as f64
             };
         }
-        let arrays = small_array_bytes(layout, after.buckets, after.keys, own.first_in_bucket)
-            + small_array_bytes(layout, after.old_buckets, 0, 0.0);
+        let arrays = layout.small_array_bytes(after.buckets, after.keys, own.first_in_bucket)
+            + layout.small_array_bytes(after.old_buckets, 0, 0.0);
         let bytes = if after.keys == 0 { Bytes(0) } else { self.header + arrays };
         self.bytes = self.bytes + bytes - std::mem::replace(&mut own.bytes, bytes);
         self.in_use[slot / 64] =

@@ -8,6 +8,7 @@ use super::values::Node;
 use crate::model::Since;
 use crate::request::command::{Call, Refusal, integer};
 use crate::units::Nanos;
+use crate::workload::PauseMode;
 
 fn words(call: &Call) -> Vec<String> {
     call.args.iter().map(|word| lowercase(word)).collect()
@@ -24,16 +25,16 @@ impl Session {
         match (words[0].as_str(), &words[1..]) {
             ("unpause", []) if has_modes => self.server.unpause(),
             ("pause", [millis, mode @ ..]) if mode.len() <= usize::from(has_modes) => {
-                let reads_go_on = match mode.first().map(String::as_str) {
-                    Some("write") => true,
-                    Some("all") | None => false,
+                let mode = match mode.first().map(String::as_str) {
+                    Some("write") => PauseMode::Writes,
+                    Some("all") | None => PauseMode::All,
                     Some(_) => return Err(Reply::error("CLIENT PAUSE mode must be WRITE or ALL")),
                 };
                 let millis = integer(millis.as_bytes())
                     .map_err(|_| Reply::error("timeout is not an integer or out of range"))?;
                 let millis = u64::try_from(millis).map_err(|_| Reply::error("timeout is negative"))?;
                 let until = self.now() + Nanos::from_millis(millis.min(Nanos::LONGEST.whole_millis().0));
-                self.server.pause_clients(until.min(Nanos::LONGEST), reads_go_on);
+                self.server.pause_clients(until.min(Nanos::LONGEST), mode);
             }
             ("pause", _) => return Err(Refusal::arity("client|pause").into()),
             _ => return Err(only(if has_modes { "CLIENT PAUSE or UNPAUSE" } else { "CLIENT PAUSE" })),

@@ -6,6 +6,7 @@ use super::{Session, UNIX_START_MILLIS};
 use crate::model::{Release, Since};
 use crate::request::command::{Call, Command, Effect, UnixClock, Word};
 use crate::server::store::Room;
+use crate::workload::PauseMode;
 
 /// Before it, the message quotes with backticks.
 const PLAIN_QUOTES: Since = Since::redis(7, 0);
@@ -101,7 +102,7 @@ impl Session {
         let writes = |command: &Command| matches!(command.effect, Effect::Writes | Effect::Stores);
         let runs_writes =
             command.name == "exec" && self.transaction.queue.iter().flatten().any(|(queued, _)| writes(queued));
-        if !pause.reads_go_on || writes(&command) || runs_writes {
+        if pause.mode == PauseMode::All || writes(&command) || runs_writes {
             self.sleep(pause.until.saturating_sub(self.now()));
         }
     }

@@ -17,12 +17,19 @@ pub(crate) struct Event {
     pub action: Action,
 }
 
+/// What CLIENT PAUSE holds back. The later is the stricter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum PauseMode {
+    Writes,
+    All,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Action {
-    /// CLIENT PAUSE. With `reads_go_on` unset, it pauses writes alone where the model can.
+    /// CLIENT PAUSE. With no `mode`, it pauses writes alone where the model can.
     Pause {
         lasts: Nanos,
-        reads_go_on: Option<bool>,
+        mode: Option<PauseMode>,
     },
     Failover,
     /// A fork child lives this long.
@@ -114,12 +121,12 @@ fn read_length(fields: &Fields) -> Result<Nanos> {
 }
 
 fn read_pause(fields: &Fields, servers: &[ServerSetup]) -> Result<Action> {
-    let reads_go_on = fields.choice("mode", &[("write", true), ("all", false)])?;
+    let mode = fields.choice("mode", &[("write", PauseMode::Writes), ("all", PauseMode::All)])?;
     match servers.iter().find(|setup| !setup.model.commands.release.has(Since::PAUSE_WRITE)) {
-        Some(old) if reads_go_on == Some(true) => {
+        Some(old) if mode == Some(PauseMode::Writes) => {
             Err(fields.fault("mode", format!("{} cannot pause writes alone", old.model.name), "use \"all\""))
         }
-        _ => Ok(Action::Pause { lasts: read_length(fields)?, reads_go_on }),
+        _ => Ok(Action::Pause { lasts: read_length(fields)?, mode }),
     }
 }
 

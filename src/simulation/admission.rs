@@ -2,7 +2,7 @@
 
 mod free_memory;
 
-pub(super) use free_memory::free_memory;
+pub(crate) use free_memory::free_memory;
 
 use super::Run;
 use super::scaling::{MOST_WINDOW_KEYS, scale_of, shrink_of};
@@ -16,7 +16,7 @@ use crate::workload::Family;
 const PER_KEY: f64 = 32.0;
 
 /// The run's estimated memory, if that much is `free`.
-pub(super) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
+pub(crate) fn admit(run: Run, free: Bytes) -> Result<Bytes> {
     if run.workload.families.iter().flat_map(|family| &family.fields).any(|fields| fields.ttl.expiring_share() > 0.0) {
         run.setup.model.require_field_ttls().map_err(|problem| problem.at(&run.workload.name))?;
     }

@@ -15,7 +15,7 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// The same strategy, seed and model on a workload that was derived from its own.
-    pub(super) fn of<'b>(self, workload: &'b Workload) -> Run<'b>
+    pub(crate) fn of<'b>(self, workload: &'b Workload) -> Run<'b>
     where
         'a: 'b,
     {

@@ -7,16 +7,16 @@ use super::choice::work_at;
 use super::enlarge::enlarge;
 use super::miniatures::Miniatures;
 use crate::error::Result;
-use crate::experiment::pass::Pass;
 use crate::metrics::{Measurements, Metric, Sample};
 use crate::model::Cost;
+use crate::simulation::pass::Pass;
 use crate::units::{Nanos, Scale};
 use crate::workload::{Preload, Shrink, Workload};
 use clones::Clones;
 
 const MOST_WINDOWS: usize = 3;
 /// Past these a window is itself made smaller, but only while its latency windows still span several ticks.
-pub(in crate::experiment) const MOST_KEYS: u64 = 6_000_000;
+pub(in crate::simulation) const MOST_KEYS: u64 = 6_000_000;
 const MOST_WORK: f64 = 5e7;
 const FEWEST_TICKS: u64 = 5;
 

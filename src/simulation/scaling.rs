@@ -9,8 +9,8 @@ mod miniatures;
 mod trust;
 mod window;
 
-pub(super) use choice::{SECONDS_A_REQUEST, coarsest_within, shrink_of, work_at};
-pub(crate) use choice::{coarsest_scale, scale_of, work_of};
+pub(crate) use choice::{SECONDS_A_REQUEST, coarsest_scale, coarsest_within, scale_of, work_of};
+pub(super) use choice::{shrink_of, work_at};
 pub(super) use miniatures::Miniatures;
 pub(super) use window::MOST_KEYS as MOST_WINDOW_KEYS;
 

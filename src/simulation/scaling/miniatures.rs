@@ -3,13 +3,13 @@
 use super::dump::Dump;
 use super::enlarge::enlarge;
 use crate::error::Result;
-use crate::experiment::Run;
-use crate::experiment::pass::Pass;
 use crate::metrics::Measurements;
+use crate::simulation::Run;
+use crate::simulation::pass::Pass;
 use crate::units::{Nanos, Scale};
 use crate::workload::{Shrink, Workload};
 
-pub(in crate::experiment) struct Miniatures<'a> {
+pub(in crate::simulation) struct Miniatures<'a> {
     run: Run<'a>,
     /// At full size, with only the run's model, and with a duration.
     pub(super) workload: Workload,
@@ -18,7 +18,7 @@ pub(in crate::experiment) struct Miniatures<'a> {
 }
 
 impl<'a> Miniatures<'a> {
-    pub(in crate::experiment) fn new(run: Run<'a>, scale: Scale) -> Result<Self> {
+    pub(in crate::simulation) fn new(run: Run<'a>, scale: Scale) -> Result<Self> {
         let mut workload = run.workload.only(run.setup);
         let shrink = super::choice::shrink_of(&workload, scale);
         let dump =
@@ -44,7 +44,7 @@ impl<'a> Miniatures<'a> {
     }
 
     /// `progress` is told the full server's time now and then.
-    pub(in crate::experiment) fn play(&self, progress: &mut dyn FnMut(Nanos)) -> Result<Measurements> {
+    pub(in crate::simulation) fn play(&self, progress: &mut dyn FnMut(Nanos)) -> Result<Measurements> {
         self.play_at(self.shrink, progress)
     }
 

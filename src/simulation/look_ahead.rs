@@ -21,7 +21,7 @@ const MOST_DOUBLINGS: u32 = 2;
 const MOST_BLOCKS: u64 = 64;
 
 /// What lies past the end of a run that may be too short. `None` if it is long enough, or if no miniature can tell.
-pub(super) fn outlook(workload: &Workload, setup: &ServerSetup) -> Option<Measurements> {
+pub(crate) fn outlook(workload: &Workload, setup: &ServerSetup) -> Option<Measurements> {
     let workload = workload.only(setup);
     let settling = expected_settling(&workload).filter(|_| workload.purpose == Purpose::Answer)?;
     let is_long = workload.duration? >= settling * 2 + workload.period().unwrap_or_default();
@@ -29,7 +29,7 @@ pub(super) fn outlook(workload: &Workload, setup: &ServerSetup) -> Option<Measur
 }
 
 /// With `warm-up = "auto"` worked out: the longest that any of its models needs.
-pub(super) fn warmed_up(workload: &Workload) -> Result<Cow<'_, Workload>> {
+pub(crate) fn warmed_up(workload: &Workload) -> Result<Cow<'_, Workload>> {
     if workload.warm_up_kind != WarmUp::Wanted {
         return Ok(Cow::Borrowed(workload));
     }

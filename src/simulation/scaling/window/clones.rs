@@ -1,8 +1,8 @@
 //! A miniature's keys, each cloned into the keys that it stands for, under the workload's own traffic.
 
 use crate::error::Result;
-use crate::experiment::pass::HeldKeys;
 use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredKey};
+use crate::simulation::pass::HeldKeys;
 use crate::units::{Db, Deadline, Key, KeyId, Nanos, Scale};
 use crate::workload::{Generator, Preload, Workload};
 

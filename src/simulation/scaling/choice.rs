@@ -5,7 +5,7 @@ use crate::units::{Nanos, Scale};
 use crate::workload::{Family, Holding, Lifetime, Preload, Purpose, Rate, Shrink, WantedScale, Workload};
 
 /// Work is counted in requests of about this cost.
-pub(in crate::experiment) const SECONDS_A_REQUEST: f64 = 1e-7;
+pub(crate) const SECONDS_A_REQUEST: f64 = 1e-7;
 /// `auto` leaves a run exact up to the first, and otherwise aims at the second.
 /// To stay under the third it goes past what is trustworthy, and the result says so.
 const MOST_EXACT_WORK: f64 = 9e8;
@@ -27,7 +27,7 @@ pub(crate) fn scale_of(workload: &Workload) -> Scale {
 }
 
 /// The first power of two at which one miniature is no more work than this, or else `limit`.
-pub(in crate::experiment) fn coarsest_within(workload: &Workload, limit: Scale, most_work: f64) -> Scale {
+pub(crate) fn coarsest_within(workload: &Workload, limit: Scale, most_work: f64) -> Scale {
     let scales = (0..limit.factor().ilog2()).map(|bits| Scale::new(1 << bits));
     scales.into_iter().find(|&scale| work_at(workload, scale) <= most_work).unwrap_or(limit)
 }
@@ -40,7 +40,7 @@ pub(crate) fn work_of(workload: &Workload) -> f64 {
     }
 }
 
-pub(in crate::experiment) fn work_at(workload: &Workload, scale: Scale) -> f64 {
+pub(in crate::simulation) fn work_at(workload: &Workload, scale: Scale) -> f64 {
     work(&workload.miniature(Shrink::evenly(scale)))
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn coarsest_scale(workload: &Workload) -> Scale {
 }
 
 /// Keys shrink as far as the run does, unless they would grow too few or too brief and the run can shrink without them.
-pub(in crate::experiment) fn shrink_of(workload: &Workload, run: Scale) -> Shrink {
+pub(in crate::simulation) fn shrink_of(workload: &Workload, run: Scale) -> Shrink {
     let holdings = workload.holdings();
     let least = Scale::new((run.as_f64() / most_hurry(workload, &holdings)).ceil() as u64);
     let least = Scale::new(least.factor().next_power_of_two());

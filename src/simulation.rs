@@ -1,0 +1,15 @@
+//! Makes one run: exactly, or in miniature with its figures in the full server's units.
+
+mod admission;
+mod look_ahead;
+mod pass;
+mod run;
+mod scaling;
+mod simulate;
+
+pub(crate) use admission::{admit, free_memory};
+pub(crate) use look_ahead::{outlook, warmed_up};
+pub(crate) use run::Run;
+pub(crate) use scaling::{SECONDS_A_REQUEST, coarsest_scale, coarsest_within, scale_of, work_of};
+pub use simulate::Simulation;
+pub(crate) use simulate::simulate_together;
