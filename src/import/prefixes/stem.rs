@@ -59,7 +59,7 @@ fn opening_len(head: &[u8]) -> usize {
 fn is_word(letters: &[u8]) -> bool {
     match letters.len() {
         0 => false,
-        ..8 => true,
+        1..8 => true,
         len => {
             let capitals =
                 letters.windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());

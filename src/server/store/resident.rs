@@ -28,7 +28,8 @@ impl Resident {
     /// `None` unless the workload asks for resident memory, or defragments at some time.
     pub(super) fn if_needed(workload: &Workload, setup: &ServerSetup, seed: u64) -> Option<Box<Self>> {
         let ServerSetup { model, settings, .. } = setup;
-        let switches_defrag = |action| matches!(action, &Action::Set { ref setting, .. } if setting == "activedefrag");
+        let switches_defrag =
+            |action: &Action| matches!(action, Action::Set { setting, .. } if setting == "activedefrag");
         let defragments = settings.defrag.enabled || workload.events.iter().any(|event| switches_defrag(&event.action));
         (workload.rss || defragments).then(|| {
             Box::new(Self {
