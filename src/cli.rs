@@ -4,6 +4,7 @@ mod calibrate;
 mod check;
 mod diagnose;
 mod fit;
+mod info_options;
 mod input_options;
 mod list;
 mod merge;

@@ -26,7 +26,7 @@ pub(crate) use prices::Price;
 pub(crate) use sampling::{Among, Candidates, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
-use crate::model::{Clock, ClusterLayout, Costs, Model, Settings};
+use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers};
 use crate::request::{Catalog, KeyCounts, Shape, ShapeId, StoredKey};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
 use hash_slots::{HashSlots, Kind};
@@ -60,7 +60,7 @@ pub(crate) struct Keyspace {
     in_use: Vec<Db>,
     pub resizing: Resizing,
     prices: Prices,
-    shares_integers: bool,
+    small_integers: SmallIntegers,
     key_bytes: Bytes,
     /// The part of that in keys with no deadline.
     no_ttl_bytes: Bytes,
@@ -83,7 +83,7 @@ impl Keyspace {
             in_use: Vec::new(),
             resizing: Resizing { rules: model.table, forked: false, headroom: None, scale },
             prices: Prices::default(),
-            shares_integers: !(settings.maxmemory.is_some() && settings.policy.tracks_use()),
+            small_integers: settings.small_integers(),
             key_bytes: Bytes(0),
             no_ttl_bytes: Bytes(0),
             ledger: Ledger::default(),
@@ -109,14 +109,13 @@ impl Keyspace {
     /// Prices the shapes, and opens accounts for the families, that are new since the last call.
     pub(crate) fn learn(&mut self, catalog: &Catalog, costs: &Costs) {
         let new = &catalog.shapes()[self.prices.listed()..];
-        new.iter()
-            .for_each(|&shape| self.prices.list(shape, Price::of(shape, self.model, self.shares_integers, costs)));
+        new.iter().for_each(|&shape| self.prices.list(shape, Price::of(shape, self.model, self.small_integers, costs)));
         self.stale_times.open_accounts(catalog.families().len());
     }
 
     /// The id of a shape that no catalog lists: one that a hash has come to, field by field.
     pub(crate) fn make_shape(&mut self, shape: Shape, costs: &Costs) -> ShapeId {
-        self.prices.make(shape, || Price::of(shape, self.model, self.shares_integers, costs))
+        self.prices.make(shape, || Price::of(shape, self.model, self.small_integers, costs))
     }
 
     /// Whether [`Self::make_shape`] gave it.

@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Model, Value};
+use crate::model::{Model, SmallIntegers, Value};
 use crate::random::Stream;
 use crate::units::{Db, KeyId};
 
@@ -17,7 +17,7 @@ impl Strings {
     }
 
     fn allocations(&self, len: u32) -> Allocations {
-        self.model.allocations(24, Value::Text(len), false).without_deadline
+        self.model.allocations(24, Value::Text(len), SmallIntegers::Own).without_deadline
     }
 
     fn write(&mut self, ids: impl Iterator<Item = u64>, len: u32) {

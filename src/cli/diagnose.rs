@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Args, ValueEnum};
 
+use super::info_options::InfoOptions;
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
@@ -16,7 +17,6 @@ use crate::fit::Probed;
 use crate::import::Observed;
 use crate::model::{Model, Settings};
 use crate::report::{Contents, FilesInUse, OutputFolder};
-use crate::units::Nanos;
 use crate::workload::{Override, Workload};
 use connection::ConnectionOptions;
 
@@ -55,12 +55,8 @@ pub(super) struct Arguments {
     connection: ConnectionOptions,
     #[command(flatten)]
     input: InputOptions,
-    /// INFO from one server, once or several times: as text or JSON, or as redis_exporter's metrics
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    info: Vec<PathBuf>,
-    /// The time between dumps of INFO that have no Server section, such as 60s
-    #[arg(long, value_name = "TIME", requires = "info")]
-    info_interval: Option<String>,
+    #[command(flatten)]
+    saved: InfoOptions,
 }
 
 #[derive(Debug, Clone, Copy, Default, ValueEnum)]
@@ -71,15 +67,13 @@ enum Format {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
-    let Arguments { connection, input, info, .. } = arguments;
+    let Arguments { connection, input, saved: InfoOptions { info, .. }, .. } = arguments;
     if !arguments.stray.is_empty() || info.iter().any(|path| path.to_string_lossy().contains("://")) {
         let fix = "put --url before an address, and --info, --snapshot, --trace or --redis-conf before a file";
         return Err(Problem::new("an argument lacks its flag", fix).at("diagnose"));
     }
     let start = Instant::now();
-    let interval = arguments.info_interval.as_deref().map(str::parse::<Nanos>).transpose();
-    let interval = interval.map_err(|problem| problem.at("--info-interval"))?;
-    let saved = (!info.is_empty()).then(|| Observed::read(info, interval)).transpose()?;
+    let saved = arguments.saved.read()?;
     // Everything that can be refused is refused before the server is touched.
     let of_files = arguments.examine(saved.as_ref(), None)?;
     let read = info.iter().cloned().chain(input.files_read(&of_files.base)).chain(connection.files_read());

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
+use super::info_options::InfoOptions;
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
@@ -41,19 +42,13 @@ pub(super) struct Arguments {
     format: terminal::Format,
     #[command(flatten)]
     input: InputOptions,
-    /// INFO from one server, once or several times: as text or JSON, or as redis_exporter's metrics
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    info: Vec<PathBuf>,
-    /// The time between dumps of INFO that have no Server section, such as 60s
-    #[arg(long, value_name = "TIME", requires = "info")]
-    info_interval: Option<String>,
+    #[command(flatten)]
+    saved: InfoOptions,
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
-    let Arguments { out, input, info, .. } = arguments;
-    let interval = arguments.info_interval.as_deref().map(str::parse).transpose();
-    let interval = interval.map_err(|problem: Problem| problem.at("--info-interval"))?;
-    let observed = (!info.is_empty()).then(|| Observed::read(info, interval)).transpose()?;
+    let Arguments { out, input, saved: InfoOptions { info, .. }, .. } = arguments;
+    let observed = arguments.saved.read()?;
     let mut flags = observed.as_ref().map_or(Vec::new(), Observed::overrides);
     flags.extend(arguments.model.as_ref().map(|model| Override::text("server.model", model, "--model")));
     let base = input.apply(&flags, &assignments(&arguments.set)?, |changes| match input.file() {

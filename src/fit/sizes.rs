@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Block, mix};
-use crate::model::{Collection, CollectionKind, Model, Value};
+use crate::model::{Collection, CollectionKind, Model, SmallIntegers, Value};
 use crate::request::{Catalog, Shape, ShapeId};
 
 const MOST_EXACT: usize = 6;
@@ -35,7 +35,7 @@ impl Sizes {
         if mean(&|shape| matches!(shape.value, Value::Integer { .. }).into()) > 0.99 {
             return block.with("type", "\"integer\"");
         }
-        let value_bytes = |value| model.footprint(key_size, value, false).value.0 as f64;
+        let value_bytes = |value| model.footprint(key_size, value, SmallIntegers::Own).value.0 as f64;
         if let Some((kind, elements, size)) = like_collections(&shapes, value_bytes) {
             let kind = match kind {
                 CollectionKind::Hash => "hash",

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use foldhash::HashMap;
 
-use crate::model::{Cost, Costs, Model};
+use crate::model::{Cost, Costs, Model, SmallIntegers};
 use crate::request::{Shape, ShapeId};
 use crate::units::{Bytes, Deadline, FamilyId, Nanos};
 
@@ -24,8 +24,8 @@ pub(crate) struct Price {
 }
 
 impl Price {
-    pub(crate) fn of(shape: Shape, model: &Model, shares_integers: bool, costs: &Costs) -> Self {
-        let footprint = model.footprint(shape.key_size, shape.value, shares_integers);
+    pub(crate) fn of(shape: Shape, model: &Model, small_integers: SmallIntegers, costs: &Costs) -> Self {
+        let footprint = model.footprint(shape.key_size, shape.value, small_integers);
         Self {
             with_deadline: footprint.with_deadline,
             without_deadline: footprint.without_deadline,

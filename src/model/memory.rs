@@ -1,6 +1,6 @@
 //! What a key takes in `used_memory`, by each version's layout and jemalloc's size classes.
 
-use super::{ClusterLayout, Collection, KeyLayout, Mode, Model, Quantum};
+use super::{ClusterLayout, Collection, KeyLayout, Mode, Model, Quantum, SmallIntegers};
 use crate::units::Bytes;
 
 pub(super) const OBJECT_HEADER: u64 = 16;
@@ -100,9 +100,8 @@ pub(crate) struct Footprint {
 }
 
 impl Model {
-    /// `shares_integers` is false under an LRU or LFU policy, which needs a clock in every object.
-    pub(crate) fn footprint(&self, key_size: u32, value: Value, shares_integers: bool) -> Footprint {
-        let KeyAllocations { without_deadline, with_deadline } = self.allocations(key_size, value, shares_integers);
+    pub(crate) fn footprint(&self, key_size: u32, value: Value, small_integers: SmallIntegers) -> Footprint {
+        let KeyAllocations { without_deadline, with_deadline } = self.allocations(key_size, value, small_integers);
         let (value, free_effort) = match value {
             Value::Text(len) => (self.size_class(string_size(len.into())), 1),
             Value::Integer { .. } => (0, 1),
@@ -116,7 +115,7 @@ impl Model {
         }
     }
 
-    pub(crate) fn allocations(&self, key_size: u32, value: Value, shares_integers: bool) -> KeyAllocations {
+    pub(crate) fn allocations(&self, key_size: u32, value: Value, small_integers: SmallIntegers) -> KeyAllocations {
         let (name, entry) = (string_size(key_size.into()), self.size_class(DICT_ENTRY));
         let contents = match value {
             Value::Text(len) => self.size_class(string_size(len.into())),
@@ -124,7 +123,7 @@ impl Model {
             Value::Collection(collection) => collection.allocated(self).0,
         };
         let own_object = match value {
-            Value::Integer { small: true } if shares_integers => Allocations::default(),
+            Value::Integer { small: true } if small_integers == SmallIntegers::Shared => Allocations::default(),
             Value::Text(len) if len <= 44 => self.object_alone(OBJECT_HEADER + 4 + u64::from(len)),
             _ => Allocations { contents, ..self.object_alone(OBJECT_HEADER) },
         };

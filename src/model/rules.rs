@@ -222,3 +222,10 @@ pub(crate) struct SettingRules {
     /// Cluster mode sets `databases` to 1. Before, the others exist, and cannot be used.
     pub cluster_has_one_database: bool,
 }
+
+/// Whether keys that hold a small number point to one object, or each have their own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SmallIntegers {
+    Shared,
+    Own,
+}

@@ -1,6 +1,6 @@
 //! What an operator can set, under the names of redis.conf, and the cycle's constants that a patch could change.
 
-use super::{DefragSettings, Model, Quantum, Repeat, Since};
+use super::{DefragSettings, Model, Quantum, Repeat, Since, SmallIntegers};
 use crate::error::Problem;
 use crate::units::{Bytes, Nanos, parse_choice, parse_count, parse_switch};
 
@@ -247,8 +247,8 @@ impl Settings {
     }
 
     /// An LRU or LFU policy needs a clock in every object, so small integers then get objects of their own.
-    pub(crate) fn shares_integers(&self) -> bool {
-        !(self.maxmemory.is_some() && self.policy.tracks_use())
+    pub(crate) fn small_integers(&self) -> SmallIntegers {
+        if self.maxmemory.is_some() && self.policy.tracks_use() { SmallIntegers::Own } else { SmallIntegers::Shared }
     }
 
     pub(crate) fn usable_databases(&self) -> u16 {

@@ -45,6 +45,17 @@ pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
     let share_cut = left.zip(ttl).map_or(1.0, |(left, ttl)| left / ttl);
     let stale = free_stale_keys(facts);
     let by_deadline = stale.is_some() && facts.setup.evicts != Evicts::NearestDeadline;
+    let lacking = lacking_for_whole_ttl(facts, family);
+    let at_this_rate = lacking.map(|bytes| {
+        format!(" At this rate, keeping each for its whole TTL would take about {} more.", human(Unit::Bytes, bytes))
+    });
+    // What the run itself needed is then only the start of what the server will need.
+    let raise = match (lacking, facts.setup.maxmemory) {
+        (Some(bytes), Some(limit)) => {
+            Some(format!("raise `maxmemory`, to about {} if none may go", human(Unit::Bytes, limit as f64 + bytes)))
+        }
+        _ => raise_maxmemory(facts),
+    };
     Some(Cause {
         kind: CauseKind::Eviction,
         family: family.map(String::from),
@@ -53,10 +64,10 @@ pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
             human(Unit::Count, evicted),
             at_limit(facts),
             keys_of(family),
-            for_whole_ttl(facts, family).unwrap_or_default()
+            at_this_rate.unwrap_or_default()
         ),
         remedy: any_of([
-            raise_maxmemory(facts),
+            raise,
             step(by_deadline, "set `maxmemory-policy volatile-ttl`, which takes stale keys first"),
             stale,
             step(true, "store fewer or smaller values"),
@@ -66,11 +77,10 @@ pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
 }
 
 /// Where the run is too short to show it: keys evicted a second, times the life that they had left (Little's law).
-fn for_whole_ttl(facts: &Facts, family: Option<&str>) -> Option<String> {
+fn lacking_for_whole_ttl(facts: &Facts, family: Option<&str>) -> Option<f64> {
     let (left, seconds) = (facts.of_family(family, Metric::EvictedTtlLeft)?, facts.trend(|it| it.measured_seconds));
     let keys = facts.of_family(family, Metric::EvictedLive)? / seconds * left;
-    let bytes = human(Unit::Bytes, keys * facts.setup.family(family)?.bytes_of_a_new_key?);
-    (left > seconds).then(|| format!(" At this rate, keeping each for its whole TTL would take about {bytes} more."))
+    (left > seconds).then_some(keys * facts.setup.family(family)?.bytes_of_a_new_key?)
 }
 
 pub(super) fn writes_refused(facts: &Facts) -> Option<Cause> {

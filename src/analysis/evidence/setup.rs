@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Model, Policy, Ranking, Reclaim, Settings, Value};
+use crate::model::{Model, Policy, Ranking, Reclaim, Settings, SmallIntegers, Value};
 use crate::units::{Millis, Nanos};
 use crate::workload::{Action, Family, Lifetime, Preload, Workload};
 
@@ -139,7 +139,7 @@ impl FamilySetup {
             other.db == family.db && both.is_some_and(|(theirs, own)| theirs.0 / FAR_LONGER >= own.0.max(1))
         };
         let bytes = |&(share, key_size, value): &(f64, u32, Value)| {
-            share * model.footprint(key_size, value, false).with_deadline.0 as f64
+            share * model.footprint(key_size, value, SmallIntegers::Own).with_deadline.0 as f64
         };
         let is_bunched = matches!(family.preload, Preload::Fresh(1..))
             || lifetimes().any(|lifetime| matches!(lifetime, Lifetime::Shared { .. }));

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::fit::{Block, Draft, quoted};
 use crate::import::Observed;
 use crate::metrics::{Unit, human};
-use crate::model::{Model, Value};
+use crate::model::{Model, SmallIntegers, Value};
 use crate::workload::{Family, Workload};
 
 /// A log's families stand for a prefix if they would keep this near to the number of keys that it has.
@@ -106,7 +106,7 @@ pub(super) fn onto_info(
     let stale_bytes = stale_share * now.expiring() * sum(&|it| writes(it) * bytes(it)) / sum(&writes).max(1e-9);
     let spoken_for = table_bytes(now, model) + stale_bytes + sum(&|it| it.preloaded_keys() * bytes(it));
     let left = now.memory.map_or(0.0, |memory| memory.keys.0 as f64) - spoken_for;
-    let bare = model.footprint(USUAL_NAME_LEN, Value::Text(1), false).with_deadline.0 as f64;
+    let bare = model.footprint(USUAL_NAME_LEN, Value::Text(1), SmallIntegers::Own).with_deadline.0 as f64;
     let value_size = (left / others.iter().map(|(_, _, keys)| keys).sum::<f64>() - bare).clamp(1.0, 1e8).round();
     for (stem, db, keys) in others {
         let block = Block::new(stem, "Keys that INFO counts, and the log does not account for.", db);
@@ -119,7 +119,7 @@ pub(super) fn onto_info(
 
 fn mean_bytes(family: &Family, model: &Model) -> f64 {
     let bytes = |&(weight, name_len, value): &(f64, u32, Value)| {
-        weight * model.footprint(name_len, value, false).with_deadline.0 as f64
+        weight * model.footprint(name_len, value, SmallIntegers::Own).with_deadline.0 as f64
     };
     family.shapes.iter().map(bytes).sum::<f64>() / family.shapes.iter().map(|(weight, ..)| weight).sum::<f64>()
 }

@@ -3,7 +3,7 @@
 use super::classes::Class;
 use crate::fit::{Block, Draft, mix};
 use crate::import::{Observed, Reading};
-use crate::model::{Model, Value};
+use crate::model::{Model, SmallIntegers, Value};
 use crate::units::Bytes;
 
 const KEY_SIZE: u32 = 24;
@@ -11,7 +11,7 @@ const SHORTEST_VALUE: u32 = 4;
 
 /// What a key of this class takes with a value of `len` bytes, tables aside.
 fn bytes_with(len: u32, class: &Class, model: &Model) -> f64 {
-    let footprint = model.footprint(KEY_SIZE, Value::Text(len), false);
+    let footprint = model.footprint(KEY_SIZE, Value::Text(len), SmallIntegers::Own);
     (if class.ttl_secs.is_some() { footprint.with_deadline } else { footprint.without_deadline }).0 as f64
 }
 

@@ -3,7 +3,7 @@
 use super::SampledKey;
 use crate::fit::Block;
 use crate::fit::sizes::Sizes;
-use crate::model::{Collection, CollectionKind, KeyLayout, Model, Value};
+use crate::model::{Collection, CollectionKind, KeyLayout, Model, SmallIntegers, Value};
 use crate::request::{Catalog, Shape};
 use crate::units::FamilyId;
 
@@ -43,7 +43,7 @@ impl KeySize {
             None => Value::text_by_class(len),
         };
         let excess = |len: u32| {
-            let footprint = model.footprint(self.name_len, of(len), false);
+            let footprint = model.footprint(self.name_len, of(len), SmallIntegers::Own);
             (if self.has_ttl { footprint.with_deadline } else { footprint.without_deadline }).0 as f64 - self.bytes
         };
         let (mut low, mut high) = (1, LONGEST_VALUE);

@@ -7,7 +7,7 @@ use super::{About, Rdb, aof};
 use crate::error::Result;
 use crate::import::database::checked_db;
 use crate::import::prefixes::{PrefixFinder, Prefixes};
-use crate::model::Quantum;
+use crate::model::{Quantum, SmallIntegers};
 use crate::request::{BATCH, KeyCounts, StoredField, StoredKey};
 use crate::units::{Bytes, Db, Deadline, FamilyId, Key, KeyId};
 use crate::workload::{Family, Preload};
@@ -78,7 +78,7 @@ impl Census {
             let builds = builds
                 .get_or_insert_with(|| [Quantum::Eight, Quantum::Sixteen].map(|it| rdb.about.model().with_quantum(it)));
             for (sum, model) in own_bytes.iter_mut().zip(builds) {
-                let footprint = model.footprint(rdb.name.len() as u32, entry.value, true);
+                let footprint = model.footprint(rdb.name.len() as u32, entry.value, SmallIntegers::Shared);
                 let bytes = if entry.deadline.is_some() { footprint.with_deadline } else { footprint.without_deadline };
                 sum.0 = sum.0.saturating_add(bytes.0);
             }

@@ -80,12 +80,12 @@ impl Survey {
     /// Of a workload's snapshot, in the first of its models. `None` if it has none.
     pub(crate) fn of(workload: &Workload) -> Result<Option<Self>> {
         let Some(path) = &workload.input.snapshot else { return Ok(None) };
-        let (model, shares_integers) = (workload.server().model, workload.server().settings.shares_integers());
+        let (model, small_integers) = (workload.server().model, workload.server().settings.small_integers());
         let (mut footprints, mut holdings) = (Vec::<Footprint>::new(), Vec::<Holdings>::new());
         let mut due_by_second = BTreeMap::<u64, Amount>::new();
         let (census, catalog) = scan_snapshot(workload, path, |stored, catalog| {
             let unmeasured = &catalog.shapes()[footprints.len()..];
-            footprints.extend(unmeasured.iter().map(|it| model.footprint(it.key_size, it.value, shares_integers)));
+            footprints.extend(unmeasured.iter().map(|it| model.footprint(it.key_size, it.value, small_integers)));
             holdings.resize(catalog.families().len(), Holdings::default());
             let footprint = footprints[stored.shape.index()];
             let holding = &mut holdings[catalog.shapes()[stored.shape.index()].family.index()];

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::*;
 use crate::import::mutation::{fixture, survives};
 use crate::model::CollectionKind::{Hash, List, Set, SortedSet, Stream};
-use crate::model::Model;
+use crate::model::{Model, SmallIntegers};
 use crate::request::FieldId;
 
 const SERVERS: [&str; 5] = ["redis-6.2.6", "redis-7.2.11", "redis-7.4.7", "redis-8.8.0", "valkey-9.1.0"];
@@ -126,7 +126,7 @@ fn no_damage_makes_it_panic() {
         survives(&format!("rdb/{server}.rdb"), |bytes| {
             let Ok(mut rdb) = Rdb::new(Box::new(bytes), String::new()) else { return };
             while let Ok(Some(entry)) = rdb.next() {
-                model.footprint(8, entry.value, true);
+                model.footprint(8, entry.value, SmallIntegers::Shared);
             }
         });
     }

@@ -119,7 +119,12 @@ impl<B: DrawingBackend> Canvas<B> {
         let x_title = clipped(&chart.x.title, LABEL_SIZE, right - left);
         self.text(&x_title, ((left + right) / 2.0, bottom + 41.0), LABEL_SIZE, INK, HPos::Center)?;
         let y_title = clipped(&chart.y.title, LABEL_SIZE, bottom - top);
-        self.lettering(&y_title, (MARGIN + 6.0, (top + bottom) / 2.0), (LABEL_SIZE, INK, HPos::Center), true)
+        self.lettering(
+            &y_title,
+            (MARGIN + 6.0, (top + bottom) / 2.0),
+            (LABEL_SIZE, INK, HPos::Center),
+            FontTransform::Rotate270,
+        )
     }
 
     pub(super) fn pixel(&self, (x, y): Point) -> (i32, i32) {
@@ -127,7 +132,7 @@ impl<B: DrawingBackend> Canvas<B> {
     }
 
     pub(super) fn text(&self, text: &str, at: Point, size: f64, colour: RGBColor, anchor: HPos) -> Drawn<B> {
-        self.lettering(text, at, (size, colour, anchor), false)
+        self.lettering(text, at, (size, colour, anchor), FontTransform::None)
     }
 
     fn lettering(
@@ -135,10 +140,9 @@ impl<B: DrawingBackend> Canvas<B> {
         text: &str,
         at: Point,
         (size, colour, anchor): (f64, RGBColor, HPos),
-        upwards: bool,
+        turn: FontTransform,
     ) -> Drawn<B> {
         let (size, (x, y)) = (size * f64::from(ZOOM), self.pixel(at));
-        let turn = if upwards { FontTransform::Rotate270 } else { FontTransform::None };
         if !self.is_bitmap {
             // Plotters shrinks SVG text by more than the built-in font needs; this brings it to the size of the PNG's.
             let style =

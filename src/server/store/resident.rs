@@ -4,7 +4,7 @@ use super::Store;
 use super::change::{Change, ValueIs};
 use crate::allocator::{Defragmented, Defragmenter, Heap, PlacedKey, Rewrite};
 use crate::keyspace::Keyspace;
-use crate::model::{KeyAllocations, Model};
+use crate::model::{KeyAllocations, Model, SmallIntegers};
 use crate::random::Stream;
 use crate::request::{Catalog, ShapeId, StoredKey};
 use crate::units::{Bytes, Deadline, Key, Nanos};
@@ -20,7 +20,7 @@ pub(in crate::server) struct Resident {
     /// By shape.
     allocations: Vec<KeyAllocations>,
     model: &'static Model,
-    shares_integers: bool,
+    small_integers: SmallIntegers,
     reads_counted: u64,
 }
 
@@ -37,7 +37,7 @@ impl Resident {
                 defragmenter: Defragmenter::default(),
                 allocations: Vec::new(),
                 model,
-                shares_integers: settings.shares_integers(),
+                small_integers: settings.small_integers(),
                 reads_counted: 0,
             })
         })
@@ -45,7 +45,7 @@ impl Resident {
 
     pub(in crate::server) fn learn(&mut self, catalog: &Catalog) {
         let new = catalog.shapes()[self.allocations.len()..].iter();
-        self.allocations.extend(new.map(|it| self.model.allocations(it.key_size, it.value, self.shares_integers)));
+        self.allocations.extend(new.map(|it| self.model.allocations(it.key_size, it.value, self.small_integers)));
     }
 
     pub(in crate::server) fn preload(&mut self, batch: &[StoredKey], keyspace: &Keyspace) {
@@ -83,7 +83,7 @@ impl Resident {
             Some(listed) => listed,
             None => {
                 let shape = keyspace.shape(shape);
-                made = self.model.allocations(shape.key_size, shape.value, self.shares_integers);
+                made = self.model.allocations(shape.key_size, shape.value, self.small_integers);
                 &made
             }
         };

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::import::source_of;
 use crate::keyspace::Price;
 use crate::metrics::Doubt;
+use crate::model::SmallIntegers;
 use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredField, StoredKey};
 use crate::units::{Db, Deadline, KeyId, Nanos, Scale};
 use crate::workload::{Generator, Preload, Workload};
@@ -32,7 +33,7 @@ impl Dump {
         let (mut counts, mut missed_bytes, mut slowest_to_free) = (BTreeMap::new(), 0.0, None::<Price>);
         while source.next_stored(&mut batch).map(|()| !batch.is_empty())? {
             let shapes = &source.catalog().shapes()[prices.len()..];
-            prices.extend(shapes.iter().map(|&shape| Price::of(shape, setup.model, false, &setup.costs)));
+            prices.extend(shapes.iter().map(|&shape| Price::of(shape, setup.model, SmallIntegers::Own, &setup.costs)));
             for &stored in &batch {
                 let price = prices[stored.shape.index()];
                 let bytes = price.bytes(stored.deadline).0;

@@ -7,7 +7,7 @@ use super::window::Window;
 use crate::analysis::scaled::{JUDGED, UNRESOLVED};
 use crate::keyspace::Price;
 use crate::metrics::{Doubt, Measurements, Metric, Sample, Unit, human};
-use crate::model::Cost;
+use crate::model::{Cost, SmallIntegers};
 use crate::request::Shape;
 use crate::units::{FamilyId, Nanos};
 use crate::workload::{Family, Rate, Shrink, Workload};
@@ -152,8 +152,12 @@ fn large_values(workload: &Workload, shrink: Shrink, run: &mut Measurements) {
     let (setup, span) = (workload.server(), run.summary.get(Metric::SimulatedSeconds).unwrap_or(0.0));
     for (family, holding) in workload.families.iter().zip(workload.holdings()) {
         let stalls = family.shapes.iter().filter_map(|&(share, key_size, value)| {
-            let price =
-                Price::of(Shape { family: FamilyId::default(), key_size, value }, setup.model, false, &setup.costs);
+            let price = Price::of(
+                Shape { family: FamilyId::default(), key_size, value },
+                setup.model,
+                SmallIntegers::Own,
+                &setup.costs,
+            );
             let is_lazy = price.can_free_lazily && setup.settings.lazyfree_expire && family.writes.peak() == 0.0;
             (price.free_time >= STALL && !is_lazy).then_some((share, price.free_time))
         });

@@ -3,7 +3,7 @@
 use super::fields::Fields;
 use super::{HashFields, Rate, Ttl, field_ttls, sizes};
 use crate::error::{Problem, Result, excerpt};
-use crate::model::{Collection, CollectionKind, Model, Value};
+use crate::model::{Collection, CollectionKind, Model, SmallIntegers, Value};
 use crate::units::{Db, Nanos, parse_choice, parse_count};
 use crate::workload::document::Node;
 
@@ -174,7 +174,7 @@ impl Family {
 
     /// The mean of some function of a key's own bytes.
     pub(in crate::workload) fn mean_of_key_bytes(&self, model: &Model, of: fn(f64) -> f64) -> f64 {
-        let bytes = |key_size, value| model.footprint(key_size, value, false).with_deadline.0 as f64;
+        let bytes = |key_size, value| model.footprint(key_size, value, SmallIntegers::Own).with_deadline.0 as f64;
         self.shapes.iter().map(|&(share, key_size, value)| share * of(bytes(key_size, value))).sum()
     }
 
