@@ -6,11 +6,13 @@ mod allocation;
 mod clock;
 mod collections;
 mod costs;
+mod field_rules;
 mod fields;
 mod memory;
 mod release;
 mod rules;
 mod settings;
+mod size_classes;
 mod table_bytes;
 mod versions;
 
@@ -18,11 +20,13 @@ pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum
 pub(crate) use clock::Clock;
 pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
 pub(crate) use costs::{ColdStart, Cost, Costs};
-pub(crate) use fields::{FieldRules, FieldSizes, HashForm, HashOutline, Reclaim, StaleAccess};
+pub(crate) use field_rules::{FieldRules, Reclaim, StaleAccess};
+pub(crate) use fields::{FieldSizes, HashForm, HashOutline};
 pub(crate) use memory::{Allocations, Footprint, KeyAllocations, Value};
 pub(crate) use release::{Release, Since};
 pub(crate) use rules::*;
 pub use rules::{CycleRules, Repeat};
 pub use settings::CycleLimits;
 pub(crate) use settings::{Policy, Ranking, Settings};
+pub(crate) use size_classes::longest_in_class;
 pub(crate) use versions::{MODELS, Model};

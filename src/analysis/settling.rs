@@ -142,6 +142,8 @@ pub(crate) fn settling_time(outlook: &Measurements) -> Option<Nanos> {
         if (mean(earlier) - mean(later)).abs() > slack + noise {
             return None;
         }
+        // A level that matters must be reached in its own right, however small a part of the whole it is.
+        let slack = if level > NEGLIGIBLE_SHARE * whole as f64 { TOLERANCE * level } else { slack };
         let is_off = |block: &f64| (block - level).abs() > slack + 4.0 * noise;
         let by_blocks = blocks[..blocks.len() / 2].iter().rposition(is_off).map_or(0, |off| off + 1) * BLOCK_SAMPLES;
         // A climb that is over early in the first block hardly shows in its mean.

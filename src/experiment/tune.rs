@@ -14,6 +14,7 @@ mod search;
 mod space;
 mod stand_in;
 mod trial;
+mod wording;
 
 use std::slice;
 use std::time::Duration;

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 pub(crate) use finder::PrefixFinder;
 
 use crate::error::Problem;
-use crate::model::Value;
+use crate::model::{Value, longest_in_class};
 use crate::request::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 use crate::units::FamilyId;
 
@@ -63,7 +63,7 @@ impl Prefixes {
             integer => integer,
         };
         // Some versions allocate a name together with its object, so its own size class says little.
-        let key_size = if key_size <= 512 { key_size } else { Value::longest_in_class(key_size) };
+        let key_size = if key_size <= 512 { key_size } else { longest_in_class(key_size) };
         self.catalog.intern(Shape { family, key_size, value })
     }
 

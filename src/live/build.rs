@@ -92,7 +92,7 @@ mod tests {
             ("Redis server v=7.2.11 sha=bf88b4be:1 malloc=jemalloc-5.3.0 bits=64", "redis-7.2", 0),
             ("Valkey server v=9.1.0 sha=30d80890:0 malloc=jemalloc-5.3.0 bits=64", "valkey-9.1", 0),
             ("Server v=7.2.5 sha=0:0 malloc=jemalloc-5.3.0 bits=64", "redis-7.2", 1),
-            ("Redis server v=255.255.255 sha=0:0 malloc=libc bits=64", "redis-8.8", 2),
+            ("Redis server v=255.255.255 sha=0:0 malloc=libc bits=64", "redis-8.10", 2),
         ] {
             let build = Build::from_banner(Path::new("server"), banner).unwrap();
             let (found, note) = build.model().unwrap();

@@ -1,7 +1,7 @@
 //! Memory and freeing effort of values that have elements, by each version's encodings.
 
-use super::memory::{DICT_ENTRY, size_class, string_size};
-use super::{CollectionLayout, Model, TableLayout, Value};
+use super::size_classes::{DICT_ENTRY, longest_in_class, size_class, string_size};
+use super::{CollectionLayout, Model, TableLayout};
 use crate::units::Bytes;
 
 pub(super) const PACK_HEADER: u64 = 7;
@@ -143,7 +143,7 @@ impl Collection {
         let round = |number| round_to_bits(number, 4);
         let round_count = |number: u32| u32::try_from(round(number.into())).unwrap_or(number);
         // A short string may share its allocation, so its own size class says nothing.
-        let round_len = |len| if len <= 1024 { len } else { Value::longest_in_class(len) };
+        let round_len = |len| if len <= 1024 { len } else { longest_in_class(len) };
         let encoding = match self.encoding {
             Encoding::Nodes { count, bytes } => Encoding::Nodes { count: round_count(count), bytes: round(bytes) },
             Encoding::Table { field, value, uneven: true } => {
@@ -228,22 +228,6 @@ impl Model {
 pub(super) fn round_to_bits(number: u64, bits: u32) -> u64 {
     let step = 1 << number.max(1).ilog2().saturating_sub(bits);
     (number + step / 2) / step * step
-}
-
-impl Value {
-    /// What a request on one field of a hash stores.
-    pub(crate) fn field(name_size: u32, value_size: u32) -> Self {
-        let encoding = Encoding::Table { field: name_size, value: value_size, uneven: false };
-        Self::Collection(Collection::encoded(CollectionKind::Hash, 1, encoding))
-    }
-
-    /// The sizes that [`Self::field`] was given.
-    pub(crate) fn field_sizes(self) -> Option<(u32, u32)> {
-        match self {
-            Self::Collection(Collection { encoding: Encoding::Table { field, value, .. }, .. }) => Some((field, value)),
-            _ => None,
-        }
-    }
 }
 
 /// A string in a listpack, with its length before and after it.

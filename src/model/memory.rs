@@ -1,10 +1,10 @@
 //! What a key takes in `used_memory`, by each version's layout and jemalloc's size classes.
 
-use super::{ClusterLayout, Collection, KeyLayout, Mode, Model, Quantum, SmallIntegers};
+use super::size_classes::{DICT_ENTRY, longest_in_class, size_class, string_size};
+use super::{ClusterLayout, Collection, CollectionKind, Encoding, KeyLayout, Mode, Model, Quantum, SmallIntegers};
 use crate::units::Bytes;
 
 pub(super) const OBJECT_HEADER: u64 = 16;
-pub(super) const DICT_ENTRY: u64 = 24;
 const SLOT_LINKS: u64 = 16;
 const DEADLINE_FIELD: u64 = 8;
 /// Two pointers and the length of the name's header.
@@ -39,18 +39,21 @@ impl Value {
     /// The longest string in the same size class, so that input with endless sizes has few shapes. Short ones stay exact.
     #[inline]
     pub(crate) fn text_by_class(len: u32) -> Self {
-        Self::Text(Self::longest_in_class(len))
+        Self::Text(longest_in_class(len))
     }
 
-    #[inline]
-    pub(crate) fn longest_in_class(len: u32) -> u32 {
-        if len <= 128 {
-            return len;
+    /// What a request on one field of a hash stores.
+    pub(crate) fn field(name_size: u32, value_size: u32) -> Self {
+        let encoding = Encoding::Table { field: name_size, value: value_size, uneven: false };
+        Self::Collection(Collection::encoded(CollectionKind::Hash, 1, encoding))
+    }
+
+    /// The sizes that [`Self::field`] was given.
+    pub(crate) fn field_sizes(self) -> Option<(u32, u32)> {
+        match self {
+            Self::Collection(Collection { encoding: Encoding::Table { field, value, .. }, .. }) => Some((field, value)),
+            _ => None,
         }
-        let header = string_size(len.into()) - u64::from(len);
-        let longest = size_class(string_size(len.into())) - header;
-        let same_header = string_size(longest) - longest == header;
-        if same_header { u32::try_from(longest).unwrap_or(len) } else { len }
     }
 }
 
@@ -182,30 +185,9 @@ impl Model {
     }
 }
 
-/// The size classes of the jemalloc that comes with the server: multiples of 8 up to 64, then four classes to each doubling.
-pub(super) fn size_class(bytes: u64) -> u64 {
-    let step = if bytes <= 64 { 8 } else { 1 << ((bytes - 1).ilog2() - 2) };
-    bytes.next_multiple_of(step)
-}
-
-/// A string with its header and terminator.
-pub(super) fn string_size(len: u64) -> u64 {
-    len + match len {
-        1..=31 => 2,
-        0 | 32..=255 => 4,
-        256..=65_535 => 6,
-        _ => 10,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn size_classes_are_jemallocs() {
-        assert_eq!([1, 24, 57, 65, 129, 257, 4097].map(size_class), [8, 24, 64, 80, 160, 320, 5120]);
-    }
 
     #[test]
     fn rounding_a_string_keeps_its_size_class() {

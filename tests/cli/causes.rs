@@ -170,7 +170,7 @@ fn a_table_that_grows_at_the_limit_is_the_cause_of_the_evictions_that_follow() {
 #[test]
 fn eviction_says_how_far_into_their_ttl_keys_go() {
     let evicting = Verdict::of(EVICTING, "");
-    evicting.opens_with("eviction", Some("tok")).advises("eviction", "raise `maxmemory` to at least", "policy");
+    evicting.opens_with("eviction", Some("tok")).advises("eviction", "raise `maxmemory`, to about 63.", "policy");
     assert_says(evicting.said("eviction", "text"), &["go 3.", "min into a TTL of 7 d", "GiB more"]);
     assert!(!evicting.0["verdict"].as_str().unwrap().contains("no memory is held"));
     Verdict::of(EVICTING, "keys.tok.ttl=2m").lacks("eviction");

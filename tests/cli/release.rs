@@ -86,7 +86,10 @@ fn its_folder_of_results_can_be_written_again() {
 fn its_baseline_gates_every_figure_in_it_and_is_named_when_it_fails() {
     let scratch = stored_files();
     let check = "check shop.toml --baseline baseline.toml";
-    assert!(!scratch.run(check).stdout.contains("0.1.0"));
+    // That release assumed what its steps cost, so its times are lower. Its counts and sizes hold.
+    let slower = scratch.exits(1, check).stdout;
+    let is_timed = |line: &str| ["_us is", "cpu_share is", "busy_share is"].iter().any(|end| line.contains(end));
+    assert!(slower.lines().filter(|line| line.contains("FAIL")).all(is_timed), "{slower}");
     let failed = scratch.exits(1, &format!("{check} --set server.hz=10"));
     assert_says(&failed.stdout, &["keys.pages.stale_keys_mean is", "ttlsim 0.1.0 wrote the baseline"]);
 

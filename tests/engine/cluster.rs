@@ -10,10 +10,11 @@ key-size = 16
 ttl = '1h'
 preload = 200000";
 
+/// Redis 8.8 takes 10 bytes more in the first seconds, until each slot's table has been rehashed.
 #[test]
 fn each_version_pays_its_own_price_for_slots() {
     for (model, bytes_a_key) in
-        [("redis-6.2", 264.0), ("redis-7.2", 237.0), ("redis-7.4", 239.0), ("redis-8.8", 214.0), ("valkey-9.1", 204.0)]
+        [("redis-6.2", 264.0), ("redis-7.2", 237.0), ("redis-7.4", 239.0), ("redis-8.8", 204.7), ("valkey-9.1", 204.0)]
     {
         let node = workload(ALL_WITH_TTL, &[&format!("server.model={model}"), "server.cluster-enabled=yes"]);
         assert_near(run(&node, "combined").last("used_memory") / 200_000.0, bytes_a_key, 0.03);

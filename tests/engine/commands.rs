@@ -73,9 +73,9 @@ fn a_key_lives_through_its_deadlines_own_millisecond() {
 }
 
 #[test]
-fn only_8_8s_cycle_takes_a_key_during_that_millisecond() {
+fn only_redis_8s_cycle_takes_a_key_during_that_millisecond() {
     for model in MODELS {
-        let events = if model == "redis-8.8" { "expired k at 101ms" } else { "" };
+        let events = if model.starts_with("redis-8") { "expired k at 101ms" } else { "" };
         play(&[model], &[], &format!("sleep 100ms\nSET k v PX 1\nsleep 50ms\nevents => {events}"));
     }
 }

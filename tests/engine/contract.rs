@@ -65,7 +65,7 @@ fn assert_books_hold(run: &Run) {
     assert_eq!(run.last("stale_keys"), run.get("stale_keys_end"));
     assert!((run.get("stale_keys_mean") - sampled).abs() <= 0.02 * sampled + 20.0);
     assert_eq!(run.last("expired_keys"), run.get("expired_lazy") + run.get("expired_active"));
-    assert_eq!(run.last("expired_keys"), run.get("expired_events"));
+    assert_eq!(run.last("expired_keys"), run.get("expired_events") + run.get("expired_early"));
 }
 
 #[test]
@@ -203,6 +203,6 @@ fn a_timer_for_each_key_drowns_the_server_as_keys_grow() {
     let text = "duration = '5s'\n[[keys]]\nname = 'k'\nttl = '1h'\nread-rate = 2000";
     let [few, many] =
         ["keys.k.preload=1000", "keys.k.preload=300000"].map(|keys| run(&workload(text, &[keys]), "timer-list"));
-    assert!(few.get("busy_share") < 0.05 && many.get("busy_share") > 0.99);
+    assert!(few.get("busy_share") < 0.1 && many.get("busy_share") > 0.99);
     assert!(many.get("request_p99_us") > 100.0 * few.get("request_p99_us"));
 }

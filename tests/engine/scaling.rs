@@ -22,8 +22,8 @@ fn exact_and_scaled(text: &str, changes: &[&str], scale: u64) -> (Run, Run) {
 
 #[test]
 fn a_miniature_gives_the_full_servers_figures_at_the_same_instants() {
-    let (exact, scaled) = exact_and_scaled(CACHE, &[], 10);
-    assert_eq!((exact.get("scale"), scaled.get("scale")), (1.0, 10.0));
+    let (exact, scaled) = exact_and_scaled(CACHE, &[], 8);
+    assert_eq!((exact.get("scale"), scaled.get("scale")), (1.0, 8.0));
     assert_eq!(scaled.series("time_s"), exact.series("time_s"));
     for figure in ["requests", "stale_bytes_mean", "used_memory_mean", "hit_ratio", "expired_active", "lag_p50_ms"] {
         assert_near(scaled.get(figure), exact.get(figure), 0.05);

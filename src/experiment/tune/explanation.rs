@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::advice::{Advice, Change, figure, words};
+use super::advice::{Advice, Change};
 use super::front::{Front, point_json};
 use super::goal::{Goal, HARMLESS_P99_US};
 use super::search::{Outcome, Search};
 use super::trial::{AS_IS, Trial};
+use super::wording::{figure, words};
 use crate::analysis::{self, Cause, CauseKind, Group, Row};
 use crate::experiment::compare::describe;
 use crate::metrics::{Metric, Unit, human};

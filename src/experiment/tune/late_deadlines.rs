@@ -1,10 +1,10 @@
 //! Jitter can look like a cure only because the run ends first: the cycle lets stale keys gather, and sweeps them in one burst.
 
-use super::advice::{figure, words};
 use super::budget::predicted_seconds;
 use super::goal::Goal;
 use super::remedies::falls_due_together;
 use super::runner::Runner;
+use super::wording::{figure, words};
 use crate::analysis::{Group, Row};
 use crate::error::Result;
 use crate::metrics::{Metric, Unit, human};

@@ -147,7 +147,7 @@ mod tests {
             ("keys.batch.ttl-jitter=0..80s", "10s"),
             ("keys.batch.ttl-jitter=1%..2%", "1.41%"),
             ("server.maxmemory=100m..400m", "191mb"),
-            ("server.maxmemory= 1gb .. 4GB", "2gb"),
+            ("server.maxmemory= 1gb .. 4GB", "2000mb"),
             ("server.hz=1..3", "2"),
             ("keys.hot.read-rate=0.1..0.9", "0.3"),
         ] {

@@ -3,7 +3,7 @@
 use super::classes::Class;
 use crate::fit::{Block, Draft, mix};
 use crate::import::{Observed, Reading};
-use crate::model::{Model, SmallIntegers, Value};
+use crate::model::{Model, SmallIntegers, Value, longest_in_class};
 use crate::units::Bytes;
 
 const KEY_SIZE: u32 = 24;
@@ -98,7 +98,7 @@ pub(super) fn share_out(
 /// The two sizes of value either side of the class's mean, mixed to give that mean.
 pub(super) fn describe(block: Block, class: &Class, model: &Model) -> Block {
     let bytes = |len| bytes_with(len, class, model);
-    let next = |len: u32| Value::longest_in_class(len + 8);
+    let next = |len: u32| longest_in_class(len + 8);
     let mut low = SHORTEST_VALUE;
     while bytes(next(low)) <= class.bytes_each && next(next(low)) < 512 << 20 {
         low = next(low);

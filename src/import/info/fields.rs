@@ -119,9 +119,11 @@ impl Dump {
 
     /// Never below zero: some of the allocator's figures are differences, which can be.
     pub(super) fn number(&self, name: &str) -> Result<Option<f64>> {
+        /// Past any real size, count or time, and low enough for sums of them to fit in 64 bits.
+        const MOST: f64 = 1e17;
         let parse = |field: &Placed<String>| {
             let number = parse_number(&field.value).filter(|&number| number >= 0.0 || name.starts_with("allocator"));
-            number.map(|number| number.max(0.0)).ok_or_else(|| {
+            number.map(|number| number.clamp(0.0, MOST)).ok_or_else(|| {
                 let what = format!("{name}: `{}` is not a number", excerpt(&field.value));
                 Problem::new(what, "give INFO as the server wrote it").at(&field.place)
             })
@@ -137,30 +139,32 @@ impl Dump {
 
 /// Dumps in the order that they were given. Their sections may be in several files.
 #[derive(Default)]
-pub(super) struct Dumps(Vec<Dump>);
+pub(super) struct Dumps {
+    /// With a quoted line or two given way to the dump that follows them.
+    whole: Vec<Dump>,
+    /// With every repeat taken for a new dump, in case there is nothing but such lines.
+    brief: Vec<Dump>,
+}
 
 impl Dumps {
     /// A figure that comes again opens the next dump, as in the output of `redis-cli -r 2 -i 60 info`.
     pub(super) fn add(&mut self, name: &str, value: &str, place: &Arc<str>) {
         let may_open = kind_of(name) == Some(Kind::Number) || matches!(name, "redis_version" | "run_id");
-        if self.0.last().is_none_or(|dump| may_open && dump.text(name).is_some()) {
-            self.0.push(Dump::default());
+        let repeats = |dump: &Dump| may_open && dump.text(name).is_some();
+        if self.whole.last().is_none_or(|dump| repeats(dump) && !dump.is_quotation()) {
+            self.whole.push(Dump::default());
         }
-        self.0.last_mut().into_iter().for_each(|dump| dump.insert(name, value, place));
+        if self.brief.last().is_none_or(repeats) {
+            self.brief.push(Dump::default());
+        }
+        self.whole.last_mut().into_iter().chain(self.brief.last_mut()).for_each(|dump| dump.insert(name, value, place));
     }
 
-    pub(super) fn finish(self) -> Vec<Dump> {
-        if self.0.iter().all(Dump::is_quotation) {
-            return self.0;
+    pub(super) fn finish(mut self) -> Vec<Dump> {
+        if self.brief.iter().all(Dump::is_quotation) {
+            return self.brief;
         }
-        let mut whole: Vec<Dump> = Vec::new();
-        for dump in self.0 {
-            match whole.last_mut().filter(|last| last.is_quotation()) {
-                Some(quotation) => quotation.0.extend(dump.0),
-                None => whole.push(dump),
-            }
-        }
-        whole.pop_if(|last| last.is_quotation());
-        whole
+        self.whole.pop_if(|last| last.is_quotation());
+        self.whole
     }
 }

@@ -168,6 +168,8 @@ mod tests {
             ("rate_limit:alice", "rate_limit:"),
             ("user:alice:profile", "user:"),
             ("user7:cart", "user"),
+            ("chat:-100123", "chat:"),
+            ("app:_tmp:7", "app:_tmp:"),
             ("queue:default:", "queue:"),
             ("leaderboard", ""),
             ("deadbeefcafe:1", ""),

@@ -42,7 +42,24 @@ pub(super) fn stem_of(name: &[u8]) -> &[u8] {
         };
         end += len + run(&rest[len..], is_separator);
     }
+    end -= dashes_after_separator(&name[..end]);
     if end == usize::from(head.first() == Some(&b'{')) { &[] } else { &name[..end] }
+}
+
+/// A token or a negative number may open with one of these.
+#[inline]
+fn is_dash(byte: u8) -> bool {
+    matches!(byte, b'-' | b'_')
+}
+
+/// How many dashes end `start` after another separator, as in `chat:-`. They belong to what follows.
+#[inline]
+fn dashes_after_separator(start: &[u8]) -> usize {
+    start
+        .iter()
+        .rposition(|&byte| !is_dash(byte))
+        .filter(|&at| is_separator(start[at]))
+        .map_or(0, |at| start.len() - at - 1)
 }
 
 /// Frameworks open names with a version between colons, as in `:1:views`, and a hash tag may hold a prefix: `{user:7}`.
@@ -90,7 +107,10 @@ pub(super) fn cuts(stem: &[u8]) -> impl Iterator<Item = usize> {
     let opening = opening_len(stem);
     (opening.max(1)..=stem.len()).filter(move |&len| match (stem[len - 1], stem.get(len)) {
         (_, None) => true,
-        (last, Some(&next)) if is_separator(last) => !is_separator(next) && (len > opening || opening == 3),
+        (last, Some(&next)) if is_separator(last) => {
+            let is_last = !is_separator(next) || is_dash(next) && !is_dash(last);
+            is_last && dashes_after_separator(&stem[..len]) == 0 && (len > opening || opening == 3)
+        }
         (last, Some(next)) => is_letter(last) && next.is_ascii_digit(),
     })
 }

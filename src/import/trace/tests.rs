@@ -113,7 +113,7 @@ fn monitor_lines_come_in_many_dresses() {
         "100.4 [0 lua] \"get\" \"k\"\n101 [0 lua] \"keys\" \"*\"\n101 [0 lua] \"set\" \"k\" \"v\" \"ex\" \"0\"\n",
     ))
     .unwrap();
-    let expire = (500, Op::Expire(Condition::IfSomeAndSooner), after(0));
+    let expire = (500, Op::Expire(Condition::IfSomeAndSooner), Expiry::At(Deadline::from_millis(499)));
     assert_eq!(
         replay.steps(),
         [(0, Op::Set, Expiry::At(Deadline::from_millis(500))), expire, (500, Op::Get, Expiry::Keep)]

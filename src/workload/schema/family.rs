@@ -125,8 +125,24 @@ impl Family {
         (self.is_steady() && self.population.is_none() && changes_keys && names >= 1.0).then_some(names as u64)
     }
 
+    fn check_hash_fields(&self, hash: &HashFields, fields: &Fields) -> Result<()> {
+        let whole = [("write-rate", &self.writes), ("incr-rate", &self.increments)];
+        if let Some((key, _)) = whole.iter().find(|(_, rate)| rate.peak() > 0.0) {
+            let what = "it writes whole keys, and this family's hashes are written a field at a time";
+            return Err(fields.fault(key, what, "use `field-write-rate`, or move these writes to another family"));
+        }
+        if self.fill_on_miss {
+            return Err(fields.fault("fill-on-miss", "a miss fills a key, never a field", "use `field-write-rate`"));
+        }
+        if self.preload == Preload::Steady && !hash.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative()) {
+            let what = "fields with no TTL, or a shared deadline, have no steady state";
+            return Err(fields.fault("preload", what, "give a number of hashes, and `elements` for their fields"));
+        }
+        Ok(())
+    }
+
     fn check(&self, fields: &Fields) -> Result<()> {
-        self.fields.iter().try_for_each(|hash| hash.check(self, fields))?;
+        self.fields.iter().try_for_each(|hash| self.check_hash_fields(hash, fields))?;
         let add_population = "add `population`, the number of names to draw from";
         match (self.population, self.preload) {
             (None, _) if self.popularity.zipf_exponent > 0.0 => {

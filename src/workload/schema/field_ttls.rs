@@ -1,8 +1,8 @@
 //! The keys of a family whose hashes are written and read a field at a time.
 
+use super::Ttl;
 use super::fields::Fields;
 use super::sizes::{self, Sizes};
-use super::{Family, Preload, Ttl};
 use crate::error::Result;
 use crate::model::Value;
 
@@ -45,21 +45,5 @@ impl HashFields {
 
     pub(crate) fn mean_count(&self) -> f64 {
         self.counts.iter().map(|&(share, count)| share * f64::from(count.max(1))).sum()
-    }
-
-    pub(super) fn check(&self, family: &Family, fields: &Fields) -> Result<()> {
-        let whole = [("write-rate", &family.writes), ("incr-rate", &family.increments)];
-        if let Some((key, _)) = whole.iter().find(|(_, rate)| rate.peak() > 0.0) {
-            let what = "it writes whole keys, and this family's hashes are written a field at a time";
-            return Err(fields.fault(key, what, "use `field-write-rate`, or move these writes to another family"));
-        }
-        if family.fill_on_miss {
-            return Err(fields.fault("fill-on-miss", "a miss fills a key, never a field", "use `field-write-rate`"));
-        }
-        if family.preload == Preload::Steady && !self.ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative()) {
-            let what = "fields with no TTL, or a shared deadline, have no steady state";
-            return Err(fields.fault("preload", what, "give a number of hashes, and `elements` for their fields"));
-        }
-        Ok(())
     }
 }

@@ -5,11 +5,11 @@ use serde_json::json;
 use super::Bisection;
 use crate::analysis::{self, Group, Row};
 use crate::experiment::compare::describe;
-use crate::experiment::tune::advice::{effect, figure, words};
 use crate::experiment::tune::explanation::{
     BEFORE_CAUSES, doubts, fresh_charts, missed_terms, note_on_running, side_by_side, term_warnings,
 };
 use crate::experiment::tune::trial::{AS_IS, Trial};
+use crate::experiment::tune::wording::{effect, figure, words};
 use crate::metrics::Metric;
 use crate::report::{Findings, Table};
 

@@ -1,6 +1,6 @@
 //! A HyperLogLog. It starts as runs of empty and used registers, and becomes a plain array when the runs grow too long.
 
-use crate::model::Value;
+use crate::model::{Value, longest_in_class};
 
 const REGISTERS: u16 = 1 << 14;
 const HEADER: u32 = 16;
@@ -69,7 +69,7 @@ impl HyperLogLog {
         if self.len > MOST_SPARSE_BYTES {
             self.make_dense();
         } else if self.len > self.room {
-            self.room = Value::longest_in_class((self.len + self.len.min(GROWTH_STEP)).min(MOST_SPARSE_BYTES));
+            self.room = longest_in_class((self.len + self.len.min(GROWTH_STEP)).min(MOST_SPARSE_BYTES));
         }
     }
 

@@ -1,7 +1,7 @@
 //! A string: its length, the room allocated to it, and as much of its value as later commands can ask about.
 
 use super::sizes::narrow;
-use crate::model::Value;
+use crate::model::{Value, longest_in_class};
 use crate::request::command::Guard;
 
 /// A string that grows in place gets twice the room that it needs, or this much more once it is this long.
@@ -55,7 +55,7 @@ impl Text {
     pub(crate) fn grown(self, needed: u32) -> Self {
         let len = self.len().max(needed);
         let room = if let Self::Bytes { room, .. } = self { room } else { self.len() };
-        let room = if len <= room { room } else { Value::longest_in_class(len.saturating_add(len.min(GROWTH_STEP))) };
+        let room = if len <= room { room } else { longest_in_class(len.saturating_add(len.min(GROWTH_STEP))) };
         Self::Bytes { len, room, digest: None }
     }
 

@@ -87,10 +87,24 @@ fn cohorts(family: &Family, evictions: f64) -> Vec<Cohort> {
         let keys = (births * mean_spell_of(&family.ttl, evictions)).round() as u64;
         return vec![Cohort { names: 0..keys, alive_share: 1.0, interruptions: evictions }];
     };
+    let pasts: Vec<_> = family.creating_rates().map(|rate| (rate.settled() / 1e3, Past::of(rate))).collect();
+    let is_prolonged = family.renew_on_read && reads > 0.0 && family.creating_rates().any(|it| it.period().is_some());
+    // Reads keep a key alive past its first TTL, so those alive now were also made earlier in the wave.
+    let births_of_the_living = |reads: f64| {
+        let (ttl, spell) = (mean_spell_of(&family.ttl, 0.0), mean_spell_of(&family.ttl, reads));
+        let (renewed, life) = (reads * spell, spell / (1.0 - reads * spell).max(1e-9));
+        if life <= ttl * 1.001 {
+            return births;
+        }
+        let earlier: f64 =
+            pasts.iter().map(|(rate, past)| rate * past.earlier_level(ttl, (life - ttl) / renewed)).sum();
+        (births * ttl + earlier * (life - ttl)) / life
+    };
     let cohort = |(share, names): (f64, Range<u64>)| {
         let each = share / (names.end - names.start) as f64;
         let interruptions = (renewals + deletes) * each + evictions;
         let spell = mean_spell_of(&family.ttl, interruptions) * each;
+        let births = if is_prolonged { births_of_the_living(reads * each) } else { births };
         let (alive, absent) = (births * spell, (1.0 - renewals * spell).max(0.0));
         Cohort { names, alive_share: if alive > 0.0 { alive / (alive + absent) } else { 0.0 }, interruptions }
     };

@@ -61,4 +61,12 @@ impl Past {
         }
         if lived > 0.0 { even / lived } else { 1.0 }
     }
+
+    /// The same over ages from `age` on, for keys that are left then and live `mean_stay` longer.
+    pub(super) fn earlier_level(&self, age: f64, mean_stay: f64) -> f64 {
+        const STRATA: u32 = 16;
+        let stays = (0..STRATA).map(|stratum| -libm::log((f64::from(stratum) + 0.5) / f64::from(STRATA)) * mean_stay);
+        let even = |stay: f64| self.even_age(age + stay) - self.even_age(age);
+        stays.clone().map(even).sum::<f64>() / stays.sum::<f64>()
+    }
 }
