@@ -41,7 +41,7 @@ fn rough(number: f64) -> f64 {
 
 /// A time of three significant figures, in quotes.
 fn rough_time(secs: f64) -> String {
-    quoted(Nanos::from_millis(rough(secs * 1e3).round().max(1.0) as u64).min(Nanos::LONGEST))
+    quoted(Nanos::from_millis(rough(secs * 1e3).round().clamp(1.0, Nanos::LONGEST.as_millis_f64()) as u64))
 }
 
 /// One value as it is, or several as a weighted mix of `key`s.

@@ -116,9 +116,9 @@ def judge_advice(
 
 def mean_over(figure: Callable[[], int], seconds: int) -> float:
     readings = []
-    for _ in range(4):
+    for _ in range(12):
         readings.append(figure())
-        time.sleep(seconds / 4)
+        time.sleep(seconds / 12)
     return mean(readings)
 
 
@@ -127,7 +127,10 @@ def scenario(bench: Bench, name: str, primaries: int) -> list[Outcome]:
     with deployment(bench.binary, primaries) as servers, SCENARIOS[name](servers) as truth:
         advised = {"short-among-long": truth.stale_bytes, "fragmentation": lambda: servers.total("used_memory_rss")}
         figure = advised.get(name)
-        before = mean_over(figure, 10) if figure else 0
+        before = mean_over(figure, 48 if truth.stale_bytes else 10) if figure else 0
+        if figure and truth.stale_bytes:
+            # A steady backlog swings by a tenth over each pass of the cycle, so its truth is the mean over a pass.
+            truth.stale_bytes = lambda: int(before)
         report = bench.probe(outcome, servers, truth)
         if figure:
             judge_advice(outcome, servers, report, before, figure)

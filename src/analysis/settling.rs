@@ -149,7 +149,10 @@ pub(crate) fn settling_time(outlook: &Measurements) -> Option<Nanos> {
         // A climb that is over early in the first block hardly shows in its mean.
         let lowest_late = values[values.len() / 2..].iter().copied().fold(level, f64::min);
         let by_samples = values.iter().position(|&value| value >= lowest_late - slack)?;
-        first_settled = first_settled.max(by_blocks).max(by_samples);
+        // Noise hides the end of a slow climb, which is over only once a whole block has reached the level.
+        let reached = blocks.iter().position(|&block| block >= level - slack).filter(|&index| index > 0);
+        let by_climb = reached.map_or(0, |index| ((index + 1) * BLOCK_SAMPLES).min(samples.len() / 2));
+        first_settled = first_settled.max(by_blocks).max(by_samples).max(by_climb);
     }
     Some(samples[first_settled].at)
 }

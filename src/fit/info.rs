@@ -132,7 +132,7 @@ fn gap(observed: &Observed) -> Option<Doubt> {
 /// A draft with the server's settings and no keys.
 fn opening(base: &Workload, observed: &Observed) -> Draft {
     let origin = match observed.window {
-        Window::Between(seconds) => format!("INFO over {}", Nanos::from_secs(seconds.round() as u64)),
+        Window::Between(seconds) => format!("INFO over {}", Nanos::from_secs_f64(seconds.round())),
         _ => "INFO".to_owned(),
     };
     let mut draft = Draft::new(base, origin, Nanos::ZERO);

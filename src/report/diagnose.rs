@@ -18,7 +18,8 @@ pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
         title: subject.clone(),
         verdict: if figures.is_empty() { holdings(now) } else { Vec::new() },
         causes: Some(causes.clone()),
-        outlook: outlook.heading.iter().cloned().chain(outlook.savings.iter().enumerate().map(saving)).collect(),
+        outlook: outlook.heading.clone(),
+        changes: outlook.savings.iter().enumerate().map(saving).collect(),
         advice: outlook.advice.clone(),
         json: json::of(diagnosis),
         ..Findings::default()

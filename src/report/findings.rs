@@ -16,6 +16,8 @@ pub(crate) struct Findings {
     pub causes: Option<Vec<Cause>>,
     /// Sentences that follow the causes.
     pub outlook: Vec<String>,
+    /// A sentence for each change that would help, the best first.
+    pub changes: Vec<String>,
     /// Lines to paste, such as those for redis.conf.
     pub advice: Vec<String>,
     pub warnings: Vec<String>,
@@ -68,7 +70,8 @@ impl Findings {
             Some([]) => prose(ALL_CLEAR),
             Some(causes) => causes.iter().zip(1..).map(cause).collect::<Vec<_>>().join("\n"),
         };
-        let parts = [prose(&self.verdict.join(" ")), causes, prose(&self.outlook.join(" "))];
+        let changes: Vec<String> = self.changes.iter().map(|change| hanging(change, 3)).collect();
+        let parts = [prose(&self.verdict.join(" ")), causes, prose(&self.outlook.join(" ")), changes.join("\n")];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
@@ -76,7 +79,7 @@ impl Findings {
         let all_clear = self.causes.as_ref().filter(|causes| causes.is_empty()).map(|_| ALL_CLEAR);
         let causes = self.causes.iter().flatten().flat_map(|cause| [&cause.text, &cause.remedy]);
         let before = self.verdict.iter().map(String::as_str).chain(all_clear);
-        before.chain(causes.chain(&self.outlook).map(String::as_str)).collect::<Vec<_>>().join(" ")
+        before.chain(causes.chain(&self.outlook).chain(&self.changes).map(String::as_str)).collect::<Vec<_>>().join(" ")
     }
 
     /// The bytes of `summary.csv`.

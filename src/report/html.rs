@@ -23,7 +23,7 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
                 section.verdict {
                     @for sentence in &findings.verdict { p { (with_code(sentence)) } }
                     @if let Some(found) = &findings.causes { (causes(found)) }
-                    @for sentence in &findings.outlook { p { (with_code(sentence)) } }
+                    @for sentence in findings.outlook.iter().chain(&findings.changes) { p { (with_code(sentence)) } }
                     @if !findings.advice.is_empty() { pre { (findings.advice.join("\n")) } }
                 }
                 @for warning in &findings.warnings { p.warning { b { "Warning: " } (with_code(warning)) } }

@@ -53,7 +53,7 @@ fn host_bytes(run: Run) -> Bytes {
     const PER_KEY_FOR_EVICTION: f64 = 24.0;
     const PER_CHANGE_IN_FLIGHT: f64 = 96.0;
     const PER_SAMPLE: f64 = 400.0;
-    const PER_FAMILY: f64 = 1.5e6;
+    const PER_FAMILY: f64 = 2.5e5;
     const BASE: f64 = 8e6;
     /// No key takes less of the simulated server's memory.
     const SMALLEST_KEY: f64 = 48.0;

@@ -222,8 +222,9 @@ impl Duel {
         self.compare("DEBUG SET-ACTIVE-EXPIRE 0")?;
         for _ in 0..STEPS {
             let line = match commands.below(12) {
-                0 => format!("replica {}", commands.read()),
-                1..5 => commands.read(),
+                // Valkey 9.1 passes a whole HEXPIRE on, which revives on a replica the stale fields that the primary passed over.
+                0 if !version().0.starts_with("valkey") => format!("replica {}", commands.read()),
+                0..5 => commands.read(),
                 _ => commands.write(),
             };
             self.compare(&line)?;

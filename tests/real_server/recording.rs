@@ -44,6 +44,14 @@ impl Recording {
         last.cmd("DEBUG").arg(&["SET-ACTIVE-EXPIRE", "0"]).exists(LAST_WORD).exec(connection).unwrap();
         self.0.join().unwrap()
     }
+
+    /// The same, and then deletes the stale keys of database 0. Also gives how many keys it held before that.
+    pub fn stop_and_sweep(self, connection: &mut Connection) -> (String, f64) {
+        let mut last = redis::pipe();
+        last.cmd("DEBUG").arg(&["SET-ACTIVE-EXPIRE", "0"]).ignore().exists(LAST_WORD).ignore().cmd("DBSIZE");
+        let (stored,) = last.cmd("SCAN").arg(&["0", "COUNT", "10000000"]).ignore().query(connection).unwrap();
+        (self.0.join().unwrap(), stored)
+    }
 }
 
 pub fn replay(log: &str) -> Replay {

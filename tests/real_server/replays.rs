@@ -74,14 +74,20 @@ fn compare(name: &str, step: impl Fn(&mut Traffic), workers: &[fn(&mut Connectio
             traffic.pipe.exec(&mut connection).unwrap();
         }
     });
-    let log = recording.stop(&mut connection);
-    let keys = key_counts(&mut connection).0;
+    let (log, stored) = recording.stop_and_sweep(&mut connection);
+    let live = key_counts(&mut connection).0;
     drop(connection);
     let (memory, replay) = (used_memory(&server) - before, replay(&log));
-    let errors =
-        [("keys", keys), ("used_memory", memory)].map(|(column, real)| number(&replay.end, column) / real - 1.0);
-    println!("{name}: {keys} keys, {:+.1}%; {memory} bytes, {:+.1}%", errors[0] * 100.0, errors[1] * 100.0);
-    assert!(errors[0].abs() <= 0.05 && errors[1].abs() <= 0.2, "{name}: {errors:?}");
+    let less = |all: &str, stale: &str| number(&replay.end, all) - number(&replay.end, stale);
+    let pairs = [
+        (less("keys", "stale_keys"), live),
+        (less("used_memory", "stale_bytes"), memory),
+        (number(&replay.end, "keys"), stored),
+    ];
+    let errors = pairs.map(|(replayed, real)| replayed / real - 1.0);
+    println!("{name}: errors in live keys, their memory, and stored keys: {errors:+.3?}");
+    // The cycle sweeps in bursts, so at any one moment two real servers can differ by a fifth in their stale keys.
+    assert!(errors[0].abs() <= 0.05 && errors[1].abs() <= 0.2 && errors[2].abs() <= 0.3, "{name}: {errors:?}");
     assert!(!replay.printed.contains("the replay lacks"), "{}", replay.printed);
 }
 

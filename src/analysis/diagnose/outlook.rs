@@ -8,6 +8,9 @@ use crate::analysis::{Cause, CauseKind, Group, Harm, Row, causes, largest_holder
 use crate::fit::{Evidence, Range, StaleEstimate};
 use crate::metrics::{Doubt, Metric, Unit, human};
 
+/// The cycle tolerates a tenth of stale keys by design, so a forecast of less is no alarm.
+const COMING_SHARE: f64 = 2.0 * StaleEstimate::WORTH_TUNING;
+
 /// A run of the fitted workload, and the changes that were tried on it.
 pub(crate) struct Forecast {
     pub row: Row,
@@ -52,7 +55,7 @@ impl Forecast {
 
     /// The run has many stale keys, and the server may be on its way there.
     fn may_be_building(&self, evidence: &Evidence) -> bool {
-        let has_many = self.row.summary.get(Metric::StaleShare) >= Some(2.0 * StaleEstimate::WORTH_TUNING);
+        let has_many = self.row.summary.get(Metric::StaleShare) >= Some(COMING_SHARE);
         has_many && evidence.contents.is_some() && Reproduction::keys_pile_up(evidence)
     }
 
@@ -76,7 +79,7 @@ impl Forecast {
         let Some(Course::Building(_)) = self.course() else { return None };
         let share = self.row.summary.get(Metric::StaleShare)?;
         let family = largest_holder(self.group())?.0;
-        (share >= StaleEstimate::WORTH_TUNING).then(|| Cause {
+        (share >= COMING_SHARE).then(|| Cause {
             kind: CauseKind::StaleKeys,
             family: Some(family.to_owned()),
             text: format!("Stale keys hold little now, but they are piling up, most of them under `{family}`."),

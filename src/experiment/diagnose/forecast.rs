@@ -41,7 +41,7 @@ pub(super) fn make(
         let time =
             deadline.saturating_duration_since(Instant::now()).mul_f64(TUNING_SHARE_OF_TIME_LEFT).min(LONGEST_TUNING);
         let advice = until(deadline, fitted, move |fitted, executor| Tuning::advise(fitted, time, executor));
-        forecast.savings = advice.and_then(Result::ok).map(savings);
+        forecast.savings = advice.and_then(Result::ok).map(|advice| savings(advice, evidence));
     }
     Ok((forecast, run))
 }
@@ -69,8 +69,11 @@ fn run_once(fitted: &Workload, executor: &Executor) -> Result<Measurements> {
 }
 
 /// The choice, and then SCAN ahead of the other alternatives, since it needs no change to the application.
-fn savings(Advice { before, choice, mut alternatives, .. }: Advice) -> Vec<Saving> {
-    alternatives.sort_by_key(|change| change.assignments.iter().any(|(key, _)| key.starts_with("keys.")));
+fn savings(Advice { before, choice, mut alternatives, .. }: Advice, evidence: &Evidence) -> Vec<Saving> {
+    let names_family = |change: &Change| change.assignments.iter().any(|(key, _)| key.starts_with("keys."));
+    // The families of a model that was fitted to INFO alone are guesses, which no application could act on.
+    let is_usable = |change: &Change| evidence.contents.is_some() || evidence.has_log || !names_family(change);
+    alternatives.sort_by_key(names_family);
     let stale = |rows: &[Row]| Group(rows).mean(Metric::StaleBytesMean);
     let saving = |Change { name, lines, needs_setting, effect, after, .. }| Saving {
         figure: stale(&before).zip(stale(&after)).map(|(before, after)| ("stale_bytes", before, after)),
@@ -79,7 +82,7 @@ fn savings(Advice { before, choice, mut alternatives, .. }: Advice) -> Vec<Savin
         needs_setting,
         effect,
     };
-    choice.into_iter().chain(alternatives).map(saving).collect()
+    choice.into_iter().chain(alternatives).filter(is_usable).map(saving).collect()
 }
 
 struct Unwatched;

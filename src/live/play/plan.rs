@@ -213,6 +213,10 @@ impl<'a> Plan<'a> {
         self.end = self.workload.duration.unwrap_or_else(|| source.end());
         self.check_size(self.end, count, self.names.len())?;
         self.has_fields = field_use.has_fields();
+        if self.has_fields && !self.build.model()?.0.has_field_ttls() {
+            let what = format!("{} has no TTLs on hash fields", self.build);
+            return Err(self.refusal(what, "use Redis 7.4, Valkey 9 or a later version"));
+        }
         if self.has_fields && self.evicts() {
             let what = "eviction takes hashes whole, and then a real server's stale fields cannot be counted";
             return Err(self.refusal(what, "remove `maxmemory`"));

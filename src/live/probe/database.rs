@@ -103,7 +103,7 @@ impl Sampler {
             let (_, stale) = self.tally.total(self.population);
             let matters = self.scope == Scope::LiveAndStale && stale.bounds().1 > NEGLIGIBLE * memory;
             let done = self.tally.windows.len() as f64 / self.windows.planned as f64;
-            self.share = if matters && stale.error() * done.sqrt() > WANTED_ERROR / 2.0 { WIDE } else { NARROW };
+            self.share = if matters && stale.error() * done.sqrt() > 0.75 * WANTED_ERROR { WIDE } else { NARROW };
             let keys = if link.pacer.usual() > LONGEST_CALL { self.most_keys * 2 / 3 } else { self.most_keys * 3 / 2 };
             self.most_keys = keys.clamp(*KEYS_A_CALL.start(), *KEYS_A_CALL.end());
             if matters && self.is_search_due() {

@@ -132,7 +132,14 @@ fn allow_on_replica(command: Command) -> Result<Command, Reply> {
 
 fn unknown_command(name: &[u8], args: &[Word], release: Release) -> Reply {
     let (quote, gap) = if release.has(PLAIN_QUOTES) { ('\'', " ") } else { ('`', ", ") };
-    let quoted = |word: &[u8]| format!("{quote}{}{quote}", String::from_utf8_lossy(&word[..word.len().min(128)]));
-    let args: String = args.iter().take(16).map(|word| quoted(word) + gap).collect();
-    Reply::error(format!("unknown command {}, with args beginning with: {args}", quoted(name)))
+    const SHOWN: usize = 128;
+    let quoted =
+        |word: &[u8], most: usize| format!("{quote}{}{quote}", String::from_utf8_lossy(&word[..word.len().min(most)]));
+    let mut shown = String::new();
+    for word in args {
+        if shown.len() < SHOWN {
+            shown += &(quoted(word, SHOWN - shown.len()) + gap);
+        }
+    }
+    Reply::error(format!("unknown command {}, with args beginning with: {shown}", quoted(name, SHOWN)))
 }
