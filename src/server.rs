@@ -26,6 +26,7 @@ use crate::keyspace::Target;
 use crate::metrics::Latencies;
 use crate::metrics::Role;
 use crate::model::{CycleLimits, Settings};
+use crate::request::BATCH;
 use crate::units::Nanos;
 use crate::workload::{ServerSetup, Workload};
 use agenda::Agenda;
@@ -55,6 +56,8 @@ pub(crate) struct Server {
     ready_until: Nanos,
     /// When each request of this turn was sent.
     unanswered: Vec<Nanos>,
+    /// For each of the requests being served that opened a turn, when the turn before ended. `NEVER` for the others.
+    turn_ends: [Nanos; BATCH],
     latencies: Latencies,
     /// How long the first request of the latest turn had waited.
     behind: Nanos,
@@ -84,6 +87,7 @@ impl Server {
             timer_at: Nanos::ZERO,
             ready_until: Nanos::ZERO,
             unanswered: Vec::new(),
+            turn_ends: [Nanos::NEVER; BATCH],
             latencies: Latencies::new(workload.clients.latency_window, workload.warm_up),
             behind: Nanos::ZERO,
             overloaded: false,

@@ -48,18 +48,30 @@ impl Latencies {
         }
     }
 
+    /// Takes when each request was sent, and when it was answered.
     #[inline(always)]
-    pub(crate) fn record(&mut self, sent: Nanos, answered: Nanos) {
-        if sent.0.wrapping_sub(self.start.0) >= self.length.0 && !self.move_to(sent) {
-            return;
+    pub(crate) fn record_all(&mut self, requests: impl Iterator<Item = (Nanos, Nanos)>) {
+        // Locals, so that they stay in registers.
+        let (mut start, mut length, mut longest) = (self.start, self.length, self.longest);
+        for (sent, answered) in requests {
+            if sent.0.wrapping_sub(start.0) >= length.0 {
+                self.longest = longest;
+                let counts = self.move_to(sent);
+                (start, length, longest) = (self.start, self.length, self.longest);
+                if !counts {
+                    continue;
+                }
+            }
+            let time = answered - sent;
+            let bin = bin_of::<FINEST>(time);
+            let count = &mut self.counts[bin];
+            *count += 1;
+            if *count == 1 {
+                self.used_bins.push(bin as u32);
+            }
+            longest = longest.max(time);
         }
-        let time = answered - sent;
-        let bin = bin_of::<FINEST>(time);
-        if self.counts[bin] == 0 {
-            self.used_bins.push(bin as u32);
-        }
-        self.counts[bin] += 1;
-        self.longest = self.longest.max(time);
+        self.longest = longest;
     }
 
     /// Says whether the request counts. One that a pause held counts in the window of its reply, unless it is of the warm-up.
@@ -142,7 +154,8 @@ mod tests {
         let mut latencies = Latencies::new(Nanos::from_secs(10), Nanos::from_secs(warm_up));
         for millis in 0..seconds * 1000 {
             let sent = Nanos::from_millis(millis);
-            latencies.record(sent, sent + Nanos(if (25_000..25_500).contains(&millis) { 1 << 24 } else { 1 << 13 }));
+            let wait = Nanos(if (25_000..25_500).contains(&millis) { 1 << 24 } else { 1 << 13 });
+            latencies.record_all([(sent, sent + wait)].into_iter());
         }
         latencies.finish(Nanos::from_secs(seconds), &mut []).1.unwrap()
     }

@@ -26,24 +26,20 @@ impl Server {
         self.store.change()
     }
 
-    /// Ends the turn under way, and turns on until one begins at or after `arrival`. Says whether more than that happened.
+    /// Whether anything but requests needs the loop in a turn that begins at `start`.
     #[inline(always)]
-    pub(super) fn turn_until(&mut self, arrival: Nanos) -> bool {
-        let now = self.store.clock.now;
-        let eventful =
-            now.max(arrival) >= self.timer_at.min(self.store.recorder.due) || self.strategy.wants_before_sleep;
-        if eventful {
-            self.run_timers_until(arrival);
-        } else {
-            self.answer();
-            self.store.tally().asleep += arrival.saturating_sub(now);
-            self.begin_turn(now.max(arrival));
-        }
+    pub(super) fn has_work_by(&self, start: Nanos) -> bool {
+        start >= self.timer_at || start >= self.store.recorder.due || self.strategy.wants_before_sleep
+    }
+
+    /// Ends the turn under way, and turns on until one begins at or after `arrival`.
+    #[inline]
+    pub(super) fn turn_until(&mut self, arrival: Nanos) {
+        self.run_timers_until(arrival);
         self.behind = self.ready_until - arrival;
         if self.behind > LONGEST_WAIT {
             self.give_up();
         }
-        eventful || self.overloaded
     }
 
     #[inline(never)]
@@ -135,10 +131,7 @@ impl Server {
     #[inline(always)]
     pub(super) fn answer(&mut self) {
         let now = self.store.clock.now;
-        for &sent in &self.unanswered {
-            self.latencies.record(sent, now);
-        }
-        self.unanswered.clear();
+        self.latencies.record_all(self.unanswered.drain(..).map(|sent| (sent, now)));
     }
 
     #[cold]

@@ -1,12 +1,13 @@
 //! The one path of a request: any pause, eviction, the command, and the upkeep of the strategy's index.
 
 use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 
-use super::Server;
-use super::store::{Room, Served, Store};
+use super::store::{Room, Served};
+use super::{LONGEST_WAIT, Server};
 use crate::keyspace::Target;
 use crate::model::Cost;
-use crate::request::{Catalog, Op, Request};
+use crate::request::{BATCH, Catalog, Op, Request};
 use crate::units::Nanos;
 use crate::workload::PauseMode;
 
@@ -48,42 +49,85 @@ impl Server {
     }
 
     /// Returns how many it served. It stops early on overload, and when a failover has changed where keys hash to.
-    #[inline(never)]
     fn serve_batch(&mut self, batch: &[Request], targets: &[Target]) -> usize {
-        let prefetch = |store: &Store, target: &Target| store.keyspace.database(target.db).prefetch(target.position);
-        targets.iter().take(PREFETCH_AHEAD).for_each(|target| prefetch(&self.store, target));
-        for (index, (request, &target)) in batch.iter().zip(targets).enumerate() {
-            if let Some(ahead) = targets.get(index + PREFETCH_AHEAD) {
-                prefetch(&self.store, ahead);
+        targets.iter().take(PREFETCH_AHEAD).for_each(|target| self.prefetch(target));
+        let mut index = 0;
+        loop {
+            if self.pause.is_none() {
+                let room = MOST_PER_TURN.saturating_sub(self.unanswered.len()).min(BATCH);
+                index += self.serve_until_event(&batch[index..batch.len().min(index + room)], &targets[index..]);
             }
+            let Some(request) = batch.get(index) else { return index };
             if request.at > self.ready_until || self.unanswered.len() >= MOST_PER_TURN {
-                let eventful = self.turn_until(request.at);
-                if eventful && (self.overloaded || self.store.keyspace.target(request.key()) != target) {
+                self.turn_until(request.at);
+                if self.overloaded || self.store.keyspace.target(request.key()) != targets[index] {
                     return index;
                 }
             }
-            if self.pause.is_none() {
-                self.serve(request, target, Origin::Client);
-            } else {
-                self.serve_or_hold(request, Origin::Client);
-                if self.overloaded {
-                    return index + 1;
-                }
+            targets.get(index + PREFETCH_AHEAD).into_iter().for_each(|ahead| self.prefetch(ahead));
+            self.serve_or_hold(request, Origin::Client);
+            index += 1;
+            if self.overloaded {
+                return index;
             }
         }
-        batch.len()
     }
 
     #[inline(always)]
-    fn serve(&mut self, request: &Request, target: Target, origin: Origin) {
+    fn prefetch(&self, target: &Target) {
+        self.store.keyspace.database(target.db).prefetch(target.position);
+    }
+
+    /// Serves requests for as long as the loop has nothing else to do between turns, and says how many.
+    ///
+    /// On a busy server it is a coin toss whether a request opens a turn, so nothing here branches on that, and
+    /// replies are timed afterwards.
+    #[inline(never)]
+    fn serve_until_event(&mut self, batch: &[Request], targets: &[Target]) -> usize {
+        let (mut served, turn) = (0, self.store.clock.costs[Cost::Turn]);
+        for (request, &target) in batch.iter().zip(targets) {
+            let now = self.store.clock.now;
+            let (start, opens_turn) = (now.max(request.at), request.at > self.ready_until);
+            if (self.has_work_by(start) || start - request.at > LONGEST_WAIT) && opens_turn {
+                break;
+            }
+            if let Some(ahead) = targets.get(served + PREFETCH_AHEAD) {
+                self.prefetch(ahead);
+            }
+            self.turn_ends[served % BATCH] = select_unpredictable(opens_turn, now, Nanos::NEVER);
+            self.ready_until = select_unpredictable(opens_turn, start, self.ready_until);
+            self.store.tally().asleep += start - now;
+            self.store.clock().now = start + select_unpredictable(opens_turn, turn, Nanos::ZERO);
+            self.serve(request, target);
+            served += 1;
+        }
+        self.answer_ended_turns(&batch[..served]);
+        served
+    }
+
+    fn answer_ended_turns(&mut self, served: &[Request]) {
+        let ends = &mut self.turn_ends[..served.len()];
+        let last_opener = ends.iter().rposition(|&end| end != Nanos::NEVER);
+        if let Some(last) = last_opener {
+            let mut next_end = Nanos::NEVER;
+            for end in ends[..=last].iter_mut().rev() {
+                next_end = next_end.min(*end);
+                *end = next_end;
+            }
+            self.latencies.record_all(self.unanswered.drain(..).map(|sent| (sent, next_end)));
+            self.latencies.record_all(served.iter().zip(&ends[1..=last]).map(|(request, &end)| (request.at, end)));
+            self.behind = self.ready_until - served[last].at;
+        }
+        self.unanswered.extend(served[last_opener.unwrap_or(0)..].iter().map(|request| request.at));
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, request: &Request, target: Target) {
         let room = self.begin_command();
         let served = self.store.change().execute(request, target, room);
         self.end_command();
         if served == Served::FillWaits {
             self.serve_or_hold(&Request { op: Op::Set, ..*request }, Origin::Fill);
-        }
-        if origin == Origin::Client {
-            self.unanswered.push(request.at);
         }
     }
 
@@ -91,10 +135,11 @@ impl Server {
     fn serve_or_hold(&mut self, request: &Request, origin: Origin) {
         let only_reads = request.starts_with_a_read();
         let Some(pause) = self.pause.as_mut().filter(|pause| pause.mode == PauseMode::All || !only_reads) else {
-            return self.serve(request, self.store.keyspace.target(request.key()), origin);
+            self.serve(request, self.store.keyspace.target(request.key()));
+            return self.unanswered.extend((origin == Origin::Client).then_some(request.at));
         };
         pause.held.push_back((*request, origin));
-        if request.at.saturating_sub(pause.held[0].0.at) > super::LONGEST_WAIT || pause.held.len() > MOST_HELD {
+        if request.at.saturating_sub(pause.held[0].0.at) > LONGEST_WAIT || pause.held.len() > MOST_HELD {
             self.give_up();
         }
     }

@@ -166,7 +166,7 @@ impl<'a> Receiver<'a> {
             let _ = self.missed.send(Request { op: Op::Set, at: now, ..request });
         }
         if sent.origin == Origin::Workload {
-            self.received.latencies.record(request.at, request.at + now.saturating_sub(sent.at));
+            self.received.latencies.record_all([(request.at, request.at + now.saturating_sub(sent.at))].into_iter());
         }
         if request.at >= self.plan.workload.warm_up {
             let received = &mut self.received;
