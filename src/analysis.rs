@@ -23,7 +23,7 @@ mod wording;
 pub(crate) use cause::{ALL_CLEAR, Cause, CauseKind, Harm};
 pub(crate) use causes::causes;
 pub(crate) use caveats::warnings;
-pub(crate) use comparison::{compare, lead};
+pub(crate) use comparison::{causes_of_all_models, compare, lead};
 pub(crate) use estimate::{Group, model_error};
 pub(crate) use row::{Row, workload_notes};
 pub(crate) use scaled::scale_note;

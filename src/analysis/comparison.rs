@@ -2,7 +2,7 @@
 
 use super::capacity::capacity;
 use super::stale::stale_share;
-use super::{Cause, CauseKind, Group, diagnose};
+use super::{Cause, CauseKind, Group, causes, diagnose};
 use crate::metrics::{Metric, Unit, human};
 
 /// The group that a verdict is about: what a real server does, or else the first.
@@ -10,7 +10,24 @@ pub(crate) fn lead<'a>(groups: &[Group<'a>]) -> Group<'a> {
     groups.iter().copied().find(|group| group.is_real()).unwrap_or(groups[0])
 }
 
-/// What is left to say of the runs of one workload, after the `causes` of their lead.
+/// The lead's causes, and those that only another model shows under its strategy. An all-clear is then every model's.
+pub(crate) fn causes_of_all_models(groups: &[Group]) -> Vec<Cause> {
+    let lead = lead(groups);
+    let mut all = causes(lead);
+    let is_rival =
+        |group: &&Group| group.first().strategy == lead.first().strategy && group.first().model != lead.first().model;
+    for group in groups.iter().filter(is_rival) {
+        for cause in causes(*group) {
+            if all.iter().all(|known| known.kind != cause.kind) {
+                all.push(Cause { text: format!("On {}: {}", group.first().model, cause.text), ..cause });
+            }
+        }
+    }
+    Cause::rank(&mut all);
+    all
+}
+
+/// What is left to say of the runs of one workload, after their `causes`.
 pub(crate) fn compare(groups: &[Group], causes: &[Cause]) -> Vec<String> {
     let lead = lead(groups);
     // Beside a real cause, a few stale keys would only distract or reassure.

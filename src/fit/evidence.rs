@@ -16,7 +16,7 @@ pub(crate) use contents::{Contents, Holding, Source};
 use super::sample::{Probed, fit_sample};
 use super::{Draft, InfoFit, fit_info, fit_snapshot, fit_trace};
 use crate::error::Result;
-use crate::import::{Observed, Survey, Window};
+use crate::import::{Observed, Reading, Survey, Window};
 use crate::metrics::Doubt;
 use crate::units::Bytes;
 use crate::workload::Workload;
@@ -35,6 +35,8 @@ pub(crate) struct Evidence {
     pub expiry_rate: Option<f64>,
     /// How long before the contents were seen that was, in seconds. A dump is taken to go with the last INFO.
     pub expiry_rate_age: f64,
+    /// The INFO that says what the server holds.
+    pub level: Option<Reading>,
     /// What `used_memory` was, by INFO or else by the dump.
     pub used_memory: Option<Bytes>,
     /// What the probe, the dump or the log could not show.
@@ -91,7 +93,11 @@ impl Evidence {
             draft.doubts.retain(|doubt| !doubts.contains(doubt));
             draft.doubts.extend(doubts.iter().cloned());
         }
-        let used_memory = observed.and_then(|it| it.now().memory).map(|memory| memory.used);
+        // Sampling deletes stale keys and slows the cycle, so the reading before it shows the server as it was.
+        let was_sampled = probed.is_some_and(|it| it.sample.is_some());
+        let level =
+            observed.map(|it| it.readings.iter().rev().nth(usize::from(was_sampled)).unwrap_or(it.now()).clone());
+        let used_memory = level.as_ref().and_then(|it| it.memory).map(|memory| memory.used);
         Ok(Self {
             expiry_rate: probed
                 .and_then(Probed::expiry_rate)
@@ -100,6 +106,7 @@ impl Evidence {
                 .and_then(Probed::expiry_rate_age)
                 .unwrap_or_else(|| observed.map_or(0.0, |it| (it.now().at - it.recent()[0].at) / 2.0)),
             used_memory: used_memory.or(survey.and_then(|survey| survey.about.used_memory)),
+            level,
             is_probed: probed.is_some(),
             has_log: base.input.trace.is_some(),
             draft: draft.or(from_info),

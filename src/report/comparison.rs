@@ -64,7 +64,7 @@ pub(crate) fn compare(title: String, rows: Vec<Row>) -> Findings {
     if lead.is_real() {
         table.footnote = format!("* What a real server does. {}", table.footnote).trim_end().to_owned();
     }
-    let causes = analysis::causes(lead);
+    let causes = analysis::causes_of_all_models(&groups);
     let (outlook, causes) = (analysis::compare(&groups, &causes), Some(causes));
     let details = Vec::from_iter(families(lead));
     Findings { causes, outlook, tables: vec![table], details, ..Findings::about(title, Vec::new(), rows) }

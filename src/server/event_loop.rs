@@ -26,12 +26,6 @@ impl Server {
         self.store.change()
     }
 
-    /// Whether anything but requests needs the loop in a turn that begins at `start`.
-    #[inline(always)]
-    pub(super) fn has_work_by(&self, start: Nanos) -> bool {
-        start >= self.timer_at || start >= self.store.recorder.due || self.strategy.wants_before_sleep
-    }
-
     /// Ends the turn under way, and turns on until one begins at or after `arrival`.
     #[inline]
     pub(super) fn turn_until(&mut self, arrival: Nanos) {
@@ -125,7 +119,7 @@ impl Server {
 
     pub(super) fn schedule(&mut self) {
         let soonest = self.cron_at.min(self.agenda.next_at()).min(self.strategy.wake);
-        self.timer_at = if self.is_evicting() { Nanos::ZERO } else { soonest };
+        self.timer_at = if self.is_evicting() || self.strategy.wants_before_sleep { Nanos::ZERO } else { soonest };
     }
 
     #[inline(always)]

@@ -84,11 +84,14 @@ impl Server {
     /// replies are timed afterwards.
     #[inline(never)]
     fn serve_until_event(&mut self, batch: &[Request], targets: &[Target]) -> usize {
+        let Some(first) = batch.first() else { return 0 };
+        // Until then no sample is due, and no request can have waited too long.
+        let calm_until = self.store.recorder.due.min(first.at + LONGEST_WAIT);
         let (mut served, turn) = (0, self.store.clock.costs[Cost::Turn]);
         for (request, &target) in batch.iter().zip(targets) {
             let now = self.store.clock.now;
             let (start, opens_turn) = (now.max(request.at), request.at > self.ready_until);
-            if (self.has_work_by(start) || start - request.at > LONGEST_WAIT) && opens_turn {
+            if (start >= self.timer_at || start >= calm_until) && opens_turn {
                 break;
             }
             if let Some(ahead) = targets.get(served + PREFETCH_AHEAD) {

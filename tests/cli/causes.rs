@@ -226,6 +226,8 @@ fn fields_stay_stale_where_a_tick_serves_one_slot() {
         keys = [{ name = 'carts', type = 'hash', population = 2000, field-ttl = '2s', field-write-rate = 1000 }]";
     let behind = Verdict::of(carts, "");
     behind.opens_with("stale-fields", Some("carts")).advises("stale-fields", "slots", "effort").lacks("no-ttl-growth");
+    let both = Verdict::of(carts, "server.model=['redis-7.4','redis-8.8']");
+    assert!(both.said("stale-fields", "text").starts_with("On redis-8.8: "));
     Verdict::of(carts, "server.model=redis-7.4").lacks("stale-fields").lacks("no-ttl-growth");
 }
 

@@ -38,7 +38,7 @@ impl Now {
     pub(crate) fn of(servers: &[&Evidence]) -> Self {
         let sum =
             |of: &dyn Fn(&Evidence) -> Option<f64>| servers.iter().filter_map(|it| of(it)).reduce(|sum, one| sum + one);
-        let memory = |evidence: &Evidence| evidence.observed()?.now().memory;
+        let memory = |evidence: &Evidence| evidence.level.as_ref()?.memory;
         let mut prefixes = BTreeMap::<String, Holding>::new();
         for (prefix, holding) in servers.iter().flat_map(|it| &it.contents).flat_map(|contents| &contents.prefixes) {
             prefixes.entry(prefix.clone()).or_default().add(holding);
@@ -50,7 +50,7 @@ impl Now {
         Self {
             used_memory: sum(&|it| Some(it.used_memory?.0 as f64)),
             maxmemory: sum(&|it| Some(it.observed()?.maxmemory?.0 as f64)),
-            keys: sum(&|it| it.observed().map(|observed| observed.now().keys()).or(dumped_keys(it))),
+            keys: sum(&|it| it.level.as_ref().map(|level| level.keys()).or(dumped_keys(it))),
             stale: measured_stale(servers, unaccounted).or_else(|| stale_by_info(servers)),
             prefixes,
             source: servers.iter().find_map(|it| it.contents.as_ref()).map(|contents| contents.source),
@@ -83,7 +83,7 @@ impl Now {
 
 fn unaccounted(evidence: &Evidence) -> Option<f64> {
     let contents = evidence.contents.as_ref().filter(|it| it.source == Source::Probe && it.stale.is_some())?;
-    let by_info = evidence.observed()?.now().memory?.keys.0 as f64;
+    let by_info = evidence.level.as_ref()?.memory?.keys.0 as f64;
     Some(by_info - contents.bytes()).filter(|&missing| missing > (MOST_UNACCOUNTED * by_info).max(LEAST_UNACCOUNTED))
 }
 

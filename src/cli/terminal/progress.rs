@@ -46,7 +46,7 @@ impl Meter {
 }
 
 fn shown(time: Duration) -> String {
-    human(Unit::Seconds, time.as_secs_f64().round())
+    human(Unit::Seconds, time.as_secs_f64().round().max(1.0))
 }
 
 impl Progress for Meter {

@@ -69,6 +69,8 @@ fn floor(metric: Metric, value: f64) -> f64 {
         }
         // More of the cycle's work is the price of any advice that frees memory.
         (Metric::CycleCpuShare | Metric::BusyShare, _) => (0.03, 0.0),
+        // The worst of many windows is a matter of luck: one sweep of the table decides it.
+        (Metric::RequestP99Worst, _) => (500.0, 0.5),
         (_, Unit::Flag) => (0.0, 0.0),
         (_, Unit::Share) => (0.01, 0.0),
         (_, Unit::Percent) => (1.0, 0.0),

@@ -109,7 +109,7 @@ impl Table {
 
 fn read_row<'a>(cells: &'a Cells, columns: &Columns, out: &Output) -> Result<Row<'a>, Problem> {
     // TTL answers -1 for a key that has none, and -2 for no key.
-    const NOTHING: [&[u8]; 9] = [b"", b"-", b"-1", b"-2", b"none", b"null", b"nil", b"na", b"n/a"];
+    const NOTHING: [&[u8]; 11] = [b"", b"-", b"-1", b"-2", b"-1.0", b"-2.0", b"none", b"null", b"nil", b"na", b"n/a"];
     let given = |index: Option<usize>| {
         let is_given = |cell: &&[u8]| !NOTHING.iter().any(|nothing| cell.eq_ignore_ascii_case(nothing));
         index.map(|index| cells.get(index)).filter(is_given)

@@ -250,6 +250,7 @@ fn a_ttl_may_be_a_deadline_or_a_reply_of_the_server() {
         ("ttl", "45720.6041666667", "45720.604224537", at(5000)),
         ("ttl", "45720.6041666667", "43200", after(43_200_000)),
         ("ttl", "0", "-2", Expiry::Never),
+        ("ttl", "0", "-1.0", Expiry::Never),
     ] {
         let replay = replay(format!("time,op,key,{header}\n{time},set,a,{ttl}\n")).unwrap();
         assert_eq!(replay.requests[0].expiry, expiry, "{header} {ttl}");

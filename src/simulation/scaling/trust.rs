@@ -6,11 +6,14 @@
 use super::bursts::Burst;
 use super::miniatures::Miniatures;
 use crate::analysis::scaled::{JUDGED, UNRESOLVED};
-use crate::metrics::{Figures, Measurements, Metric};
+use crate::metrics::{Figures, Measurements, Metric, Sample};
 use crate::workload::Holding;
 
 /// How many standard deviations the largest of a few hundred samples lies above their mean.
 const PEAK_DEVIATIONS: f64 = 2.5;
+
+/// Scatter may be the server's own, so it earns a warning, but never empties a figure.
+const MOST_BY_SCATTER: f64 = 0.3;
 
 /// Sets the run's `scale_errors`, and drops a family's figures where they say more of the scale than of the server.
 pub(super) fn estimate_errors(
@@ -19,7 +22,7 @@ pub(super) fn estimate_errors(
     coarser: &Measurements,
     run: &mut Measurements,
 ) {
-    let floors = least_errors(miniatures, bursts, &run.summary);
+    let floors = least_errors(miniatures, bursts, run);
     let mut errors = Figures::default();
     for &(metric, _) in JUDGED {
         let found = difference(&run.summary, &coarser.summary, metric);
@@ -46,8 +49,8 @@ fn difference(fine: &Figures, coarse: &Figures, metric: Metric) -> Option<f64> {
 }
 
 /// The errors that come of few keys, and of storms that wait for a tick.
-fn least_errors(miniatures: &Miniatures, bursts: &[Burst], figures: &Figures) -> Figures {
-    let (workload, shrink) = (&miniatures.workload, miniatures.shrink);
+fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -> Figures {
+    let (workload, shrink, figures) = (&miniatures.workload, miniatures.shrink, &run.summary);
     let (scale, holdings) = (shrink.keys.as_f64(), workload.holdings());
     let sum = |term: &dyn Fn(&Holding) -> f64| holdings.iter().map(term).sum::<f64>();
     let figure = |metric| figures.get(metric).unwrap_or(0.0);
@@ -75,7 +78,27 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], figures: &Figures) ->
         Metric::StaleBytesMean,
         2.0 * stale_noise(Metric::StaleBytesMean) / turnovers.sqrt() + waiting / figure(Metric::StaleBytesMean),
     );
-    floors.set(Metric::StaleBytesPeak, PEAK_DEVIATIONS * stale_noise(Metric::StaleBytesPeak));
+    let jumps = (PEAK_DEVIATIONS * scatter_of_stale_bytes(run, lag / span) / figure(Metric::StaleBytesPeak))
+        .min(MOST_BY_SCATTER);
+    floors.set(Metric::StaleBytesPeak, (PEAK_DEVIATIONS * stale_noise(Metric::StaleBytesPeak)).max(jumps));
+    if bursts.is_empty() {
+        // The full server has many more windows, so where they differ, its worst is worse.
+        let unevenness = 1.0 - figure(Metric::RequestP99) / figure(Metric::RequestP99Worst);
+        floors.set(Metric::RequestP99Worst, (unevenness / 2.0).min(MOST_BY_SCATTER));
+    }
     floors.set(Metric::EvictedKeys, 2.0 * (shrink.run.as_f64() / figure(Metric::EvictedKeys)).sqrt());
     floors
+}
+
+/// The standard deviation of stale bytes, over steps in which they turn over: that `share` of the run. It is taken
+/// from the median bend, which no trend or storm moves.
+fn scatter_of_stale_bytes(run: &Measurements, share: f64) -> f64 {
+    /// The median of |a - 2b + c|, for three independent standard normal values.
+    const MEDIAN_BEND: f64 = 1.652;
+    let measured = &run.samples[run.samples.partition_point(|sample| sample.at < run.warm_up)..];
+    let step = ((measured.len() as f64 * (2.0 * share).min(0.25)) as usize).max(1);
+    let bend = |it: &[Sample]| (it[0].stale_bytes + it[2 * step].stale_bytes).abs_diff(2 * it[step].stale_bytes);
+    let mut bends: Vec<u64> = measured.windows(2 * step + 1).map(bend).collect();
+    bends.sort_unstable();
+    bends.get(bends.len() / 2).map_or(0.0, |&bend| bend as f64 / MEDIAN_BEND)
 }
