@@ -49,12 +49,11 @@ pub(super) fn eviction(facts: &Facts) -> Option<Cause> {
     let at_this_rate = lacking.map(|bytes| {
         format!(" At this rate, keeping each for its whole TTL would take about {} more.", human(Unit::Bytes, bytes))
     });
-    // What the run itself needed is then only the start of what the server will need.
-    let raise = match (lacking, facts.setup.maxmemory) {
-        (Some(bytes), Some(limit)) => {
-            Some(format!("raise `maxmemory`, to about {} if none may go", human(Unit::Bytes, limit as f64 + bytes)))
-        }
-        _ => raise_maxmemory(facts),
+    // What the run itself needed may be only the start of what the server will need.
+    let in_the_end = lacking.zip(facts.setup.maxmemory).map(|(bytes, limit)| limit as f64 + bytes);
+    let raise = match in_the_end.filter(|&bytes| bytes > facts.figure(Metric::MaxmemoryNeeded)) {
+        Some(bytes) => Some(format!("raise `maxmemory`, to about {} if none may go", human(Unit::Bytes, bytes))),
+        None => raise_maxmemory(facts),
     };
     Some(Cause {
         kind: CauseKind::Eviction,
