@@ -80,6 +80,8 @@ pub(crate) struct Cause {
 pub(crate) const ALL_CLEAR: &str = "All clear: no sign of a backlog of stale keys, a storm, big keys, a stuck rehash, \
                                     eviction, refused writes, growth with no TTL or overload.";
 
+const CANNOT_TELL: &str = "Cannot tell: ";
+
 impl CauseKind {
     /// As in JSON.
     pub(crate) fn name(self) -> String {
@@ -88,6 +90,12 @@ impl CauseKind {
 }
 
 impl Cause {
+    /// What a `cannot-tell` was made from.
+    pub(crate) fn doubt(&self) -> Option<Doubt> {
+        let why = self.text.strip_prefix(CANNOT_TELL).filter(|_| self.kind == CauseKind::CannotTell)?;
+        Some(Doubt::new(why.trim_end_matches('.'), self.remedy.trim_end_matches('.')))
+    }
+
     /// Puts the most harmful first.
     pub(crate) fn rank(causes: &mut [Self]) {
         causes.sort_by(|a, b| b.harm.0.total_cmp(&a.harm.0));
@@ -99,7 +107,7 @@ impl From<&Doubt> for Cause {
         Self {
             kind: CauseKind::CannotTell,
             family: doubt.family.clone(),
-            text: format!("Cannot tell: {}.", doubt.why.trim_end_matches('.')),
+            text: format!("{CANNOT_TELL}{}.", doubt.why.trim_end_matches('.')),
             remedy: format!("{}.", capitalized(doubt.remedy.trim_end_matches('.'))),
             harm: Harm::UNKNOWN,
         }

@@ -29,6 +29,25 @@ fn culprit(survey: &Survey) -> Option<(&str, Bytes)> {
     first.map(|(prefix, holdings)| (prefix.as_str(), holdings.stale.bytes))
 }
 
+/// If hash fields that were past their deadline held enough to matter.
+pub(super) fn stale_fields(survey: &Survey) -> Option<Cause> {
+    let (stale, prefix) = survey.stale_fields.as_ref()?;
+    let share = Some(share(survey, stale.bytes)).filter(|&share| share >= WORTH_TUNING)?;
+    Some(Cause {
+        kind: CauseKind::StaleFields,
+        family: Some(prefix.clone()),
+        text: format!(
+            "{} hash fields, above all under `{prefix}`, were past their deadline at the dump. They held about {} ({} of memory).",
+            human(Unit::Count, stale.keys as f64),
+            stale.bytes,
+            human(Unit::Share, share)
+        ),
+        remedy: "Store the fields as keys with a TTL; or describe them with `field-ttl`, and `ttlsim tune` finds what helps on this version."
+            .to_owned(),
+        harm: Harm::wasted_memory(share),
+    })
+}
+
 /// `forecast` are the runs that started from the dump, and carry any doubt about it.
 pub(crate) fn answer(survey: &Survey, forecast: Group) -> String {
     let total = survey.total();
@@ -36,6 +55,9 @@ pub(crate) fn answer(survey: &Survey, forecast: Group) -> String {
     let stale = format!("stale keys held {} ({stale} of memory)", total.stale.bytes);
     match culprit(survey) {
         Some((prefix, bytes)) => format!("At the dump, expiry was a problem: {stale}, {bytes} of it under `{prefix}`."),
+        None if stale_fields(survey).is_some() => {
+            format!("At the dump, expiry of hash fields was a problem, though {stale}.")
+        }
         None if forecast.first().doubts.is_empty() => {
             format!("At the dump, expiry was not the problem: {stale}, and keys with no TTL {endless}.")
         }
@@ -59,6 +81,7 @@ pub(crate) fn causes_without_traffic(survey: &Survey, forecast: Group) -> Vec<Ca
         remedy: stale_remedy(forecast, Some(prefix)).unwrap_or_default(),
         harm: Harm::wasted_memory(share(survey, survey.total().stale.bytes)),
     }));
+    found.extend(stale_fields(survey));
     let why = "a dump has no traffic, so it shows neither growth, nor eviction, nor where stale keys are heading";
     let traffic = Doubt::new(why, "add a log with `--trace`, or let `ttlsim fit` guess the traffic");
     found.extend(forecast.first().doubts.iter().chain([&traffic]).map(Cause::from));

@@ -34,13 +34,19 @@ pub(crate) fn diagnose(
     let worst =
         worst_off(&evidence, &causes).ok_or_else(|| Problem::new("there is no server", "name one").at("--url"))?;
 
-    let draft = evidence[worst].draft.take().map(|draft| draft.named(Naming::ByPrefix));
-    let text = draft.as_ref().map(|draft| draft.to_toml());
-    let fitted = text.as_ref().map(|text| Workload::parse("workload", text, &[])?.or_auto_scale()).transpose()?;
+    let mut draft = evidence[worst].draft.take().map(|draft| draft.named(Naming::ByPrefix));
+    let fitted =
+        draft.as_ref().map(|it| Workload::parse("workload", &it.to_toml(), &[])?.or_auto_scale()).transpose()?;
     let made = fitted.map(|fitted| forecast::make(fitted, &evidence[worst], &causes[worst], deadline));
     let settings_are_open = servers[worst].probed.as_ref().is_none_or(|probed| probed.settings.is_some());
     let forecast = made.as_ref().map(|made| made.as_ref().map(|(forecast, _)| forecast));
     let outlook = Outlook::of(&evidence[worst], forecast, settings_are_open, &mut causes[worst]);
+    // What could not be told here cannot be told by a run of the model either.
+    if let Some(draft) = &mut draft {
+        let mut doubts: Vec<_> = causes[worst].iter().filter_map(Cause::doubt).collect();
+        doubts.retain(|doubt| draft.doubts.iter().all(|known| known.why != doubt.why));
+        draft.doubts.extend(doubts);
+    }
 
     let address = |index: usize| servers[index].probed.as_ref().map_or("", |probed| probed.address.as_str());
     let primaries = evidence.iter().enumerate().map(|(index, it)| (address(index).to_owned(), Now::of(&[it])));
@@ -62,7 +68,7 @@ pub(crate) fn diagnose(
     let mut findings = diagnosis_findings(&diagnosis);
     findings.notes.extend(notes(&servers[worst], servers.len()));
     findings.notes.extend(draft.iter().flat_map(|draft| draft.notes.iter().cloned()));
-    findings.replay = text.map(|text| (text, "ttlsim run workload.toml".to_owned()));
+    findings.replay = draft.map(|draft| (draft.to_toml(), "ttlsim run workload.toml".to_owned()));
     if let Some(Ok((forecast, run))) = made.filter(|_| diagnosis.outlook.settled_stale_bytes.is_some()) {
         findings.charts.extend(stale_outlook_chart(&run, &Now::of(&[&evidence[worst]]), &diagnosis.outlook));
         findings.rows = vec![forecast.row];

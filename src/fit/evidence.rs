@@ -35,6 +35,7 @@ pub(crate) struct Evidence {
     pub expiry_rate: Option<f64>,
     /// How long before the contents were seen that was, in seconds. A dump is taken to go with the last INFO.
     pub expiry_rate_age: f64,
+    pub survey: Option<Survey>,
     /// The INFO that says what the server holds.
     pub level: Option<Reading>,
     /// What `used_memory` was, by INFO or else by the dump.
@@ -105,7 +106,8 @@ impl Evidence {
             expiry_rate_age: probed
                 .and_then(Probed::expiry_rate_age)
                 .unwrap_or_else(|| observed.map_or(0.0, |it| (it.now().at - it.recent()[0].at) / 2.0)),
-            used_memory: used_memory.or(survey.and_then(|survey| survey.about.used_memory)),
+            used_memory: used_memory.or(survey.as_ref().and_then(|survey| survey.about.used_memory)),
+            survey,
             level,
             is_probed: probed.is_some(),
             has_log: base.input.trace.is_some(),

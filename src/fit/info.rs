@@ -78,7 +78,7 @@ pub(crate) fn fit_info(base: &Workload, observed: &Observed) -> InfoFit {
     fit.usual_ttl_secs = expiring.max_by(|one, other| one.live.total_cmp(&other.live)).and_then(|it| it.ttl_secs);
     fit.start = (sum(|it| it.live), Bytes(sum(|it| it.live * it.bytes_each) as u64) + tables);
     fit.stale = fit.doubts.is_empty().then(|| stale::estimate(&classes, observed, base.server().model));
-    let hashes: f64 = observed.now().databases.iter().map(|database| database.hashes_with_deadlines).sum();
+    let hashes = observed.now().hashes_with_deadlines();
     if hashes >= 0.01 * observed.now().keys() {
         let why =
             format!("{hashes} hashes have TTLs on their fields, and INFO cannot show how many of those are stale");

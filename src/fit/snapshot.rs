@@ -32,7 +32,7 @@ struct Group {
 pub(crate) fn fit_snapshot(base: &Workload, path: &Path) -> Result<Draft> {
     let storms = Survey::of(base)?.map(|survey| survey.storms).unwrap_or_default();
     let mut groups = BTreeMap::<(Kind, Db, FamilyId), Group>::new();
-    let (census, catalog) = scan_snapshot(base, path, |stored, catalog| {
+    let (census, catalog) = scan_snapshot(base, path, |stored, _, catalog| {
         let kind = stored.deadline.map_or(Kind::Endless, |deadline| {
             let due = Nanos::from_millis(deadline.millis().max(0) as u64);
             let storm = storms.iter().position(|storm| (storm.at..storm.at + storm.lasts).contains(&due));

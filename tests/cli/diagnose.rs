@@ -73,6 +73,7 @@ fn a_model_that_misses_what_was_measured_predicts_nothing() {
     let info = scratch.read("big-short-among-small-long.txt");
     scratch.write("odd.txt", info.replace("perc:11.90", "perc:61.90").replace("perc:18.20", "perc:68.20"));
     let report = report(&scratch, "--info odd.txt");
+    assert_says(&scratch.read("out/workload.toml"), &["[[doubts]]", "does not reproduce the server"]);
     assert_eq!(kinds(&report), ["stale-keys", "cannot-tell"]);
     assert_eq!((&report["check"]["reproduced"], &report["settled_stale_bytes"]), (&Value::Bool(false), &Value::Null));
     assert!(report["advice"].as_array().unwrap().is_empty());

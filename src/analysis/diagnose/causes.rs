@@ -1,7 +1,7 @@
 //! The causes that measurements show, with no simulation.
 
 use super::Now;
-use crate::analysis::{Cause, CauseKind, Harm, observed};
+use crate::analysis::{Cause, CauseKind, Harm, observed, snapshot};
 use crate::fit::{Contents, Evidence, Source, StaleEstimate};
 use crate::metrics::{Doubt, Unit, human};
 use crate::model::Cost;
@@ -32,6 +32,7 @@ pub(crate) fn measured_causes(evidence: &Evidence, base: &Workload) -> Vec<Cause
         causes.extend(coming_storm(contents, base).filter(|_| !is_draining));
         causes.extend(big_keys(contents, base));
     }
+    causes.extend(evidence.survey.as_ref().and_then(snapshot::stale_fields));
     let doubts = doubts(evidence, &now, causes.is_empty());
     causes.extend(doubts.iter().map(Cause::from));
     causes
@@ -146,7 +147,7 @@ fn doubts(evidence: &Evidence, now: &Now, is_all_clear: bool) -> Vec<Doubt> {
     {
         let is_unknown = observed.other_product.is_some() || (!now.is_stale_measured() && doubts.is_empty());
         doubts.extend(fit.doubts.iter().filter(|_| is_unknown).cloned());
-        if observed.now().databases.iter().any(|database| database.hashes_with_deadlines > 0.0) {
+        if evidence.survey.is_none() && observed.now().hashes_with_deadlines() > 0.0 {
             let why =
                 "some hashes have TTLs on their fields, and stale fields cannot be counted without reading values";
             doubts.push(Doubt::new(why, "describe them with `field-ttl` in workload.toml, and use `ttlsim run`"));

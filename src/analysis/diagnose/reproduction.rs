@@ -112,7 +112,7 @@ impl Reproduction {
             (.., false) => {
                 "add a minute of MONITOR (`--trace`), which shows reads and renewals, or run it again when traffic is steady"
             }
-            _ => "run it again when traffic has been steady for a while, with the server's config (`--redis-conf`)",
+            _ => "run it again when traffic has been steady for a while, and check the settings in workload.toml",
         };
         Doubt::new(format!("{why}, so nothing is predicted"), remedy)
     }

@@ -95,6 +95,11 @@ impl Reading {
         self.databases.iter().map(|database| database.expiring).sum()
     }
 
+    /// Hashes that have TTLs on their fields.
+    pub(crate) fn hashes_with_deadlines(&self) -> f64 {
+        self.databases.iter().map(|database| database.hashes_with_deadlines).sum()
+    }
+
     /// Keys with no TTL.
     pub(crate) fn endless(&self) -> f64 {
         self.keys() - self.expiring()

@@ -33,7 +33,8 @@ fn assert_is_the_leak(texts: &[&str]) {
 fn text_is_read_whatever_surrounds_its_lines() {
     let clean = sample("no-ttl-leak.txt");
     let around = |before: &str, after: &str| clean.lines().map(|line| format!("{before}{line}{after}")).collect();
-    let forms: [String; 11] = [
+    let forms: [String; 12] = [
+        clean.replace("# Keyspace", "engine_0:name=LUA,module=lua,used_memory=69632\n# Keyspace"),
         sample("quoted.txt"),
         around("2025-03-01T10:00:00.123Z redis-0 role=cache 10.0.0.1:6379 | ", "\r\n"),
         around("\x1b[36mcache_1  |\x1b[0m", "\n"),
@@ -47,6 +48,13 @@ fn text_is_read_whatever_surrounds_its_lines() {
         clean.split_inclusive("avg_ttl=4970\n").collect::<Vec<_>>().into_iter().rev().collect(),
     ];
     forms.iter().for_each(|form| assert_is_the_leak(&[form]));
+}
+
+#[test]
+fn hashes_whose_fields_have_ttls_are_no_leak() {
+    let clean = sample("no-ttl-leak.txt");
+    let hashes = clean.replace("4970", "4970,subexpiry=23000").replace("4950", "4950,subexpiry=32000");
+    assert_eq!([clean, hashes].map(|text| observe(&[&text]).unwrap().endless_growth()), [Some(9000.0), None]);
 }
 
 #[test]

@@ -18,6 +18,8 @@ pub(super) fn read(text: &str, file: &str, dumps: &mut Dumps) -> usize {
         let mut place = None;
         let mut rest = line.as_str();
         while let Some((word, after)) = next_word(rest) {
+            // As `used_memory` is in `engine_0:name=LUA,used_memory=69632`.
+            let is_within_a_value = after.starts_with('=') && rest[..rest.len() - after.len() - word.len()] == *",";
             rest = after;
             let name = if is_database(word) {
                 database = Some((word.to_owned(), Vec::new()));
@@ -28,6 +30,8 @@ pub(super) fn read(text: &str, file: &str, dumps: &mut Dumps) -> usize {
                 format!("{db}.{part}")
             } else if word.split_once('_').is_some_and(|(db, _)| is_database(db)) {
                 word.replacen('_', ".", 1)
+            } else if is_within_a_value {
+                continue;
             } else {
                 word.to_owned()
             };

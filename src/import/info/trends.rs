@@ -42,7 +42,9 @@ impl Observed {
 
     /// How many keys with no TTL were added, if that is more than comes and goes by chance, and would add up.
     pub(crate) fn endless_growth(&self) -> Option<f64> {
-        let (added, now) = (self.change(|it| Some(it.endless()))?, self.now());
+        // A hash whose fields have TTLs goes with the last of them.
+        let hashes = self.change(|it| Some(it.hashes_with_deadlines()))?.max(0.0);
+        let (added, now) = (self.change(|it| Some(it.endless()))? - hashes, self.now());
         let adds_up = self.trend(|it| Some(it.endless())).is_none_or(|rate| rate * DAY_SECS >= 0.005 * now.keys());
         (adds_up && added >= (now.endless().sqrt() / 5.0).max(20.0)).then_some(added)
     }

@@ -19,6 +19,10 @@ pub(super) fn settings<'a>(line: &'a str, next: &'a str) -> Result<Vec<(&'a str,
     let (name, rest) =
         line.split_at(line.find(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).unwrap_or(line.len()));
     let rest = rest.trim_start_matches(QUOTES).trim_end_matches(',');
+    if rest.starts_with(['.', '/']) {
+        // In a reply, this is another setting's value, such as `appendonly.aof`.
+        return Ok(Vec::new());
+    }
     if modelled(name).is_none() && !name.eq_ignore_ascii_case("include") {
         let is_directive = rest.is_empty() || rest.starts_with(char::is_whitespace) && !rest.trim().starts_with('=');
         return Ok(Vec::from_iter((is_directive && is_of_a_server(name)).then_some((name, ""))));

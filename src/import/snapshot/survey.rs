@@ -10,7 +10,7 @@ use super::{About, Census, SnapshotKeys};
 use crate::error::Result;
 use crate::import::prefixes::Prefixes;
 use crate::model::{Footprint, Model};
-use crate::request::{Catalog, StoredKey};
+use crate::request::{Catalog, StoredField, StoredKey};
 use crate::units::{Bytes, Nanos};
 use crate::workload::Workload;
 
@@ -52,15 +52,18 @@ pub(crate) struct Survey {
     /// The most stale bytes first, then the most bytes.
     pub prefixes: Vec<(String, Holdings)>,
     pub tables: Bytes,
+    /// Hash fields past their own deadline, counted as `keys`, and the prefix with most. Their bytes are also in their hashes'.
+    pub stale_fields: Option<(Amount, String)>,
     /// The largest few, in order of time.
     pub storms: Vec<Storm>,
 }
 
-/// Hands each key of the snapshot to `each`, with its own name as its id and its prefix as its family.
+/// Hands each key of the snapshot to `each`, with its own name as its id and its prefix as its family, and with its
+/// fields if any has a deadline.
 pub(crate) fn scan_snapshot(
     workload: &Workload,
     path: &Path,
-    mut each: impl FnMut(&StoredKey, &Catalog),
+    mut each: impl FnMut(&StoredKey, &[StoredField], &Catalog),
 ) -> Result<(Census, Catalog)> {
     let census = Census::take(path, workload.input.snapshot_time, workload.server().settings.databases, &[])?;
     let mut keys = SnapshotKeys::open(path, &census, workload.server().settings.databases)?;
@@ -72,7 +75,10 @@ pub(crate) fn scan_snapshot(
         if batch.is_empty() {
             return Ok((census, prefixes.catalog));
         }
-        batch.iter().for_each(|stored| each(stored, &prefixes.catalog));
+        let mut fields = keys.fields.chunk_by(|one, next| one.key == next.key).peekable();
+        for stored in &batch {
+            each(stored, fields.next_if(|it| it[0].key == stored.key).unwrap_or_default(), &prefixes.catalog);
+        }
     }
 }
 
@@ -82,15 +88,27 @@ impl Survey {
         let Some(path) = &workload.input.snapshot else { return Ok(None) };
         let (model, small_integers) = (workload.server().model, workload.server().settings.small_integers());
         let (mut footprints, mut holdings) = (Vec::<Footprint>::new(), Vec::<Holdings>::new());
+        let mut stale_fields = BTreeMap::<usize, Amount>::new();
         let mut due_by_second = BTreeMap::<u64, Amount>::new();
-        let (census, catalog) = scan_snapshot(workload, path, |stored, catalog| {
+        let (census, catalog) = scan_snapshot(workload, path, |stored, fields, catalog| {
             let unmeasured = &catalog.shapes()[footprints.len()..];
             footprints.extend(unmeasured.iter().map(|it| model.footprint(it.key_size, it.value, small_integers)));
             holdings.resize(catalog.families().len(), Holdings::default());
             let footprint = footprints[stored.shape.index()];
-            let holding = &mut holdings[catalog.shapes()[stored.shape.index()].family.index()];
+            let family = catalog.shapes()[stored.shape.index()].family.index();
+            let holding = &mut holdings[family];
+            let stale =
+                fields.iter().filter(|it| it.deadline.is_some_and(|at| at.has_passed(Nanos::ZERO))).count() as u64;
+            if stale > 0 {
+                let bytes = Bytes(footprint.without_deadline.0 / fields.len() as u64 * stale);
+                *stale_fields.entry(family).or_default() += Amount { keys: stale, bytes };
+            }
             let expiring = Amount { keys: 1, bytes: footprint.with_deadline };
             match stored.deadline {
+                // A hash goes with its last field.
+                None if !fields.is_empty() && fields.iter().all(|field| field.deadline.is_some()) => {
+                    holding.live += Amount { keys: 1, bytes: footprint.without_deadline };
+                }
                 None => holding.endless += Amount { keys: 1, bytes: footprint.without_deadline },
                 Some(deadline) if deadline.has_passed(Nanos::ZERO) => holding.stale += expiring,
                 Some(deadline) => {
@@ -102,11 +120,13 @@ impl Survey {
                 }
             }
         })?;
+        let most = stale_fields.iter().max_by_key(|(_, amount)| amount.bytes).map(|(&family, _)| family);
+        let stale_fields = most.map(|family| (stale_fields.into_values().sum(), catalog.families()[family].clone()));
         let mut prefixes: Vec<_> = catalog.families().iter().cloned().zip(holdings).collect();
         prefixes.sort_by_key(|(_, holdings)| Reverse((holdings.stale.bytes, holdings.all().bytes)));
         let tables = census.keys.values().flat_map(|keys| [keys.with_deadline + keys.without, keys.with_deadline]);
         let tables = Bytes(tables.map(|keys| model.table.layout.settled_bytes(keys)).sum());
-        Ok(Some(Self { about: census.about, model, prefixes, tables, storms: storms(&due_by_second) }))
+        Ok(Some(Self { about: census.about, model, prefixes, tables, stale_fields, storms: storms(&due_by_second) }))
     }
 
     pub(crate) fn total(&self) -> Holdings {

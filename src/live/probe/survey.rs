@@ -180,8 +180,11 @@ fn doubts_of(sampler: &Sampler) -> Vec<Doubt> {
     }
     let is_whole = sampler.windows.is_used_up();
     if !is_whole && (!sampler.windows.is_spread() || sampler.tally.windows.len() < FEWEST_WINDOWS / 2) {
-        let why =
-            format!("only {:.0} keys were sampled in the time that the server could spare", sampler.tally.keys_seen());
+        let why = format!(
+            "only {:.0} keys of db{} were sampled in the time that the server could spare",
+            sampler.tally.keys_seen(),
+            sampler.db.0
+        );
         doubts.push(Doubt::new(why, "give a longer `--watch`"));
     }
     let keys_by_cursors = sampler.tally.keys_seen() / sampler.covered;
