@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import one_run
@@ -31,10 +31,16 @@ class Bench:
     def ttlsim(self, workload: str, *changes: str, strategy: str = "combined", repeats: int = 1) -> Timing:
         return one_run.measure(one_run.command_for(self.binary, workload, strategy, changes), repeats)
 
-    def peer(self, trace: Path, keys: float, *preload: Path, cache: str = "FIFO") -> Timing:
-        script = Path(__file__).with_name("peer.py")
-        command = [sys.executable, *map(str, [script, cache, trace, round(keys), *preload])]
-        return one_run.measure(command, self.repeats)
+    def beside_peer(
+        self, work: Sequence[str], trace: Path, *preload: Path, cache: str = "FIFO"
+    ) -> tuple[Timing, Timing]:
+        """Each side's best. They take turns, since a shared machine's speed drifts from one minute to the next."""
+        script, ours, theirs = Path(__file__).with_name("peer.py"), [], []
+        for _ in range(self.repeats):
+            ours.append(self.ttlsim(*work))
+            keys = LARGE_KEYS if preload else round(ours[0].mean_keys)
+            theirs.append(one_run.measure([sys.executable, *map(str, [script, cache, trace, keys, *preload])], 1))
+        return min(ours, key=lambda it: it.seconds), min(theirs, key=lambda it: it.seconds)
 
     def report(self, line: str, met: bool) -> None:
         self.misses += not met
@@ -48,23 +54,20 @@ class Bench:
 
         trace = self.folder / "requests.bin"
         for work, names in [("hot", traces.zipf), ("churn", traces.distinct)]:
-            ours = self.ttlsim(work, repeats=self.repeats)
-            compare(work, ours, self.peer(traces.write_binary(trace, names(PEER_REQUESTS)), ours.mean_keys), 2)
+            compare(work, *self.beside_peer([work], traces.write_binary(trace, names(PEER_REQUESTS))), 2)
 
-        ours = self.ttlsim("large", repeats=self.repeats)
         preload = traces.write_binary(self.folder / "preload.bin", traces.distinct(LARGE_KEYS))
         traces.write_binary(trace, traces.uniform(PEER_REQUESTS, LARGE_KEYS))
-        compare("large", ours, self.peer(trace, LARGE_KEYS, preload), 4)
+        ours, theirs = self.beside_peer(["large"], trace, preload)
+        compare("large", ours, theirs, 4)
         self.report(f"large  {ours.bytes_per_key:.1f} bytes a key (target 32)", ours.bytes_per_key <= 32)
 
         csv = traces.write_twitter_csv(self.folder / "twitter.csv", CSV_ROWS)
-        ours = self.ttlsim("trace", f"input.trace={csv}", repeats=self.repeats)
-        compare("CSV", ours, self.peer(csv, ours.mean_keys), 3)
+        compare("CSV", *self.beside_peer(["trace", f"input.trace={csv}"], csv), 3)
 
     def eviction(self) -> None:
-        ours = self.ttlsim("evict", repeats=self.repeats)
         trace = traces.write_binary(self.folder / "requests.bin", traces.zipf(PEER_REQUESTS, EVICT_NAMES))
-        rate, peer = ours.millions_per_second, self.peer(trace, ours.mean_keys, cache="LRU").millions_per_second
+        rate, peer = (side.millions_per_second for side in self.beside_peer(["evict"], trace, cache="LRU"))
         line = f"evict  ttlsim {rate:5.1f}M/s  libCacheSim's LRU {peer:5.1f}M/s (target: as fast, or 4M/s)"
         self.report(line, rate >= min(peer, 4))
         for change in ["model=redis-8.8", "model=valkey-9.1", *(f"maxmemory-policy={name}" for name in OTHER_POLICIES)]:

@@ -69,7 +69,9 @@ impl Progress for Meter {
         self.tell_now_and_then(|| {
             let done = self.bar.position().max(1) as f64 / self.bar.length().unwrap_or(0).max(1) as f64;
             let left = self.bar.elapsed().mul_f64((1.0 / done - 1.0).max(0.0));
-            format!("{:.0}% done, about {} left", done * 100.0, shown(left))
+            // Less says nothing of the pace, as while keys are being loaded.
+            let estimate = if done < 0.01 { String::new() } else { format!(", about {} left", shown(left)) };
+            format!("{:.0}% done{estimate}", done * 100.0)
         });
     }
 
