@@ -205,16 +205,19 @@ impl Database {
         let bits = self.main.scan_bits();
         let first = Position::of_cursor(cursor).bucket_start(bits);
         let mut last = furthest(first, count.saturating_mul(10), bits);
-        let mut gather = |last: Position, most: usize| {
-            found.clear();
-            self.arrays_of(Among::AllKeys)
-                .for_each(|slots| found.extend(slots.between(first, last).take(most).map(|slot| slot.position)));
-            found.sort_unstable();
-            found.get(most.wrapping_sub(1)).copied()
-        };
-        if let Some(enough) = gather(last, usize::try_from(count).unwrap_or(usize::MAX)) {
+        let count = usize::try_from(count).unwrap_or(usize::MAX);
+        found.clear();
+        for slots in self.arrays_of(Among::AllKeys) {
+            found.extend(slots.between(first, last).take(count).map(|slot| slot.position));
+        }
+        found.sort_unstable();
+        if let Some(&enough) = found.get(count.wrapping_sub(1)) {
             last = enough.bucket_end(bits);
-            gather(last, usize::MAX);
+            found.truncate(count - 1);
+            for slots in self.arrays_of(Among::AllKeys) {
+                found.extend(slots.between(enough, last).map(|slot| slot.position));
+            }
+            found[count - 1..].sort_unstable();
         }
         if self.main.keys() == 0 { 0 } else { finish_walk(first, last, bits, 0).1.cursor() }
     }

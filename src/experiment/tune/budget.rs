@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::simulation::{SECONDS_A_REQUEST, work_of};
+use crate::simulation::{SECONDS_A_REQUEST, scale_of, work_of};
 use crate::workload::Workload;
 
 /// What ends a search early.
@@ -23,6 +23,13 @@ pub(super) enum Stage {
 /// About how many seconds one run takes on one core, from the workload alone.
 pub(super) fn predicted_seconds(workload: &Workload) -> f64 {
     work_of(workload).max(1.0) * SECONDS_A_REQUEST
+}
+
+/// The same for a usual candidate. It has more ticks, or scans, and on a quiet workload that outweighs the requests.
+pub(super) fn predicted_seconds_of_candidate(workload: &Workload) -> f64 {
+    const FOR_A_SIMULATED_SECOND: f64 = 2e-4;
+    let played = workload.duration.unwrap_or_default().as_secs_f64() / scale_of(workload).as_f64();
+    predicted_seconds(workload) + played * FOR_A_SIMULATED_SECOND
 }
 
 pub(super) struct Budget {

@@ -3,7 +3,7 @@
 mod confirmation;
 
 use super::Tuning;
-use super::budget::{Stage, predicted_seconds};
+use super::budget::{Stage, predicted_seconds, predicted_seconds_of_candidate};
 use super::goal::Goal;
 use super::late_deadlines::last_moved;
 use super::remedies::Remedy;
@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
     fn run_as_is(&mut self) -> Result<()> {
         let full = self.runner.full.clone();
         let mut trial = Trial::new(self.space.as_is(), Vec::new());
-        if predicted_seconds(&full) > self.allowance() / USUAL_CANDIDATES as f64 {
+        if predicted_seconds_of_candidate(&full) > self.allowance() / USUAL_CANDIDATES as f64 {
             let seeds = self.runner.fresh_seeds();
             trial.add_fresh(self.runner.confirm(&[(full.clone(), Vec::new())], &seeds[..1])?.remove(0));
             self.find_stand_in(&mut trial)?;

@@ -154,7 +154,7 @@ impl Store {
         mut wanted: impl FnMut(Key) -> bool,
         mut found: impl FnMut(Key),
     ) -> u64 {
-        let mut positions = Vec::new();
+        let mut positions = Vec::with_capacity(count.min(1000) as usize * 2);
         let next = self.keyspace.database(db).scan(cursor, count, &mut positions);
         self.clock.charge(Cost::ScanKey, positions.len() as u64);
         for target in positions.into_iter().map(|position| Target { db, position }) {
