@@ -30,7 +30,8 @@ class Timing:
 
 def build() -> str:
     """Returns the path of the benchmark's binary."""
-    command = ["cargo", "build", "--release", "--bench", "one_run", "--message-format", "json-render-diagnostics"]
+    command = ["cargo", "build", "--release", "--no-default-features", "--bench", "one_run"]
+    command += ["--message-format", "json-render-diagnostics"]
     lines = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     messages = [json.loads(line) for line in lines]
     return next(str(found["executable"]) for found in messages if found.get("target", {}).get("name") == "one_run")
