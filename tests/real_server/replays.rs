@@ -85,8 +85,8 @@ fn compare(name: &str, step: impl Fn(&mut Traffic), workers: &[fn(&mut Connectio
         (number(&replay.end, "keys"), stored),
     ];
     let errors = pairs.map(|(replayed, real)| replayed / real - 1.0);
-    println!("{name}: errors in live keys, their memory, and stored keys: {errors:+.3?}");
-    // The cycle sweeps in bursts, so at any one moment two real servers can differ by a fifth in their stale keys.
+    println!("{name}: live keys, their memory, and stored keys: {pairs:?} replayed and real, off by {errors:+.3?}");
+    // The cycle sweeps in bursts, so at any one moment two real servers can differ by a quarter in their keys.
     assert!(errors[0].abs() <= 0.05 && errors[1].abs() <= 0.2 && errors[2].abs() <= 0.3, "{name}: {errors:?}");
     assert!(!replay.printed.contains("the replay lacks"), "{}", replay.printed);
 }
