@@ -188,8 +188,10 @@ impl Source for Joined {
         self.doubts.iter().cloned().chain(self.trace.iter().flat_map(Trace::doubts)).collect()
     }
 
-    fn too_short(&self) -> Option<Doubt> {
-        self.trace.as_ref().filter(|_| self.snapshot.is_none())?.too_short()
+    fn too_short(&self, run_end: Nanos) -> Option<Doubt> {
+        let trace = self.trace.as_ref()?;
+        let for_its_ttls = trace.too_short().filter(|_| self.snapshot.is_none());
+        for_its_ttls.or_else(|| trace.too_short_for_run(run_end).filter(|_| self.merge.is_none()))
     }
 
     fn notes(&self) -> Vec<String> {

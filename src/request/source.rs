@@ -52,8 +52,8 @@ pub(crate) trait Source {
         Vec::new()
     }
 
-    /// Once the requests have ended: set if they stop before the keys that they write can go stale.
-    fn too_short(&self) -> Option<Doubt> {
+    /// Once the requests have ended: set if they stop before the keys that they write can go stale, or long before the run does.
+    fn too_short(&self, _run_end: Nanos) -> Option<Doubt> {
         None
     }
 }

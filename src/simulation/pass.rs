@@ -101,7 +101,7 @@ impl Pass {
             measured.summary.set_count(Metric::Scale, 1);
             measured.notes = self.source.notes();
             measured.doubts.extend(self.doubts.iter().cloned());
-            measured.doubts.extend(self.source.doubts().into_iter().chain(self.source.too_short()));
+            measured.doubts.extend(self.source.doubts().into_iter().chain(self.source.too_short(end)));
             measured
         };
         Ok(self.servers.into_iter().map(finish).collect())

@@ -89,6 +89,16 @@ fn a_log_shorter_than_its_ttls_gets_no_all_clear_however_long_the_run() {
 }
 
 #[test]
+fn a_run_that_is_idle_for_long_after_its_log_gets_no_all_clear() {
+    let writes = || (0..600).map(|step| (f64::from(step) / 10.0, format!("SETEX page:{step} 1 x")));
+    assert_eq!(Replayed::of_commands(writes(), "--duration 70s").cause("cannot-tell"), "");
+    assert_says(&Replayed::of_commands(writes(), "--duration 1h").cause("cannot-tell"), &["idle for most of the run"]);
+
+    let renewals = (0..600).map(|step| (f64::from(step) / 10.0, "SETEX page:1 1 x".to_owned()));
+    assert_says(&Replayed::of_commands(renewals, "").json["causes"].to_string(), &["Record a longer log"]);
+}
+
+#[test]
 fn families_need_no_depth_and_a_given_one_still_counts() {
     let families = |flags| Replayed::of_fixture("monitor-uuid-families.log", flags).families();
     assert_eq!(families(""), ["app:web:sessions:*", "app:web:sessions:expires:*"]);

@@ -32,7 +32,11 @@ fn no_expiry(facts: &Facts) -> Option<Doubt> {
         && !facts.group.has(Metric::ExpiredEvents)
         && facts.group.mean(Metric::LagMax).is_none();
     let why = "no key reaches its deadline in the time that was measured";
-    saw_none.then(|| Doubt::new(why, "give a `--duration` that is longer than the TTLs"))
+    let remedy = match facts.setup.has_trace {
+        true => "record a longer log; or `ttlsim fit --trace` keeps the same traffic up",
+        false => "give a `--duration` that is longer than the TTLs",
+    };
+    saw_none.then(|| Doubt::new(why, remedy))
 }
 
 /// A figure that a scaled run left empty shows no cause, whatever the truth.

@@ -25,6 +25,7 @@ pub(in crate::analysis) struct Setup {
     pub has_pause: bool,
     pub has_fork: bool,
     pub has_scan: bool,
+    pub has_trace: bool,
     /// Those that the workload describes: a log or a dump has others.
     pub families: Vec<FamilySetup>,
 }
@@ -115,6 +116,7 @@ impl Setup {
             },
             has_pause: has(|action| matches!(action, Action::Pause { .. })),
             has_fork: has(|action| matches!(action, Action::Bgsave { .. })),
+            has_trace: workload.input.trace.is_some(),
             has_scan: has(|action| matches!(action, Action::Scan { .. })),
             families: workload
                 .families
