@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times `week.toml` on one core: its miniature against the exact engine's rate, and `tune`. Fails on a missed target.
 
-The exact rate comes from the week's first ten minutes, less the time to load its keys. That takes about 4 GB.
+The exact rate comes from the week's first half hour, less the time to load its keys. That takes about 4 GB.
 """
 
 import argparse
@@ -22,6 +22,7 @@ MOST_TUNE_SECONDS = 120
 
 class Timed(NamedTuple):
     seconds: float
+    user_seconds: float
     megabytes: float
     requests: float
 
@@ -37,7 +38,7 @@ def timed(ttlsim: str, command: str, *flags: str) -> Timed:
             sys.exit(f"failed: {' '.join(arguments)}")
         with (Path(out) / "summary.csv").open() as summary:
             requests = float(next(csv.DictReader(summary))["requests"])
-    return Timed(seconds, usage.ru_maxrss / 1000, requests)
+    return Timed(seconds, usage.ru_utime, usage.ru_maxrss / 1000, requests)
 
 
 def main() -> int:
@@ -47,8 +48,9 @@ def main() -> int:
     real = ["--strategy", "combined"]
     week = timed(ttlsim, "run", *real)
     # With --scale 1, and so short, each also looks ahead for a moment. That cancels out with the loading.
-    loading, start = (timed(ttlsim, "run", *real, "--scale", "1", "--duration", span) for span in ("1s", "10m"))
-    exact_rate = (start.requests - loading.requests) / (start.seconds - loading.seconds)
+    loading, start = (timed(ttlsim, "run", *real, "--scale", "1", "--duration", span) for span in ("1s", "30m"))
+    # The kernel's time to hand out gigabytes varies by more than the requests take, so it is left out.
+    exact_rate = (start.requests - loading.requests) / (start.user_seconds - loading.user_seconds)
     speed_up = week.requests / week.seconds / exact_rate
     hours = week.requests / exact_rate / 3600
     print(f"exact: {exact_rate / 1e6:.1f}M requests a second, so {hours:.1f} h for the week")
