@@ -154,7 +154,10 @@ impl Store {
         mut wanted: impl FnMut(Key) -> bool,
         mut found: impl FnMut(Key),
     ) -> u64 {
-        let mut positions = Vec::with_capacity(count.min(1000) as usize * 2);
+        /// A client may ask for far more keys than there are.
+        const MOST_RESERVED: u64 = 1000;
+        // Each of the table's two arrays gives up to `count`.
+        let mut positions = Vec::with_capacity(2 * count.min(MOST_RESERVED) as usize);
         let next = self.keyspace.database(db).scan(cursor, count, &mut positions);
         self.clock.charge(Cost::ScanKey, positions.len() as u64);
         for target in positions.into_iter().map(|position| Target { db, position }) {
