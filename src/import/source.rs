@@ -190,7 +190,7 @@ impl Source for Joined {
 
     fn too_short(&self, run_end: Nanos) -> Option<Doubt> {
         let trace = self.trace.as_ref()?;
-        let for_its_ttls = trace.too_short().filter(|_| self.snapshot.is_none());
+        let for_its_ttls = trace.too_short_for_ttls().filter(|_| self.snapshot.is_none());
         for_its_ttls.or_else(|| trace.too_short_for_run(run_end).filter(|_| self.merge.is_none()))
     }
 

@@ -198,7 +198,7 @@ impl Trace {
     }
 
     /// For a server that starts empty.
-    pub(super) fn too_short(&self) -> Option<Doubt> {
+    pub(super) fn too_short_for_ttls(&self) -> Option<Doubt> {
         self.lifetimes.doubt(self.end())
     }
 

@@ -96,12 +96,14 @@ impl Pass {
             return Err(Problem::new(what, "shorten it, or give --duration").at(&self.name));
         }
         let finish = |server: Server| {
+            // Overload stops the reading, so then the source does not know its own length.
+            let too_short = self.source.too_short(end).filter(|_| !server.is_overloaded());
             let mut measured = server.finish(end, self.source.catalog());
             measured.warm_up = self.warm_up;
             measured.summary.set_count(Metric::Scale, 1);
             measured.notes = self.source.notes();
             measured.doubts.extend(self.doubts.iter().cloned());
-            measured.doubts.extend(self.source.doubts().into_iter().chain(self.source.too_short(end)));
+            measured.doubts.extend(self.source.doubts().into_iter().chain(too_short));
             measured
         };
         Ok(self.servers.into_iter().map(finish).collect())

@@ -99,6 +99,15 @@ fn a_run_that_is_idle_for_long_after_its_log_gets_no_all_clear() {
 }
 
 #[test]
+fn a_log_that_overloads_the_server_is_not_said_to_be_short() {
+    let writes = (0..6000).map(|step| (f64::from(step) / 100.0, format!("SETEX page:{step} 20 x")));
+    let replayed = Replayed::of_commands(writes, "--duration 60s --set costs.command=100ms");
+    assert_ne!(replayed.cause("overload"), "");
+    let doubts = replayed.cause("cannot-tell");
+    assert!(!doubts.contains("idle") && !doubts.contains("TTLs of"), "{doubts}");
+}
+
+#[test]
 fn families_need_no_depth_and_a_given_one_still_counts() {
     let families = |flags| Replayed::of_fixture("monitor-uuid-families.log", flags).families();
     assert_eq!(families(""), ["app:web:sessions:*", "app:web:sessions:expires:*"]);

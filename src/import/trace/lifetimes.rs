@@ -53,7 +53,7 @@ impl Lifetimes {
         let (length, ttl) = (in_seconds(length), in_seconds(Millis((sum / count).round() as u64).into()));
         (outlasting > all / 2.0).then(|| {
             Doubt::new(
-                format!("the trace lasts {length}, and writes TTLs of about {ttl}, so it ends before those keys can go stale"),
+                format!("the replay covers {length} of traffic that writes TTLs of about {ttl}, so it ends before those keys can go stale"),
                 "`ttlsim fit --trace` keeps the same traffic up until it settles; or add the server's dump with --snapshot",
             )
         })
