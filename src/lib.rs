@@ -24,10 +24,9 @@ mod fields;
 mod fit;
 mod import;
 mod keyspace;
-#[cfg(feature = "cli")]
-mod live;
 mod metrics;
 mod model;
+mod observe;
 mod random;
 #[cfg(feature = "cli")]
 mod report;
@@ -36,6 +35,8 @@ mod server;
 mod simulation;
 mod text_file;
 mod units;
+#[cfg(feature = "cli")]
+mod validate;
 mod workload;
 
 #[cfg(feature = "cli")]

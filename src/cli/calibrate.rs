@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::{Status, terminal};
 use crate::error::Result;
-use crate::live::{self, Build};
 use crate::report::{FilesInUse, write_whole};
+use crate::validate::{self, Build};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ pub(super) fn execute(Arguments { server, out }: &Arguments) -> Result<Status> {
     terminal::exit_cleanly_on_signal();
     let build = Build::identify(server)?;
     FilesInUse::reading([server]).add_output(out, "--out")?;
-    let costs = live::calibrate(&build, &mut |step| terminal::tell(&format!("Measuring {step}")))?;
+    let costs = validate::calibrate(&build, &mut |step| terminal::tell(&format!("Measuring {step}")))?;
     write_whole(out, costs.as_bytes())?;
     terminal::print(&costs)?;
     Ok(Status::Done)

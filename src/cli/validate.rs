@@ -10,11 +10,11 @@ use super::terminal::{self, Format};
 use crate::analysis::validation::{Agreement, Validation};
 use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
-use crate::live::{Build, Plan};
 use crate::metrics::{Measurements, Metric};
 use crate::report::{Contents, FilesInUse, OutputFolder, prose};
 use crate::simulation::{Run, simulate_together};
 use crate::units::{Bytes, Nanos};
+use crate::validate::{Build, Plan};
 use crate::workload::{Override, Workload};
 
 const EXAMPLES: &str = "\

@@ -9,7 +9,7 @@ use clap::Args;
 use crate::cli::terminal;
 use crate::error::{Problem, Result};
 use crate::fit::Probed;
-use crate::live::{Target, TlsFiles, probe, probe_cluster};
+use crate::observe::{Target, TlsFiles, probe, probe_cluster};
 use crate::units::Nanos;
 
 const LONGEST_WATCH: Nanos = Nanos::from_secs(86_400);

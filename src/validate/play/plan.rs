@@ -7,10 +7,10 @@ use super::field_use::FieldUse;
 use super::names::Names;
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::import::{estimate_input_keys, source_of};
-use crate::live::Build;
 use crate::model::{Policy, Settings, Value};
 use crate::request::{Expiry, Op, Request, Shape, Source};
 use crate::units::{Bytes, Key, Nanos, parse_count, parse_switch};
+use crate::validate::Build;
 use crate::workload::{ServerSetup, Workload};
 
 const LONGEST: Nanos = Nanos::from_secs(2 * 3600);

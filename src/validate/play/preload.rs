@@ -15,10 +15,10 @@ use super::field_ledger::FieldLedger;
 use super::field_use::with_fields;
 use super::ledger::Ledger;
 use crate::error::Result;
-use crate::live::connection::{Connection, fault};
-use crate::live::server::RealServer;
 use crate::request::{Catalog, Condition, Source, StoredField, StoredKey};
 use crate::units::{Deadline, Nanos};
+use crate::validate::connection::{Connection, fault};
+use crate::validate::server::RealServer;
 
 const TRIES: u32 = 4;
 const SETTLING: Duration = Duration::from_millis(100);

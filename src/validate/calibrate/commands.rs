@@ -6,9 +6,9 @@ use redis::cmd;
 
 use super::median;
 use crate::error::Result;
-use crate::live::Build;
-use crate::live::connection::Connection;
-use crate::live::server::RealServer;
+use crate::validate::Build;
+use crate::validate::connection::Connection;
+use crate::validate::server::RealServer;
 
 /// Nanoseconds for a command, and for a turn of the loop.
 pub(super) fn command_and_turn(build: &Build) -> Result<(f64, f64)> {

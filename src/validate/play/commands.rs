@@ -8,12 +8,12 @@ use redis::{Cmd, cmd};
 use super::Plan;
 use super::clock::Clock;
 use super::names::Name;
-use crate::live::connection::Outgoing;
 use crate::model::{Collection, CollectionKind, Value};
 use crate::request::{
     Catalog, Condition, Expiry, FieldAction, FieldId, FieldRequest, FlushMode, Op, Request, StoredField,
 };
 use crate::units::{Deadline, Nanos};
+use crate::validate::connection::Outgoing;
 
 const ELEMENTS_PER_COMMAND: usize = 4096;
 

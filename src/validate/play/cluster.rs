@@ -7,7 +7,7 @@ use crc::{CRC_16_XMODEM, Crc};
 use redis::cmd;
 
 use crate::error::Result;
-use crate::live::connection::{Connection, fault, parsed};
+use crate::validate::connection::{Connection, fault, parsed};
 
 const SLOTS: u64 = 16_384;
 const PATIENCE: Duration = Duration::from_secs(20);

@@ -11,10 +11,10 @@ use super::ledger::Ledger;
 use super::names::Name;
 use super::{EmptyServer, Plan, Recording};
 use crate::error::Result;
-use crate::live::connection::{Incoming, Info, accepted, parsed};
 use crate::metrics::{Latencies, Measurements, Metric, Sample, TimeHistogram};
 use crate::request::{Op, Request};
 use crate::units::{Deadline, Nanos};
+use crate::validate::connection::{Incoming, Info, accepted, parsed};
 
 /// What comes next on the connection.
 pub(super) enum Awaited {

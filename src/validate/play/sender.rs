@@ -10,10 +10,10 @@ use super::commands::Commands;
 use super::plan::Cycles;
 use super::receiver::{Awaited, Origin, Sent};
 use crate::error::{Problem, Result};
-use crate::live::connection::{Outgoing, fault};
 use crate::metrics::TimeHistogram;
 use crate::request::{Request, Source};
 use crate::units::{Bytes, Nanos};
+use crate::validate::connection::{Outgoing, fault};
 
 /// Past this, playing on would only waste the user's time.
 const HOPELESS_LAG: Nanos = Nanos::from_secs(5);

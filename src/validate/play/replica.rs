@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use super::Plan;
 use super::clock::Clock;
 use crate::error::{Error, Result};
-use crate::live::connection::{Connection, fault, parsed};
-use crate::live::server::{RealServer, listen};
 use crate::units::Nanos;
+use crate::validate::connection::{Connection, fault, parsed};
+use crate::validate::server::{RealServer, listen};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::commands::{on_server, processor_time};
 use crate::error::Result;
-use crate::live::Build;
-use crate::live::connection::{Connection, parsed};
+use crate::validate::Build;
+use crate::validate::connection::{Connection, parsed};
 
 /// Nearly all that a table of 2^19 buckets holds.
 const KEYS: u64 = 500_000;

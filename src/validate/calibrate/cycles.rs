@@ -1,10 +1,10 @@
 //! Costs that show in the time of the server's cycles. Each function gives nanoseconds for each key expired or sampled.
 
 use crate::error::Result;
-use crate::live::connection::fault;
-use crate::live::{Build, Plan};
 use crate::metrics::Sample;
 use crate::units::Nanos;
+use crate::validate::connection::fault;
+use crate::validate::{Build, Plan};
 use crate::workload::Workload;
 
 pub(super) const KEYS_PER_STALE: u64 = 20;
