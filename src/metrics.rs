@@ -2,7 +2,7 @@
 
 mod bins;
 mod catalog;
-mod doubt;
+pub(crate) mod doubt;
 mod histogram;
 mod human;
 mod latency;

@@ -17,6 +17,7 @@ mod snapshot;
 mod sweep;
 mod table;
 mod validation;
+mod words;
 
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::{compare, families, side_by_side};

@@ -1,5 +1,6 @@
 //! What a run did not get to see.
 
+use crate::metrics::doubt::RunDoubt;
 use crate::metrics::{Doubt, Measurements, Metric, Sample};
 use crate::units::Nanos;
 use crate::workload::{Lifetime, Workload};
@@ -40,8 +41,6 @@ pub(super) fn unmet_deadlines(workload: &Workload, end: Nanos) -> impl Iterator<
             Lifetime::Shared { at, .. } => Some(Nanos::from(at)).filter(|&at| at >= end),
             _ => None,
         })?;
-        let why = format!("the keys of `{}` share a deadline at {at}, after the run's end", family.name);
-        let remedy = format!("give a `--duration` of over {at}, or move the deadline into the run");
-        Some(Doubt { family: Some(family.name.clone()), ..Doubt::new(why, remedy) })
+        Some(Doubt::from(RunDoubt::UnmetDeadline { family: family.name.clone(), at }).about(&family.name))
     })
 }

@@ -107,8 +107,8 @@ impl From<&Doubt> for Cause {
         Self {
             kind: CauseKind::CannotTell,
             family: doubt.family.clone(),
-            text: format!("{CANNOT_TELL}{}.", doubt.why.trim_end_matches('.')),
-            remedy: format!("{}.", capitalized(doubt.remedy.trim_end_matches('.'))),
+            text: format!("{CANNOT_TELL}{}.", doubt.words().why.trim_end_matches('.')),
+            remedy: format!("{}.", capitalized(doubt.words().remedy.trim_end_matches('.'))),
             harm: Harm::UNKNOWN,
         }
     }

@@ -26,7 +26,8 @@ pub(crate) struct Row {
     pub ends_in_pause: bool,
     pub unsettled: Option<Unsettled>,
     pub notes: Vec<String>,
-    #[serde(default)]
+    /// A sweep stores them in words.
+    #[serde(skip)]
     pub doubts: Vec<Doubt>,
     /// `None` from releases before 0.2.
     #[serde(default)]

@@ -66,7 +66,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     }
     terminal::present(&findings, arguments.format, None)?;
     match fit.obstacle() {
-        Some(doubt) => Err(Problem::new(format!("no workload was written: {}", doubt.why), &doubt.remedy).at("--info")),
+        Some(doubt) => {
+            Err(Problem::new(format!("no workload was written: {}", doubt.words().why), doubt.words().remedy)
+                .at("--info"))
+        }
         None => Ok(Status::Done),
     }
 }

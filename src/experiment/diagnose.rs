@@ -44,7 +44,7 @@ pub(crate) fn diagnose(
     // What could not be told here cannot be told by a run of the model either.
     if let Some(draft) = &mut draft {
         let mut doubts: Vec<_> = causes[worst].iter().filter_map(Cause::doubt).collect();
-        doubts.retain(|doubt| draft.doubts.iter().all(|known| known.why != doubt.why));
+        doubts.retain(|doubt| draft.doubts.iter().all(|known| known.reason != doubt.reason));
         draft.doubts.extend(doubts);
     }
 

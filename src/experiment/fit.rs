@@ -86,7 +86,8 @@ impl<'a> Fit<'a> {
         match self.check(as_traced.as_ref().unwrap_or(&fitted), executor)? {
             Some(check) => {
                 findings.tables.push(fit_table(&check));
-                findings.warnings = check.doubts().iter().map(|it| format!("{}: {}", it.why, it.remedy)).collect();
+                findings.warnings =
+                    check.doubts().iter().map(|it| format!("{}: {}", it.words().why, it.words().remedy)).collect();
             }
             None => findings.warnings.push(
                 "the fit was not checked against its input, which is a pipe or too large to run here at once".into(),

@@ -114,7 +114,7 @@ impl Draft {
             writeln!(text, "warm-up = {}", quoted(self.warm_up))?;
         }
         for doubt in &self.doubts {
-            let [why, remedy] = [&doubt.why, &doubt.remedy].map(|text| toml::Value::from(text.as_str()));
+            let [why, remedy] = [doubt.words().why, doubt.words().remedy].map(toml::Value::from);
             writeln!(text, "\n# Every run says `cannot-tell` while this stands. Remove it once you know better.")?;
             writeln!(text, "[[doubts]]\nwhy = {why}\nremedy = {remedy}")?;
         }

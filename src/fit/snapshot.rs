@@ -54,7 +54,9 @@ pub(crate) fn fit_snapshot(base: &Workload, path: &Path) -> Result<Draft> {
     );
     draft.assume("A dump shows no traffic: every write is a new name, and nothing is read, renewed or deleted.");
     draft.doubts = census.missing_keys();
-    draft.notes.extend(census.unexplained_memory().map(|doubt| format!("{}: {}", doubt.why, doubt.remedy)));
+    draft
+        .notes
+        .extend(census.unexplained_memory().map(|doubt| format!("{}: {}", doubt.words().why, doubt.words().remedy)));
     if census.about.hashes_with_deadlines > 0 {
         let why =
             format!("{} hashes have TTLs on their fields, which a fit leaves out", census.about.hashes_with_deadlines);

@@ -21,7 +21,7 @@ use std::path::Path;
 use super::prefixes::Prefixes;
 use crate::error::{Problem, Result};
 use crate::import::input_file;
-use crate::metrics::{Doubt, Unit, human};
+use crate::metrics::doubt::{Doubt, InputDoubt};
 use crate::request::{BATCH, Request, StoredField, StoredKey};
 use crate::units::Nanos;
 use crate::workload::{Input, TraceFormat};
@@ -204,15 +204,7 @@ impl Trace {
 
     /// For a server that has no other traffic.
     pub(super) fn too_short_for_run(&self, run_end: Nanos) -> Option<Doubt> {
-        let length = human(Unit::Seconds, self.end().as_secs_f64());
-        (run_end / 2 > self.end()).then(|| {
-            Doubt::new(
-                format!(
-                    "the trace ends after {length}, so the server is idle for most of the run, which lowers every mean"
-                ),
-                "leave out the duration; or `ttlsim fit --trace` keeps the same traffic up",
-            )
-        })
+        (run_end / 2 > self.end()).then(|| InputDoubt::TraceShorterThanRun { length: self.end() }.into())
     }
 }
 

@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::analysis::Row;
 use crate::error::{Error, Problem, Result};
-use crate::metrics::{Measurements, Sample};
+use crate::metrics::doubt::{Doubt, Stated};
+use crate::metrics::{Measurements, Metric, Sample};
 use crate::report::{Contents, OutputFolder, formatted_sample, write_whole};
 use crate::workload::Workload;
 
@@ -26,10 +27,44 @@ impl Digest {
     }
 }
 
+/// Doubts are stored in words, so that their types can change from release to release.
+#[derive(Serialize, Deserialize)]
+struct StoredDoubt {
+    family: Option<String>,
+    why: String,
+    remedy: String,
+    #[serde(default)]
+    only_of: Vec<Metric>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRow {
+    #[serde(flatten)]
+    row: Row,
+    #[serde(default)]
+    doubts: Vec<StoredDoubt>,
+}
+
+fn store_row<S: Serializer>(row: &Row, to: S) -> std::result::Result<S::Ok, S::Error> {
+    let stored = |doubt: &Doubt| {
+        let Stated { why, remedy } = doubt.words();
+        StoredDoubt { family: doubt.family.clone(), why, remedy, only_of: doubt.only_of.clone() }
+    };
+    StoredRow { row: row.clone(), doubts: row.doubts.iter().map(stored).collect() }.serialize(to)
+}
+
+fn load_row<'a, D: Deserializer<'a>>(from: D) -> std::result::Result<Row, D::Error> {
+    let StoredRow { row, doubts } = StoredRow::deserialize(from)?;
+    let stated =
+        |StoredDoubt { family, why, remedy, only_of }| Doubt { family, only_of, ..Stated { why, remedy }.into() };
+    Ok(Row { doubts: doubts.into_iter().map(stated).collect(), ..row })
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     format: u64,
     digest: Digest,
+    #[serde(serialize_with = "store_row", deserialize_with = "load_row")]
     pub row: Row,
     /// The figures of each row of `timeseries.csv`, as they are written there.
     pub series: Vec<String>,

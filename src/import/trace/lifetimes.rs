@@ -1,6 +1,6 @@
 //! The TTLs that a trace writes, to tell whether it is long enough to show what they lead to.
 
-use crate::metrics::Doubt;
+use crate::metrics::doubt::{Doubt, InputDoubt};
 use crate::request::{Expiry, Op, Request};
 use crate::units::{Millis, Nanos};
 
@@ -51,11 +51,6 @@ impl Lifetimes {
         let in_seconds =
             |time: Nanos| if time.0 < 1_000_000_000 { time } else { Nanos::from_secs(time.0 / 1_000_000_000) };
         let (length, ttl) = (in_seconds(length), in_seconds(Millis((sum / count).round() as u64).into()));
-        (outlasting > all / 2.0).then(|| {
-            Doubt::new(
-                format!("the replay covers {length} of traffic that writes TTLs of about {ttl}, so it ends before those keys can go stale"),
-                "`ttlsim fit --trace` keeps the same traffic up until it settles; or add the server's dump with --snapshot",
-            )
-        })
+        (outlasting > all / 2.0).then(|| InputDoubt::TraceShorterThanTtls { length, ttl }.into())
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::error::excerpt;
-use crate::metrics::Doubt;
+pub(super) use crate::metrics::doubt::Distortion;
+use crate::metrics::doubt::{Doubt, InputDoubt};
 
 const MOST_NAMES: usize = 20;
 
@@ -17,16 +18,6 @@ pub(super) enum Omission {
     /// It changes a collection that is known only by its size, which stays.
     KeepsSize,
     Distorts(Distortion),
-}
-
-/// Why the replay may hold other keys than the server did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Distortion {
-    /// No Redis or Valkey has it, so it is a module's, or new.
-    UnknownCommand,
-    UnmodelledWrite,
-    /// What it stores depends on values that the log does not show.
-    UnseenValues,
 }
 
 #[derive(Default)]
@@ -79,16 +70,10 @@ impl Omissions {
     }
 
     pub(super) fn doubts(&self) -> Vec<Doubt> {
-        let doubt = |(omission, list)| {
+        let doubt = |(&omission, names): (&Omission, &BTreeMap<String, u64>)| {
             let Omission::Distorts(distortion) = omission else { return None };
-            let what = match distortion {
-                Distortion::UnknownCommand => "commands that ttlsim does not know",
-                Distortion::UnmodelledWrite => "writes that ttlsim has no model of",
-                Distortion::UnseenValues => "writes whose results it does not show",
-            };
-            let why = format!("the trace has {what}, so the replay lacks what they stored or removed: {list}");
-            Some(Doubt::new(why, "look at a dump of the server with --snapshot, which has every key"))
+            Some(InputDoubt::Unreplayed { distortion, commands: names.clone().into_iter().collect() }.into())
         };
-        self.lists().filter_map(doubt).collect()
+        self.commands.iter().filter_map(doubt).collect()
     }
 }

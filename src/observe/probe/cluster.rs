@@ -25,7 +25,7 @@ pub(crate) fn probe_cluster(target: &Target, watch: Duration) -> Result<Vec<Prob
         Err(stop) => {
             let mut alone = probe(target, watch)?;
             let remedy = "grant the user `+cluster|slots`, or run it on each primary".to_owned();
-            alone.doubts.push(Doubt { remedy, ..stop.doubt("only this node of the cluster was examined") });
+            alone.doubts.push(Doubt::new(stop.doubt("only this node of the cluster was examined").words().why, remedy));
             return Ok(vec![alone]);
         }
     };

@@ -2,7 +2,7 @@
 
 use super::fields::Fields;
 use crate::error::Result;
-use crate::metrics::Doubt;
+use crate::metrics::doubt::{Doubt, Stated};
 use crate::workload::document::Node;
 
 const MOST_DOUBTS: usize = 100;
@@ -10,7 +10,8 @@ const MOST_DOUBTS: usize = 100;
 pub(super) fn read(top: &Fields) -> Result<Vec<Doubt>> {
     let read = |block: &Node| {
         let doubt = block.fields(&["why", "remedy"])?;
-        Ok(Doubt::new(doubt.required("why", doubt.text("why"))?, doubt.required("remedy", doubt.text("remedy"))?))
+        let text = |key| doubt.required(key, doubt.text(key));
+        Ok(Stated::new(text("why")?, text("remedy")?).into())
     };
     top.blocks("doubts", MOST_DOUBTS)?.iter().map(read).collect()
 }

@@ -1,0 +1,4 @@
+//! What a diagnosis could not rule out.
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum DiagnosisDoubt {}

@@ -1,0 +1,9 @@
+//! What a run did not get to see.
+
+use crate::units::Nanos;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum RunDoubt {
+    /// Keys share a deadline after the run's end: a storm that nothing has measured.
+    UnmetDeadline { family: String, at: Nanos },
+}

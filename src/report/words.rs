@@ -1,0 +1,3 @@
+//! The sentences for what lower layers hold as data.
+
+mod doubts;
