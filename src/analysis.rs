@@ -1,15 +1,14 @@
 //! Measurements in; estimates, causes, remedies and verdicts out, as plain data. It draws nothing.
 
-mod blind_spots;
 mod capacity;
 mod cause;
 mod causes;
-mod caveats;
 mod comparison;
 pub(crate) mod diagnose;
 mod estimate;
 mod evidence;
 pub(crate) mod fit_check;
+mod notes;
 pub(crate) mod observed;
 mod row;
 pub(crate) mod scaled;
@@ -20,13 +19,14 @@ mod sweep;
 pub(crate) mod validation;
 mod wording;
 
+pub(crate) use capacity::Need;
 pub(crate) use cause::{ALL_CLEAR, Cause, CauseKind, Harm};
 pub(crate) use causes::causes;
-pub(crate) use caveats::warnings;
-pub(crate) use comparison::{causes_of_all_models, compare, lead};
+pub(crate) use comparison::{Rivals, causes_of_all_models, lead, models_apart, stale_bytes};
 pub(crate) use estimate::{Group, model_error};
-pub(crate) use row::{Row, workload_notes};
-pub(crate) use scaled::scale_note;
-pub(crate) use stale::{NEGLIGIBLE_SHARE, diagnose, largest_holder};
-pub(crate) use sweep::{Curve, Swept};
+pub(crate) use notes::Note;
+pub(crate) use row::Row;
+pub(crate) use scaled::{scale_note, scale_warning};
+pub(crate) use stale::{NEGLIGIBLE_SHARE, diagnose, largest_holder, stale_share};
+pub(crate) use sweep::{Curve, Spread, Swept};
 pub(crate) use wording::{capitalized, label};

@@ -1,4 +1,4 @@
-//! Which runs to make, and what to conclude from their measurements.
+//! Which runs to make, and what to conclude from their measurements. It returns data, and writes nothing.
 
 mod capacity;
 mod check;
@@ -12,13 +12,16 @@ mod screening;
 mod sweep;
 mod tune;
 
-pub(crate) use check::{BaselineUse, Check};
-pub(crate) use compare::Comparison;
+pub(crate) use check::{BaselineUse, Case, Check, Checked, Failure, Judged, Test, rounded};
+pub(crate) use compare::{Compared, Comparison};
 pub(crate) use diagnose::{Examined, diagnose};
 pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::Fit;
-pub(crate) use grid::Dimension;
-pub(crate) use requirement::{Measure, Requirement};
+pub(crate) use grid::{Dimension, server_setting};
+pub(crate) use requirement::{Caveat, Measure, Requirement};
 pub(crate) use screening::{pinned, screening};
-pub(crate) use sweep::{Shard, Shards, Sweep};
-pub(crate) use tune::{Goal, LeastSearch, Limit, Question, Range, Subject, Terms, Tuning};
+pub(crate) use sweep::{Digest, Shard, Sweep, SweepPlan};
+pub(crate) use tune::{
+    AS_IS, Advice, Change, Effect, Goal, HARMLESS_P99_US, LateDeadlines, Least, LeastRange, LeastSearch, Limit,
+    Outcome, Question, Subject, TRADE_OFF, Tried, Tuned, Tuning, Workaround,
+};

@@ -2,7 +2,7 @@
 
 use super::Row;
 use crate::expiry::StrategyKind;
-use crate::metrics::{Figures, Metric, Unit, human};
+use crate::metrics::{Figures, Metric, Unit};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Estimate {
@@ -19,16 +19,6 @@ impl Estimate {
         let squares: f64 = values.iter().map(|value| (value - mean) * (value - mean)).sum();
         let margin = |degrees| student_t(degrees) * (squares / (count - 1.0) / count).sqrt();
         values.len().checked_sub(1).map(|degrees| Self { mean, margin: (degrees > 0).then(|| margin(degrees)) })
-    }
-
-    pub(crate) fn show(self, unit: Unit) -> String {
-        let mean = human(unit, self.mean);
-        match self.margin.map(|margin| 100.0 * margin / self.mean) {
-            Some(percent) if percent.is_finite() && unit != Unit::Flag => {
-                format!("{mean} ±{percent:.0$}%", usize::from((0.05..0.95).contains(&percent)))
-            }
-            _ => mean,
-        }
     }
 }
 
@@ -114,13 +104,6 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// A table's cell: the mean, its interval, and whether it is only a lower bound.
-    pub(crate) fn show(self, metric: Metric) -> String {
-        let Some(estimate) = self.estimate(metric) else { return "-".to_owned() };
-        let bounded = self.is_lower_bound(metric);
-        format!("{}{}", if bounded { "≥" } else { "" }, estimate.show(metric.unit()))
-    }
-
     /// This group's figure less `other`'s, paired by seed, since runs of one seed see the same arrivals.
     pub(crate) fn less(self, other: Self, metric: Metric) -> Option<Estimate> {
         let pairs = self.0.iter().zip(other.0).filter(|(a, b)| a.seed == b.seed);
@@ -152,7 +135,6 @@ mod tests {
     fn intervals_follow_students_t() {
         let estimate = Estimate::of([9.0, 10.0, 11.0]).unwrap();
         assert!((estimate.margin.unwrap() - 2.484).abs() < 1e-3);
-        assert_eq!(estimate.show(Unit::Count), "10 ±25%");
         assert!((student_t(10) - 2.228).abs() < 5e-3 && (student_t(30) - 2.042).abs() < 1e-3);
         assert_eq!(Estimate::of([4.0]), Some(Estimate { mean: 4.0, margin: None }));
         assert_eq!(Estimate::of([]), None);

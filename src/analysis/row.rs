@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::blind_spots::{blind_spots, unmet_deadlines};
 use super::evidence::{Evidence, Setup, Trends};
+use super::notes::{Note, unmet_deadlines};
 use super::settling::Unsettled;
 use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Sample};
 use crate::units::Nanos;
@@ -25,8 +25,9 @@ pub(crate) struct Row {
     pub stale_share_in_pause: f64,
     pub ends_in_pause: bool,
     pub unsettled: Option<Unsettled>,
-    pub notes: Vec<String>,
-    /// A sweep stores them in words.
+    /// A sweep stores these, and the doubts, in words.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
     #[serde(skip)]
     pub doubts: Vec<Doubt>,
     /// `None` from releases before 0.2.
@@ -53,7 +54,7 @@ impl Row {
             stale_share_in_pause: stale_share_where(measured, |pair| is_paused(&pair[1])),
             ends_in_pause: run.samples.last().is_some_and(is_paused),
             unsettled: Unsettled::find(workload, run, measured),
-            notes: [workload_notes(workload), run.notes.clone(), blind_spots(workload, run, measured)].concat(),
+            notes: Note::of_workload(workload).chain(Note::of_run(workload, run, measured)).collect(),
             doubts: run.doubts.iter().cloned().chain(unmet_deadlines(workload, end)).collect(),
             scale_errors: run.scale_errors.clone(),
             evidence: Some(Evidence {
@@ -102,10 +103,4 @@ fn pauses_at(event: &Event, time: Nanos, end: Nanos) -> bool {
     }
     let start = event.every.map_or(event.at, |every| event.at + every * ((latest - event.at).0 / every.0));
     time <= start + lasts
-}
-
-/// What the reader should know of any run of this workload.
-pub(crate) fn workload_notes(workload: &Workload) -> Vec<String> {
-    let costs = workload.costs_source.iter().map(|source| format!("the costs of steps come from {source}"));
-    workload.notes.iter().cloned().chain(costs).collect()
 }

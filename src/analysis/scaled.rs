@@ -49,7 +49,7 @@ pub(crate) fn scale_note(rows: &[Row]) -> Option<String> {
     ))
 }
 
-pub(super) fn scale_warning(rows: &[Row]) -> Option<String> {
+pub(crate) fn scale_warning(rows: &[Row]) -> Option<String> {
     let list = listed(errors(rows).filter(|&(.., is_too_large)| is_too_large))?;
     Some(format!("this scale is too coarse for some figures, which may be off by: {list}. Use a smaller --scale"))
 }

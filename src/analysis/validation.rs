@@ -1,11 +1,11 @@
 //! Whether a simulation agrees with a real server's run.
 
-use crate::metrics::{Measurements, Metric, Sample, Unit, human};
+use crate::metrics::{Measurements, Metric, Sample, Unit};
 use crate::units::Nanos;
 use crate::workload::Workload;
 
 /// A client that is later than this sends other traffic than the workload's.
-const MOST_LAG: Nanos = Nanos::from_millis(250);
+pub(crate) const MOST_LAG: Nanos = Nanos::from_millis(250);
 /// With this many time-limit hits, the machine's speed decides a run: it is a mass expiry. A few come from noise.
 const MASS_EXPIRY_HITS: f64 = 50.0;
 /// A mass expiry has drained when this share of its stale keys is left. The last few can stall for a long time.
@@ -59,7 +59,7 @@ impl Figure {
         self.tolerance.map(|tolerance| (self.real * tolerance.share).max(tolerance.at_least))
     }
 
-    fn misses(&self) -> bool {
+    pub(crate) fn misses(&self) -> bool {
         self.allowed().is_some_and(|allowed| (self.simulated - self.real).abs() > allowed)
     }
 }
@@ -145,36 +145,9 @@ impl Validation<'_> {
         figures
     }
 
-    pub(crate) fn verdict(&self) -> String {
-        let (model, server) = (&self.simulated[0].model, &self.server);
-        match self.agreement() {
-            Agreement::Within => format!("The {model} model matches {server} on this workload."),
-            Agreement::Outside => {
-                let missed: Vec<_> =
-                    self.figures().iter().filter(|it| it.misses()).map(|it| format!("`{}`", it.name)).collect();
-                format!("The {model} model does not match {server} on this workload: see {}.", missed.join(", "))
-            }
-            Agreement::Unknown => format!(
-                "No verdict: the client could not hold the rate. It ran {} behind or more for 1% of the time, and \
-                 the limit is {MOST_LAG}. Lower the rates, set `shards`, or use a quieter machine.",
-                human(Unit::Millis, self.client_lag.as_millis_f64())
-            ),
-        }
-    }
-
-    pub(crate) fn result(&self, figure: &Figure) -> &'static str {
-        match figure.tolerance {
-            Some(_) if self.client_lag > MOST_LAG => "",
-            Some(_) if figure.misses() => "MISS",
-            Some(_) => "ok",
-            None => "",
-        }
-    }
-
-    pub(crate) fn notes(&self) -> Vec<String> {
-        let note = "a mass expiry depends on the machine's speed, so its timings are judged only with --costs: \
-                    see `ttlsim calibrate`";
-        Vec::from_iter((self.is_mass_expiry() && self.workload.costs_source.is_none()).then(|| note.to_owned()))
+    /// A mass expiry depends on the machine's speed, so its timings are judged only with measured costs.
+    pub(crate) fn lacks_costs(&self) -> bool {
+        self.is_mass_expiry() && self.workload.costs_source.is_none()
     }
 }
 

@@ -8,7 +8,7 @@ use super::options::RunOptions;
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
 use crate::experiment::{BaselineUse, Check, Requirement};
-use crate::report::{Contents, FilesInUse, OutputFolder, append, write_whole};
+use crate::report::{Contents, FilesInUse, Gate, OutputFolder, append, write_whole};
 use crate::units::parse_number;
 use crate::workload::Workload;
 
@@ -74,12 +74,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     }
     let in_use = arguments.files_in_use(&workloads)?;
     let folder = options.out.as_deref().map(|path| OutputFolder::open(path, Contents::Check, &in_use)).transpose()?;
-    let (findings, gate) = options.with_executor(|executor| check.run(executor))?;
-    if let Some(folder) = &folder {
-        let staging = folder.stage()?;
-        findings.stage(&staging)?;
-        staging.commit()?;
-    }
+    let checked = options.with_executor(|executor| check.run(executor))?;
+    checked.updated.iter().zip(baseline).try_for_each(|(new, path)| write_whole(path, new.to_toml().as_bytes()))?;
+    let gate = Gate::of(&checked);
+    let findings = gate.findings(checked, baseline.filter(|_| *update));
+    folder.iter().try_for_each(|folder| findings.write(folder))?;
     junit.iter().try_for_each(|path| write_whole(path, gate.to_junit().as_bytes()))?;
     markdown.iter().try_for_each(|path| append(path, &gate.to_markdown()))?;
     terminal::present(&findings, options.format, folder.as_ref())?;

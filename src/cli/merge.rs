@@ -7,8 +7,7 @@ use clap::Args;
 use super::Status;
 use super::terminal::{self, Format};
 use crate::error::Result;
-use crate::experiment::Shards;
-use crate::report::{Contents, FilesInUse, OutputFolder};
+use crate::report::{Contents, FilesInUse, OutputFolder, Shards};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  ttlsim merge shards/* --out results/merged")]

@@ -8,7 +8,7 @@ use super::options::RunOptions;
 use super::{Status, terminal};
 use crate::error::Result;
 use crate::experiment::Comparison;
-use crate::report::Contents;
+use crate::report::{Contents, write_comparison};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +32,8 @@ pub(super) fn execute(Arguments { workload: named, options }: &Arguments) -> Res
     let (findings, folder) = options.with_executor(|executor| {
         let comparison = Comparison::plan(&workload, executor)?;
         let folder = options.folder(Contents::Comparison, named.as_deref(), &workload)?;
-        Ok((comparison.run(executor, &folder)?, folder))
+        let compared = comparison.run(executor)?;
+        Ok((executor.install(|| write_comparison(compared, &folder))?, folder))
     })?;
     terminal::present(&findings, options.format, Some(&folder))?;
     Ok(Status::Done)

@@ -8,7 +8,7 @@ use super::options::{RunOptions, default_folder};
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
 use crate::experiment::{Dimension, Shard, Sweep};
-use crate::report::{Contents, FilesInUse, OutputFolder};
+use crate::report::{Contents, FilesInUse, OutputFolder, RunFiles, SweepFile};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,7 +40,7 @@ pub(super) fn execute(Arguments { workload: named, vary, shard, options }: &Argu
     // The workload may be whole only with a varied key, such as the rate of an event that --set adds.
     let first: Vec<_> = dimensions.iter().map(|varied| varied.change(&varied.values[0])).collect::<Result<_>>()?;
     let workload = options.workload_with(named.as_deref(), first)?;
-    let ((findings, reused), folder) = options.with_executor(|executor| {
+    let (findings, made, folder) = options.with_executor(|executor| {
         let sweep = Sweep::plan(&workload, dimensions, shard, executor)?;
         let path = options.out.clone().unwrap_or_else(|| match shard {
             Shard::WHOLE => default_folder(&workload),
@@ -48,8 +48,13 @@ pub(super) fn execute(Arguments { workload: named, vary, shard, options }: &Argu
         });
         let in_use = FilesInUse::reading(options.files_read(named.as_deref(), &workload));
         let folder = OutputFolder::open(&path, Contents::Sweep, &in_use)?;
-        Ok((sweep.run(executor, &folder)?, folder))
+        let files = RunFiles::create(&folder)?;
+        let missing: Vec<_> = sweep.plan.own_runs().filter(|run| files.load(run.digest).is_err()).collect();
+        sweep.run(&missing, executor, |digest, row, samples| files.save(digest, row, samples))?;
+        let findings = executor.install(|| SweepFile::new(&workload, sweep.plan).write_results(&folder))?;
+        Ok((findings, missing.len(), folder))
     })?;
+    let reused = findings.rows.len() - made;
     if reused > 0 {
         terminal::tell(&format!("Resumed: {reused} of {} runs were already done.", findings.rows.len()));
     }

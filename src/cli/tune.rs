@@ -8,9 +8,9 @@ use super::options::RunOptions;
 use super::{Status, terminal};
 use crate::error::Result;
 use crate::experiment::{
-    Dimension, Goal, LeastSearch, Limit, Measure, Question, Range, Requirement, Subject, Terms, Tuning,
+    Dimension, Goal, LeastRange, LeastSearch, Limit, Measure, Outcome, Question, Requirement, Subject, Tuning,
 };
-use crate::report::Contents;
+use crate::report::{Contents, write_least, write_tuning};
 use crate::units::Nanos;
 
 const EXAMPLES: &str = "\
@@ -65,19 +65,21 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let workload = options.workload(arguments.workload.as_deref())?;
     let subject = Subject::new(&workload, &options.strategy, &goal)?;
     let open_folder = || options.folder(Contents::Tuning, arguments.workload.as_deref(), &workload);
-    let ((findings, terms), folder) = options.with_executor(|executor| match &arguments.least {
+    let (findings, outcome, folder) = options.with_executor(|executor| match &arguments.least {
         Some(range) => {
-            let search = LeastSearch::plan(subject, Range::parse(range, &workload)?, goal, limit, executor)?;
+            let search = LeastSearch::plan(subject, LeastRange::parse(range, &workload)?, goal, limit, executor)?;
             let folder = open_folder()?;
-            Ok((search.run(executor, &folder)?, folder))
+            let least = search.run(executor)?;
+            Ok((executor.install(|| write_least(&least, &folder))?, least.tried.outcome, folder))
         }
         None => {
             let question = Question { goal, varied, fixed: arguments.fixed.clone(), limit };
             let tuning = Tuning::plan(subject, question, executor)?;
             let folder = open_folder()?;
-            Ok((tuning.run(executor, &folder)?, folder))
+            let tuned = tuning.run(executor)?;
+            Ok((executor.install(|| write_tuning(&tuning.question, &tuned, &folder))?, tuned.tried.outcome, folder))
         }
     })?;
     terminal::present(&findings, options.format, Some(&folder))?;
-    Ok(if terms == Terms::Met { Status::Done } else { Status::Failed })
+    Ok(if matches!(outcome, Outcome::Unmet(_)) { Status::Failed } else { Status::Done })
 }

@@ -82,11 +82,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         simulated: &simulated,
         client_lag: recording.client_lag,
     };
-    let findings = validation.findings();
-    let staging = folder.stage()?;
-    validation.stage_sheets(&staging)?;
-    findings.stage(&staging)?;
-    staging.commit()?;
+    let findings = validation.write(&folder)?;
     terminal::present(&findings, Format::Table, Some(&folder))?;
     match validation.agreement() {
         Agreement::Within => Ok(Status::Done),

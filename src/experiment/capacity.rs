@@ -4,7 +4,7 @@ use super::Executor;
 use super::screening::screening_beside;
 use crate::error::Result;
 use crate::import::is_pipe;
-use crate::metrics::{Measurements, Metric};
+use crate::metrics::{Measurements, Metric, SizingObstacle};
 use crate::simulation::Run;
 use crate::workload::{Action, Override, Workload};
 
@@ -48,8 +48,8 @@ impl Executor<'_> {
         for ((run, measured), workload) in limited.into_iter().zip(&workloads) {
             let setup = workload.servers.iter().find(|setup| setup.model.name == run.setup.model.name);
             let companion = Run { workload, setup: setup.expect("only the limit has changed"), ..run };
-            if let Some(why) = self.obstacle(companion) {
-                measured.notes.push(format!("`maxmemory_needed` takes a second run with no limit, and {why}"));
+            measured.sizing_obstacle = self.obstacle(companion);
+            if measured.sizing_obstacle.is_some() {
                 continue;
             }
             let identity = (workload.simulated_toml(), run.setup.model.name, &run.strategy.name, run.seed);
@@ -70,12 +70,12 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn obstacle(&self, companion: Run) -> Option<&'static str> {
+    fn obstacle(&self, companion: Run) -> Option<SizingObstacle> {
         let input = &companion.workload.input;
         if [&input.trace, &input.snapshot].into_iter().flatten().any(|path| is_pipe(path)) {
-            return Some("a pipe can be read only once");
+            return Some(SizingObstacle::Pipe);
         }
-        self.admit(companion).err().map(|_| "that run does not fit in this machine's memory")
+        self.admit(companion).err().map(|_| SizingObstacle::Memory)
     }
 }
 

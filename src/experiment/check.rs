@@ -6,16 +6,18 @@ mod judge;
 
 use std::path::Path;
 
+pub(crate) use gated::rounded;
+pub(crate) use judge::{Case, Failure, Judged, Test};
+
 use super::Executor;
 use super::requirement::{Measure, Requirement};
-use crate::analysis::{self, Group, Row};
+use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
-use crate::report::{Findings, Gate};
 use crate::simulation::Run;
 use crate::units::Scale;
 use crate::workload::{Override, WantedScale, Workload};
-use baseline::{Baseline, Record};
+use baseline::{Baseline, BaselineRun};
 use gated::Extra;
 use judge::{Doubts, Judge};
 
@@ -37,6 +39,8 @@ struct Entry {
     /// An index into the workload's `servers`.
     server: usize,
     strategy: StrategyKind,
+    /// The baseline's, where the workload asked for another.
+    imposed_scale: Option<Scale>,
 }
 
 /// A check whose workloads, terms and baseline are all in order.
@@ -46,6 +50,14 @@ pub(crate) struct Check<'a> {
     baseline: Option<(BaselineUse<'a>, Baseline)>,
     extra: Vec<Extra>,
     doubts: Doubts,
+}
+
+pub(crate) struct Checked {
+    pub rows: Vec<Row>,
+    /// One for each group of the rows.
+    pub judged: Vec<Judged>,
+    /// With these runs' figures, if an update was asked for.
+    pub updated: Option<Baseline>,
 }
 
 impl Entry {
@@ -61,6 +73,7 @@ impl Entry {
                 workload: workload.clone(),
                 server,
                 strategy: strategy.clone(),
+                imposed_scale: None,
             })
         });
         Ok(of_server.collect())
@@ -68,10 +81,9 @@ impl Entry {
 
     /// Runs at two scales differ by more than a gate allows, so the baseline's overrules any other.
     fn take_scale(&mut self, scale: Scale) -> Result<()> {
-        let mut notes = std::mem::take(&mut self.workload.notes);
-        if matches!(self.workload.wanted_scale, Some(WantedScale::Fixed(wanted)) if wanted != scale) {
-            notes.push(format!("{} was run at its baseline's scale, {scale}; --update changes that", self.name));
-        }
+        let notes = std::mem::take(&mut self.workload.notes);
+        let is_overruled = matches!(self.workload.wanted_scale, Some(WantedScale::Fixed(wanted)) if wanted != scale);
+        self.imposed_scale = is_overruled.then_some(scale);
         self.workload = self.workload.with_all(&[Override::text("run.scale", &scale.to_string(), "--baseline")])?;
         self.workload.notes = notes;
         Ok(())
@@ -117,7 +129,7 @@ impl<'a> Check<'a> {
         self.doubts = Doubts::Accept;
     }
 
-    fn record_of(&self, entry: &Entry) -> Option<&Record> {
+    fn record_of(&self, entry: &Entry) -> Option<&BaselineRun> {
         self.baseline.as_ref()?.1.get(&entry.name)
     }
 
@@ -128,8 +140,7 @@ impl<'a> Check<'a> {
         measures.any(Measure::needs_sizing) || self.extra.iter().any(Extra::needs_sizing)
     }
 
-    /// Makes the runs, judges them, and writes the baseline if that was asked for.
-    pub(crate) fn run(self, executor: &Executor) -> Result<(Findings, Gate)> {
+    pub(crate) fn run(self, executor: &Executor) -> Result<Checked> {
         let runs: Vec<Run> = self.entries.iter().flat_map(Entry::runs).collect();
         executor.expect(runs.len());
         let keep = |index: usize, measured| {
@@ -139,33 +150,24 @@ impl<'a> Check<'a> {
         let rows =
             if self.needs_sizing() { executor.execute_sized(&runs, keep) } else { executor.execute(&runs, keep) }?;
         let groups = Group::all(&rows);
-        let mut gate = Gate::default();
-        for (entry, &group) in self.entries.iter().zip(&groups) {
-            let mut judge = Judge { run: &entry.name, group, doubts: self.doubts, gate: &mut gate };
+        let judge = |(entry, &group): (&Entry, &Group)| {
+            let judged = Judged { name: entry.name.clone(), imposed_scale: entry.imposed_scale, ..Judged::default() };
+            let mut judge = Judge { group, doubts: self.doubts, judged };
             if let Some((BaselineUse::Compare { tolerance, .. }, _)) = self.baseline {
                 self.record_of(entry).into_iter().for_each(|record| judge.against_baseline(record, tolerance));
             }
             let terms = self.requirements.iter().filter(|term| term.measure.applies_to(&entry.workload));
             terms.for_each(|term| judge.against_term(term));
-            judge.note_doubts();
-            let of_workload = |warning: &String| format!("{}: {warning}", entry.workload.name);
-            gate.warnings.extend(analysis::warnings(group.0).iter().map(of_workload));
+            judge.judged
+        };
+        let judged = self.entries.iter().zip(&groups).map(judge).collect();
+        let Some((BaselineUse::Update { .. }, mut baseline)) = self.baseline else {
+            return Ok(Checked { rows, judged, updated: None });
+        };
+        for (entry, &group) in self.entries.iter().zip(&groups) {
+            baseline.insert(&entry.name, gated::record(group, &self.extra, baseline.get(&entry.name)));
         }
-        gate.warnings.dedup();
-        let mut verdict = gate.verdict();
-        if let Some((BaselineUse::Update { path, .. }, mut baseline)) = self.baseline {
-            for (entry, &group) in self.entries.iter().zip(&groups) {
-                let record = gated::record(group, &self.extra, baseline.get(&entry.name));
-                baseline.insert(&entry.name, record);
-            }
-            baseline.write(path)?;
-            verdict.insert(usize::from(!gate.cases.is_empty()), format!("Wrote the baseline to {}.", path.display()));
-        }
-        let mut names: Vec<&str> = self.entries.iter().map(|entry| entry.workload.name.as_str()).collect();
-        names.dedup();
-        let mut findings = Findings::about(format!("check: {}", names.join(", ")), vec!["workload".to_owned()], rows);
-        findings.json.insert("checks".into(), gate.to_json());
-        Ok((Findings { verdict, advice: gate.lines(), warnings: gate.warnings.clone(), ..findings }, gate))
+        Ok(Checked { rows, judged, updated: Some(baseline) })
     }
 }
 

@@ -73,9 +73,7 @@ pub(crate) fn diagnose(
         findings.charts.extend(stale_outlook_chart(&run, &Now::of(&[&evidence[worst]]), &diagnosis.outlook));
         findings.rows = vec![forecast.row];
     }
-    let staging = folder.stage()?;
-    findings.stage(&staging)?;
-    staging.commit()?;
+    findings.write(folder)?;
     Ok(findings)
 }
 

@@ -90,7 +90,7 @@ impl<'a> Executor<'a> {
             measured.outlook.clone_from(outlooks[index].get_or_init(|| outlook(workload, setup).map(Arc::new)));
             keep(index, measured)
         };
-        let budget = Budget { free: Mutex::new(self.memory), returned: Condvar::new() };
+        let budget = MemoryBudget { free: Mutex::new(self.memory), returned: Condvar::new() };
         let make = |pass: &Pass| -> Result<Vec<(usize, T)>> {
             let _reserved = budget.reserve(pass.bytes);
             let measured = self.simulate(&pass.runs.iter().map(|&index| runs[index]).collect::<Vec<_>>())?;
@@ -163,14 +163,14 @@ pub(super) fn refuse_pipe(workload: &Workload, why: &str) -> Result<()> {
 }
 
 /// Holds a pass back until those under way have left it room.
-struct Budget {
+struct MemoryBudget {
     free: Mutex<Bytes>,
     returned: Condvar,
 }
 
-struct Reserved<'a>(&'a Budget, Bytes);
+struct Reserved<'a>(&'a MemoryBudget, Bytes);
 
-impl Budget {
+impl MemoryBudget {
     fn reserve(&self, bytes: Bytes) -> Reserved<'_> {
         let free = self.free.lock().expect("no holder panics");
         *self.returned.wait_while(free, |free| *free < bytes).expect("no holder panics") -= bytes;
@@ -193,7 +193,7 @@ mod tests {
 
     #[test]
     fn the_budget_never_lends_more_than_it_has() {
-        let budget = Budget { free: Mutex::new(Bytes(10)), returned: Condvar::new() };
+        let budget = MemoryBudget { free: Mutex::new(Bytes(10)), returned: Condvar::new() };
         let lent = AtomicU64::new(0);
         std::thread::scope(|scope| {
             for bytes in [6, 7, 4, 10, 3, 6] {

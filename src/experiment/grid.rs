@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Problem, Result, excerpt};
+use crate::model::Settings;
 use crate::workload::{Override, split_assignment};
 
 /// One key of the workload and the values to try.
@@ -56,19 +57,22 @@ impl Dimension {
     }
 
     /// Whether this is `key`, in any spelling that a workload takes.
-    pub(super) fn is(&self, key: &str) -> bool {
-        let plain = |key: &str| key.trim().to_lowercase().replace(['_', ' '], "-");
+    pub(crate) fn is(&self, key: &str) -> bool {
         plain(&self.key) == plain(key)
     }
 
     pub(crate) fn change(&self, value: &str) -> Result<Override> {
         Override::new(&self.key, value, format_args!("--vary {}", excerpt(&format!("{}={value}", self.key))))
     }
+}
 
-    /// The words that ask for it on a command line.
-    pub(super) fn flag(&self) -> [String; 2] {
-        ["--vary".to_owned(), format!("{}={}", self.key, self.values.join(","))]
-    }
+fn plain(key: &str) -> String {
+    key.trim().to_lowercase().replace(['_', ' '], "-")
+}
+
+/// The name in redis.conf of a key of the workload, if it has one.
+pub(crate) fn server_setting(key: &str) -> Option<&'static str> {
+    Settings::SERVER_KEYS.into_iter().find(|name| plain(key).strip_prefix("server.") == Some(name))
 }
 
 /// Splits at the commas that lie outside TOML's brackets, braces and quotes.

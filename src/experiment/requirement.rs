@@ -1,10 +1,11 @@
 //! The terms of `--require`, and the measures that they and `--minimize` name.
 
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 
 use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
-use crate::metrics::{Metric, Unit, human};
+use crate::metrics::{Metric, Unit};
 use crate::units::{Bytes, Nanos, parse_number, parse_switch};
 use crate::workload::{Workload, quoted_name};
 
@@ -51,7 +52,7 @@ impl Measure {
     }
 
     /// The mean over the group's seeds.
-    pub(super) fn of(&self, group: Group) -> Option<f64> {
+    pub(crate) fn of(&self, group: Group) -> Option<f64> {
         match &self.family {
             None => group.mean(self.metric),
             Some(family) => group.means(Some(family)).get(self.metric),
@@ -59,15 +60,27 @@ impl Measure {
     }
 
     /// Why the figure may look better than it is.
-    pub(super) fn caveat(&self, group: Group) -> Option<String> {
-        let (flag, why) = match self.metric {
-            Metric::LagP50 | Metric::LagP99 | Metric::LagMax => (Metric::LagIsLowerBound, "keys were still stale"),
-            Metric::MaxmemoryNeeded => (Metric::NeedIsLowerBound, "memory was still rising"),
+    pub(super) fn caveat(&self, group: Group) -> Option<Caveat> {
+        let (flag, caveat) = match self.metric {
+            Metric::LagP50 | Metric::LagP99 | Metric::LagMax => {
+                (Metric::LagIsLowerBound, Caveat::StillStale(self.clone()))
+            }
+            Metric::MaxmemoryNeeded => (Metric::NeedIsLowerBound, Caveat::StillRising(self.clone())),
             _ => return None,
         };
-        let is_raised = Self { family: self.family.clone(), metric: flag }.of(group) > Some(0.0);
-        is_raised.then(|| format!("{self} is only a lower bound, as {why} at the end"))
+        (Self { family: self.family.clone(), metric: flag }.of(group) > Some(0.0)).then_some(caveat)
     }
+}
+
+/// Why a figure, or a term that it meets, may reassure wrongly.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Caveat {
+    /// Keys were still stale at the end, so the figure is a lower bound.
+    StillStale(Measure),
+    /// Memory was still rising at the end, with the same result.
+    StillRising(Measure),
+    /// `term` holds over the whole run, and the same bound on the worst window is not known to.
+    WorstWindow { term: Requirement, of_worst: Requirement, found: Option<f64> },
 }
 
 impl From<Metric> for Measure {
@@ -83,17 +96,23 @@ impl fmt::Display for Measure {
     }
 }
 
-type Test = fn(&f64, &f64) -> bool;
+/// Each sign, and how a figure that meets it may stand to its bound. Longer signs first, since they end as shorter ones do.
+const SIGNS: [(&str, &[Ordering]); 6] = [
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("==", &[Equal]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+    ("=", &[Equal]),
+];
 
-/// Longer signs first, since they end as shorter ones do.
-const SIGNS: [(&str, Test); 6] =
-    [("<=", f64::le), (">=", f64::ge), ("==", f64::eq), ("<", f64::lt), (">", f64::gt), ("=", f64::eq)];
-
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Requirement {
     pub measure: Measure,
-    sign: (&'static str, Test),
-    pub(super) bound: f64,
+    /// As it was typed.
+    pub sign: &'static str,
+    accepted: &'static [Ordering],
+    pub bound: f64,
 }
 
 impl Requirement {
@@ -106,40 +125,37 @@ impl Requirement {
     fn parse(text: &str) -> Result<Self, Problem> {
         // From the right, since a family's name may hold a sign.
         let (left, bound) = text.split_at(text.rfind(['<', '>', '=']).map_or(0, |at| at + 1));
-        let (measure, sign) =
+        let (measure, (sign, accepted)) =
             SIGNS.iter().find_map(|sign| Some((left.strip_suffix(sign.0)?, *sign))).ok_or_else(|| {
                 Problem::new("it compares nothing", "write a term in quotes, such as 'request_p99_us<=5000'")
             })?;
         let measure = Measure::parse(measure)?;
-        Ok(Self { bound: parse_bound(measure.metric.unit(), bound.trim())?, measure, sign })
+        Ok(Self { bound: parse_bound(measure.metric.unit(), bound.trim())?, measure, sign, accepted })
     }
 
     /// An undefined figure meets nothing, nor does a run that overload cut short.
-    pub(super) fn is_met(&self, group: Group) -> bool {
+    pub(crate) fn is_met(&self, group: Group) -> bool {
         let whole = !group.has(Metric::Overloaded) || self.measure.metric == Metric::Overloaded;
-        whole && self.measure.of(group).is_some_and(|value| self.sign.1(&value, &self.bound))
+        whole && self.measure.of(group).is_some_and(|value| self.allows(value, 0.0))
     }
 
     /// Whether the figure meets it even if it is off by this share, in either direction.
     pub(super) fn allows(&self, value: f64, error: f64) -> bool {
-        [1.0 - error, 1.0 + error].into_iter().all(|factor| self.sign.1(&(value * factor), &self.bound))
+        let meets = |value: f64| value.partial_cmp(&self.bound).is_some_and(|order| self.accepted.contains(&order));
+        meets(value * (1.0 - error)) && meets(value * (1.0 + error))
     }
 
     /// Why a term that is met may reassure wrongly.
-    pub(super) fn caveat(&self, group: Group) -> Option<String> {
+    pub(super) fn caveat(&self, group: Group) -> Option<Caveat> {
         if !self.is_met(group) {
             return None;
         }
-        if self.measure.metric != Metric::RequestP99 || !self.sign.0.starts_with('<') {
+        if self.measure.metric != Metric::RequestP99 || !self.accepted.contains(&Less) {
             return self.measure.caveat(group);
         }
-        let worst = Self { measure: Metric::RequestP99Worst.into(), ..self.clone() };
-        let found = match worst.measure.of(group) {
-            _ if worst.is_met(group) => return None,
-            Some(value) => format!("the worst window would break it, with {}", human(Unit::Micros, value)),
-            None => "this run cannot tell whether the worst window would break it".to_owned(),
-        };
-        Some(format!("`{self}` holds over the whole run, but {found}. Require `{worst}` to hold every window to it"))
+        let of_worst = Self { measure: Metric::RequestP99Worst.into(), ..self.clone() };
+        let found = of_worst.measure.of(group);
+        (!of_worst.is_met(group)).then(|| Caveat::WorstWindow { term: self.clone(), of_worst, found })
     }
 
     /// How far the group is from meeting it: 0 if it does, and at most 2.
@@ -150,16 +166,11 @@ impl Requirement {
             _ => 2.0,
         }
     }
-
-    /// Such as `<=5 ms`.
-    pub(super) fn condition(&self) -> String {
-        format!("{}{}", self.sign.0, human(self.measure.metric.unit(), self.bound))
-    }
 }
 
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}", self.measure, self.sign.0, self.bound)
+        write!(f, "{}{}{}", self.measure, self.sign, self.bound)
     }
 }
 

@@ -2,40 +2,38 @@
 
 mod advice;
 mod budget;
-mod explanation;
-mod front;
 mod goal;
 mod late_deadlines;
 mod least;
 mod range;
-mod remedies;
 mod runner;
 mod search;
 mod space;
 mod stand_in;
 mod trial;
-mod wording;
+mod workaround;
 
 use std::slice;
 use std::time::Duration;
 
-pub(crate) use advice::{Advice, Change};
+pub(crate) use advice::{Advice, Change, Effect, Outcome, Tried};
 pub(crate) use budget::Limit;
-pub(crate) use goal::Goal;
-pub(crate) use least::LeastSearch;
-pub(crate) use range::Range;
+pub(crate) use goal::{Goal, HARMLESS_P99_US, TRADE_OFF};
+pub(crate) use late_deadlines::LateDeadlines;
+pub(crate) use least::{Least, LeastSearch};
+pub(crate) use range::LeastRange;
+pub(crate) use search::Tuned;
+pub(crate) use trial::AS_IS;
+pub(crate) use workaround::Workaround;
 
 use super::grid::Dimension;
 use super::{Executor, Measure};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
-use crate::metrics::Role;
-use crate::report::{Findings, OutputFolder, Sheet, command_line};
 use crate::simulation::Run;
 use crate::workload::{Override, Workload};
-use search::{Outcome, Search};
+use search::Search;
 use space::Space;
-use trial::Trial;
 
 /// What the user asks of `tune`.
 pub(crate) struct Question {
@@ -45,17 +43,11 @@ pub(crate) struct Question {
     pub limit: Limit,
 }
 
-/// Whether anything that was tried meets the terms.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Terms {
-    Met,
-    Missed,
-}
-
 /// The workload to tune, with one model and one strategy.
+#[derive(Clone)]
 pub(crate) struct Subject {
-    workload: Workload,
-    strategy: StrategyKind,
+    pub workload: Workload,
+    pub strategy: StrategyKind,
     /// Whether the goal names a figure that takes a second run, with no `maxmemory`.
     needs_sizing: bool,
 }
@@ -81,24 +73,13 @@ impl Subject {
     fn admit(&self, changed: &Workload, executor: &Executor) -> Result<()> {
         Run::all(changed, slice::from_ref(&self.strategy)).take(1).try_for_each(|run| executor.admit(run).map(drop))
     }
-
-    /// The resolved workload, and the command that tunes it with these `flags` and the goal's terms.
-    fn replay(&self, goal: &Goal, mut flags: Vec<[String; 2]>) -> (String, String) {
-        flags.extend(goal.requirements.iter().map(|term| flag("--require", term)));
-        flags.extend((self.strategy.role != Role::Real).then(|| flag("--strategy", &self.strategy.name)));
-        (self.workload.resolved_toml(), format!("ttlsim tune workload.toml {}", command_line(flags.concat())))
-    }
-}
-
-fn flag(name: &str, value: impl ToString) -> [String; 2] {
-    [name.to_owned(), value.to_string()]
 }
 
 /// A search whose every candidate has been checked.
 pub(crate) struct Tuning {
     subject: Subject,
     space: Space,
-    question: Question,
+    pub question: Question,
 }
 
 impl Tuning {
@@ -110,36 +91,15 @@ impl Tuning {
         Ok(Self { subject, space, question })
     }
 
-    /// What `tune` would advise with no flags, within about this much real time. It writes nothing.
-    pub(crate) fn advise(workload: &Workload, time: Duration, executor: &Executor) -> Result<Advice> {
+    /// What `tune` would advise with no flags, within about this much real time.
+    pub(crate) fn advise(workload: &Workload, time: Duration, executor: &Executor) -> Result<Tuned> {
         let goal = Goal::new(None, Vec::new());
         let subject = Subject::new(workload, &[], &goal)?;
         let question = Question { goal, varied: Vec::new(), fixed: Vec::new(), limit: Limit::Time(time) };
-        let tuning = Self::plan(subject, question, executor)?;
-        Ok(Advice::of(&Search::make(&tuning, executor)?))
+        Self::plan(subject, question, executor)?.run(executor)
     }
 
-    pub(crate) fn run(&self, executor: &Executor, folder: &OutputFolder) -> Result<(Findings, Terms)> {
-        let search = Search::make(self, executor)?;
-        let Question { goal, varied, fixed, .. } = &self.question;
-        let mut flags = Vec::from_iter((!goal.spares_clients).then(|| flag("--minimize", &goal.objective)));
-        flags.extend(varied.iter().map(Dimension::flag));
-        flags.extend(fixed.iter().map(|key| flag("--fixed", key)));
-        let findings = Findings { replay: Some(self.subject.replay(goal, flags)), ..explanation::findings(&search) };
-        write_results(&findings, &search.trials, executor, folder)?;
-        Ok((findings, if matches!(search.outcome, Outcome::Unmet(_)) { Terms::Missed } else { Terms::Met }))
+    pub(crate) fn run(&self, executor: &Executor) -> Result<Tuned> {
+        Search::make(self, executor).map(Search::conclude)
     }
-}
-
-fn write_results<C>(
-    findings: &Findings,
-    trials: &[Trial<C>],
-    executor: &Executor,
-    folder: &OutputFolder,
-) -> Result<()> {
-    let staging = folder.stage()?;
-    let series = trials.iter().flat_map(|trial| trial.fresh.iter().zip(&trial.fresh_runs));
-    staging.write("timeseries.csv", |out| Sheet::write_series(out, &findings.varied, series))?;
-    executor.install(|| findings.stage(&staging))?;
-    staging.commit()
 }

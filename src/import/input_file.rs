@@ -5,6 +5,7 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::{Error, Problem, Result};
 
@@ -54,4 +55,15 @@ pub(super) fn unpacked<'a>(mut source: impl Read + Send + 'a, path: &Path) -> Re
 /// A read that failed part of the way through, most often because an archive is cut off.
 pub(super) fn unreadable(error: &io::Error) -> Problem {
     Problem::new(format!("the file is cut off or damaged: {error}"), "copy it again, and check that it is whole")
+}
+
+/// Of a file's contents.
+pub(crate) fn digest_file(path: &Path) -> io::Result<u64> {
+    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Xxh3::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(hasher.digest()),
+            length => hasher.update(&buffer[..length]),
+        }
+    }
 }

@@ -25,6 +25,7 @@ pub struct Measurements {
     /// What the reader should know of the input, such as a trace's commands that were not modelled.
     pub(crate) notes: Vec<String>,
     pub(crate) doubts: Vec<Doubt>,
+    pub(crate) sizing_obstacle: Option<SizingObstacle>,
     pub(crate) books: Books,
     /// The workload's, or what `warm-up = "auto"` came to.
     pub(crate) warm_up: Nanos,
@@ -32,6 +33,13 @@ pub struct Measurements {
     pub(crate) scale_errors: Figures,
     /// For a run that may be too short: a miniature of its workload under the real cycle, played far past its end.
     pub(crate) outlook: Option<Arc<Self>>,
+}
+
+/// Why a run that met its `maxmemory` could not be made again with none, to find what it needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SizingObstacle {
+    Pipe,
+    Memory,
 }
 
 impl Measurements {

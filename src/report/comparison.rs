@@ -1,7 +1,13 @@
 //! Strategies and models side by side: the table and the verdict of `run`.
 
-use super::{Findings, Table};
-use crate::analysis::{self, Group, Row, label};
+mod outlook;
+
+use super::plots::cycle_log;
+use super::words::{self, label};
+use super::{Chart, Findings, OutputFolder, Series, Table, memory_chart, run_charts};
+use crate::analysis::{self, Group, Row};
+use crate::error::Result;
+use crate::experiment::Compared;
 use crate::metrics::{Metric, Unit, human};
 
 const ROWS: [Metric; 31] = [
@@ -51,8 +57,33 @@ fn says_something(metric: Metric, groups: &[Group]) -> bool {
         }
 }
 
+pub(crate) fn write_comparison(compared: Compared, folder: &OutputFolder) -> Result<Findings> {
+    let Compared { workload, survey, runs, rows } = compared;
+    let warm_up = runs[0].warm_up;
+    let title = words::title(&workload.warmed_up_for(warm_up));
+    let (series, lead) = (Series::of(&runs), analysis::lead(&Group::all(&rows)).first());
+    let is_lead = |it: &&Series| (&it.runs[0].model, &it.runs[0].strategy) == (&lead.model, &lead.strategy);
+    let memory = series.iter().find(is_lead).map(|it| memory_chart(&title, &series, it, lead.maxmemory()));
+    let mut findings = Findings {
+        charts: memory.into_iter().filter(Chart::says_something).chain(run_charts(&title, &series)).collect(),
+        replay: Some((workload.resolved_toml(), "ttlsim run workload.toml".to_owned())),
+        ..compare(title, rows)
+    };
+    if let Some(survey) = &survey {
+        if !workload.has_traffic() {
+            findings.demote_forecast(survey);
+        }
+        findings.open_with(survey, &runs);
+    }
+    findings.write_with(folder, |staging| {
+        findings.stage_series(staging, findings.rows.iter().zip(&runs))?;
+        staging.write("cycle-latency.hlog", |out| cycle_log(out, &runs, warm_up))
+    })?;
+    Ok(findings)
+}
+
 /// The table and verdict for runs of one workload.
-pub(crate) fn compare(title: String, rows: Vec<Row>) -> Findings {
+fn compare(title: String, rows: Vec<Row>) -> Findings {
     let groups = Group::all(&rows);
     let lead = analysis::lead(&groups);
     let several_models = groups.iter().any(|group| group.first().model != lead.first().model);
@@ -65,13 +96,13 @@ pub(crate) fn compare(title: String, rows: Vec<Row>) -> Findings {
         table.footnote = format!("* What a real server does. {}", table.footnote).trim_end().to_owned();
     }
     let causes = analysis::causes_of_all_models(&groups);
-    let (outlook, causes) = (analysis::compare(&groups, &causes), Some(causes));
+    let (outlook, causes) = (outlook::outlook(&groups, &causes), Some(causes));
     let details = Vec::from_iter(families(lead));
     Findings { causes, outlook, tables: vec![table], details, ..Findings::about(title, Vec::new(), rows) }
 }
 
 /// A column for each group, a row for each measure.
-pub(crate) fn side_by_side(headings: Vec<String>, groups: &[Group]) -> Table {
+pub(super) fn side_by_side(headings: Vec<String>, groups: &[Group]) -> Table {
     let row = |&metric: &Metric| {
         let mean = if matches!(metric, Metric::UsedMemoryMean | Metric::StaleKeysMean | Metric::StaleBytesMean) {
             ", mean"
@@ -101,7 +132,7 @@ pub(crate) fn side_by_side(headings: Vec<String>, groups: &[Group]) -> Table {
 }
 
 /// The families of one group, those with the most stale bytes first.
-pub(crate) fn families(group: Group) -> Option<Table> {
+pub(super) fn families(group: Group) -> Option<Table> {
     const MOST_ROWS: usize = 30;
     const COLUMNS: [(Metric, &str); 8] = [
         (Metric::StaleBytesMean, "stale memory"),

@@ -1,11 +1,10 @@
 //! What an experiment has to say, whatever the medium.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::format::{exact, hanging, printable};
-use super::{Chart, Table, prose, sheet};
-use crate::analysis::{ALL_CLEAR, Cause, Row, warnings};
-use crate::metrics::{Figures, Metric};
+use super::format::{hanging, printable};
+use super::{Chart, Table, prose, sheet, words};
+use crate::analysis::{ALL_CLEAR, Cause, Row};
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -40,12 +39,12 @@ impl Findings {
     pub(crate) fn about(title: String, varied: Vec<String>, rows: Vec<Row>) -> Self {
         const MOST_NOTES: usize = 20;
         let mut notes = Vec::from_iter(crate::analysis::scale_note(&rows));
-        for note in rows.iter().flat_map(|row| &row.notes) {
-            if notes.len() < MOST_NOTES && !notes.contains(note) {
-                notes.push(note.clone());
+        for note in rows.iter().flat_map(|row| &row.notes).map(words::note) {
+            if notes.len() < MOST_NOTES && !notes.contains(&note) {
+                notes.push(note);
             }
         }
-        Self { title, warnings: warnings(&rows), notes, varied, rows, ..Self::default() }
+        Self { title, warnings: words::warnings(&rows), notes, varied, rows, ..Self::default() }
     }
 
     /// For a terminal, without the warnings, which belong on standard error.
@@ -75,7 +74,7 @@ impl Findings {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    fn whole_verdict(&self) -> String {
+    pub(super) fn whole_verdict(&self) -> String {
         let all_clear = self.causes.as_ref().filter(|causes| causes.is_empty()).map(|_| ALL_CLEAR);
         let causes = self.causes.iter().flatten().flat_map(|cause| [&cause.text, &cause.remedy]);
         let before = self.verdict.iter().map(String::as_str).chain(all_clear);
@@ -88,40 +87,4 @@ impl Findings {
         sheet::write_summary(&mut bytes, &self.varied, &self.rows).expect("memory takes any write");
         String::from_utf8(bytes).expect("every cell is text")
     }
-
-    pub(crate) fn to_json(&self) -> String {
-        let run = |row: &Row| {
-            let mut run: Map<_, _> =
-                self.varied.iter().cloned().zip(row.varied.iter().map(|value| json!(value))).collect();
-            let labels = [("model", json!(row.model)), ("strategy", json!(row.strategy)), ("seed", json!(row.seed))];
-            run.extend(labels.map(|(name, value)| (name.to_owned(), value)));
-            run.extend(json_figures(&row.summary, Metric::ALL));
-            let families = row.families.iter().map(|family| {
-                let name = [("family".to_owned(), json!(family.name))];
-                Value::Object(name.into_iter().chain(json_figures(&family.figures, Metric::OF_FAMILY)).collect())
-            });
-            run.insert("families".to_owned(), families.collect());
-            run
-        };
-        let mut document = json!({
-            "release": env!("CARGO_PKG_VERSION"),
-            "title": self.title,
-            "verdict": self.whole_verdict(),
-            "advice": self.advice,
-            "warnings": self.warnings,
-            "notes": self.notes,
-            "runs": self.rows.iter().map(run).collect::<Vec<_>>(),
-        });
-        let causes = self.causes.as_ref().map(|causes| ("causes".to_owned(), json!(causes)));
-        for (key, value) in causes.into_iter().chain(self.json.clone()) {
-            document[key] = value;
-        }
-        format!("{document:#}\n")
-    }
-}
-
-/// With the precision of the CSV files.
-fn json_figures(figures: &Figures, metrics: &[Metric]) -> impl Iterator<Item = (String, Value)> {
-    let value = |metric: Metric| exact(metric.unit(), figures.get(metric)).parse().unwrap_or(Value::Null);
-    metrics.iter().map(move |&metric| (metric.name().to_owned(), value(metric)))
 }

@@ -17,7 +17,6 @@ use tempfile::TempDir;
 
 pub(crate) use contents::Contents;
 pub(crate) use files_in_use::FilesInUse;
-pub(crate) use manifest::digest_file;
 pub(crate) use single_file::{append, write_whole};
 pub(crate) use unfinished::abandon_writes;
 

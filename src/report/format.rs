@@ -1,25 +1,12 @@
-//! Figures and users' text, as programs and as people read them.
+//! Users' text, as terminals, shells and spreadsheets must be given it.
 
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::metrics::Unit;
+use crate::experiment::Dimension;
 
 /// The width of everything that is printed.
 pub(super) const COLUMNS: usize = 100;
-
-/// A CSV cell. The precision is fixed by the unit, so that the bytes are too.
-pub(crate) fn exact(unit: Unit, value: Option<f64>) -> String {
-    let Some(value) = value else { return String::new() };
-    let decimals = match unit {
-        Unit::Flag => return (value != 0.0).to_string(),
-        Unit::Count | Unit::Bytes => 0,
-        Unit::MeanCount | Unit::Micros | Unit::Millis | Unit::Seconds => 3,
-        Unit::Percent => 4,
-        Unit::Share => 8,
-    };
-    format!("{value:.decimals$}")
-}
 
 /// A spreadsheet runs a cell that opens like a formula; an apostrophe keeps it text.
 pub(super) fn spreadsheet_text(text: &str) -> Cow<'_, str> {
@@ -66,6 +53,10 @@ pub(crate) fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> 
         if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
     };
     words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn vary_flag(dimension: &Dimension) -> [String; 2] {
+    ["--vary".to_owned(), format!("{}={}", dimension.key, dimension.values.join(","))]
 }
 
 /// A path as a command must be given it, or one that opens with `-` would be taken for a flag.

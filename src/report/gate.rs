@@ -1,54 +1,77 @@
 //! What `check` found, for a terminal, a CI server and a job summary.
 
+mod lines;
+
 use std::cmp::Ordering;
 use std::fmt::Write;
+use std::path::Path;
 
 use maud::{PreEscaped, html};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::format::printable;
-
-/// How much a failure matters: later ones more. Each number orders those of its kind.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Severity {
-    Detail(f64),
-    Headline(f64),
-    Term(f64),
-    Outage,
-}
-
-/// One measure of one run, against the baseline or against a requirement.
-pub(crate) struct Case {
-    /// Such as `demo/redis-7.2/combined`.
-    pub run: String,
-    pub measure: String,
-    /// Such as `the baseline has 120 ms` or `it must be <=5 ms`.
-    pub expected: String,
-    pub found: String,
-    /// `None` if it passed.
-    pub failure: Option<Severity>,
-}
-
-impl Case {
-    fn describe(&self) -> String {
-        format!("{} is {}; {}", self.measure, self.found, self.expected)
-    }
-}
+use super::{Findings, words};
+use crate::analysis::Group;
+use crate::error::excerpt;
+use crate::experiment::{Checked, Failure};
+use lines::CheckLine;
 
 #[derive(Default)]
 pub(crate) struct Gate {
-    pub cases: Vec<Case>,
+    cases: Vec<CheckLine>,
     /// Sentences on why a run cannot support an all-clear.
-    pub doubts: Vec<String>,
+    doubts: Vec<String>,
     /// The release that wrote a baseline which failed, if it is not this one.
-    pub other_release: Option<String>,
-    pub warnings: Vec<String>,
+    other_release: Option<String>,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct GateJson<'a> {
+    /// The failures, ranked, and then the rest.
+    checks: Vec<&'a CheckLine>,
 }
 
 impl Gate {
+    pub(crate) fn of(checked: &Checked) -> Self {
+        let mut gate = Self::default();
+        for (judged, group) in checked.judged.iter().zip(Group::all(&checked.rows)) {
+            gate.cases.extend(judged.cases.iter().map(|case| CheckLine::new(&judged.name, case, group)));
+            // Those of the runs themselves: not that no cause was found.
+            let doubts = if group.has_doubts() { words::doubts_of(group) } else { Vec::new() };
+            gate.doubts.extend(doubts.iter().map(|doubt| format!("{}: {}", judged.name, words::told(doubt))));
+            gate.other_release = judged.other_release.as_deref().map(excerpt).or(gate.other_release);
+            gate.warnings.extend(lines::warnings(judged, group));
+        }
+        gate.warnings.dedup();
+        gate
+    }
+
+    /// `written` is the baseline that was updated, if one was.
+    pub(crate) fn findings(&self, Checked { rows, judged, .. }: Checked, written: Option<&Path>) -> Findings {
+        let mut names: Vec<&str> = rows.iter().map(|row| row.varied[0].as_str()).collect();
+        names.dedup();
+        let mut findings = Findings::about(format!("check: {}", names.join(", ")), vec!["workload".to_owned()], rows);
+        findings.notes.extend(judged.iter().filter_map(|it| {
+            Some(format!("{} was run at its baseline's scale, {}; --update changes that", it.name, it.imposed_scale?))
+        }));
+        let printed = self.printed();
+        let verdict = [
+            (!self.cases.is_empty()).then(|| self.tally()),
+            written.map(|path| format!("Wrote the baseline to {}.", path.display())),
+            (printed.len() < self.failures().len())
+                .then(|| format!("The {} worst follow; `--format json` has all.", printed.len())),
+        ];
+        findings.verdict = verdict.into_iter().flatten().chain(self.remarks()).collect();
+        findings.advice = printed.iter().map(|case| format!("FAIL {}: {}", case.run, case.describe())).collect();
+        let passed = self.cases.iter().filter(|case| case.passed);
+        findings.add_json(&GateJson { checks: self.failures().into_iter().chain(passed).collect() });
+        Findings { warnings: self.warnings.clone(), ..findings }
+    }
+
     /// The worst first.
-    fn failures(&self) -> Vec<&Case> {
-        let mut failures: Vec<&Case> = self.cases.iter().filter(|case| case.failure.is_some()).collect();
+    fn failures(&self) -> Vec<&CheckLine> {
+        let mut failures: Vec<&CheckLine> = self.cases.iter().filter(|case| case.failure.is_some()).collect();
         failures.sort_by(|a, b| b.failure.partial_cmp(&a.failure).unwrap_or(Ordering::Equal));
         failures
     }
@@ -58,10 +81,10 @@ impl Gate {
     }
 
     /// Every term, and all of an earlier release's baseline, as that release printed them. Otherwise the worst few.
-    fn printed(&self) -> Vec<&Case> {
+    fn printed(&self) -> Vec<&CheckLine> {
         const MOST_LINES: usize = 5;
-        let is_printed = |(rank, case): &(usize, &Case)| {
-            *rank < MOST_LINES || self.other_release.is_some() || matches!(case.failure, Some(Severity::Term(_)))
+        let is_printed = |(rank, case): &(usize, &CheckLine)| {
+            *rank < MOST_LINES || self.other_release.is_some() || matches!(case.failure, Some(Failure::Term(_)))
         };
         self.failures().into_iter().enumerate().filter(is_printed).map(|(_, case)| case).collect()
     }
@@ -86,29 +109,9 @@ impl Gate {
         release.chain(self.doubts.iter().cloned())
     }
 
-    pub(crate) fn verdict(&self) -> Vec<String> {
-        let mut verdict = Vec::from_iter((!self.cases.is_empty()).then(|| self.tally()));
-        let printed = self.printed().len();
-        if printed < self.failures().len() {
-            verdict.push(format!("The {printed} worst follow; `--format json` has all."));
-        }
-        verdict.extend(self.remarks());
-        verdict
-    }
-
-    pub(crate) fn lines(&self) -> Vec<String> {
-        self.printed().iter().map(|case| format!("FAIL {}: {}", case.run, case.describe())).collect()
-    }
-
-    /// The failures, ranked, and then the rest.
-    pub(crate) fn to_json(&self) -> Value {
-        let case = |Case { run, measure, expected, found, failure }: &Case| json!({ "run": run, "measure": measure, "found": found, "expected": expected, "passed": failure.is_none() });
-        self.failures().into_iter().chain(self.cases.iter().filter(|case| case.failure.is_none())).map(case).collect()
-    }
-
     /// A suite for each run, and a test case for each check.
     pub(crate) fn to_junit(&self) -> String {
-        let failed = |cases: &[Case]| cases.iter().filter(|case| case.failure.is_some()).count();
+        let failed = |cases: &[CheckLine]| cases.iter().filter(|case| case.failure.is_some()).count();
         let document = html! {
             (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
             testsuites name="ttlsim check" tests=(self.cases.len()) failures=(failed(&self.cases)) errors="0" {

@@ -1,5 +1,6 @@
 //! The plot of what memory holds.
 
+use super::plots::catalog::{MEMORY, RESIDENT};
 use super::plots::{Series, over_time};
 use super::{Chart, Line, Stroke};
 use crate::metrics::{Sample, Unit, human};
@@ -35,17 +36,17 @@ fn other(sample: &Sample) -> u64 {
 /// `stacked` is shown part by part, and each of the rest of `series` as a line of its total.
 pub(crate) fn memory_chart(subtitle: &str, series: &[Series], stacked: &Series, maxmemory: Option<f64>) -> Chart {
     let mut lines = stack(stacked);
-    let rss = stacked.over_time(|sample| sample.rss.map(|rss| rss as f64));
+    let rss = stacked.over_time(RESIDENT.value);
     lines.extend((!rss.points.is_empty()).then(|| Line::new("resident (RSS)", 6, Stroke::Solid, rss.points)));
     let height = lines.iter().map(Line::peak).fold(0.0, f64::max);
-    let others = series.iter().filter(|other| other.label != stacked.label).zip([0, 4, 3, 6].into_iter().cycle());
-    let total = stacked.over_time(used);
-    let totals = others.map(|(other, colour)| Line { colour, stroke: Stroke::Dashed, ..other.over_time(used) });
+    let others = series.iter().filter(|other| !std::ptr::eq(*other, stacked)).zip([0, 4, 3, 6].into_iter().cycle());
+    let total = stacked.over_time(MEMORY.value);
+    let totals = others.map(|(other, colour)| Line { colour, stroke: Stroke::Dashed, ..other.over_time(MEMORY.value) });
     let distinct = totals.filter(|line| !line.follows(&total, height / 100.0)).take(4);
     lines.extend(distinct.map(|line| cut_off(line, height * MOST_HEIGHT)));
-    let mut chart = Chart { lines, ..over_time("memory", "What memory holds", Unit::Bytes, subtitle, series) };
+    let mut chart = Chart { lines, ..over_time(MEMORY, subtitle, series) };
     if series.len() > 1 {
-        chart.title = format!("What memory holds with {}", stacked.label);
+        chart.title = format!("{} with {}", MEMORY.title, stacked.label());
     }
     if let Some(limit) = maxmemory {
         let label = format!("maxmemory, {}", human(Unit::Bytes, limit));
@@ -56,10 +57,6 @@ pub(crate) fn memory_chart(subtitle: &str, series: &[Series], stacked: &Series, 
         }
     }
     chart
-}
-
-fn used(sample: &Sample) -> Option<f64> {
-    Some(sample.used_memory as f64)
 }
 
 /// The top band first, since each is filled down to zero.

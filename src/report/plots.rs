@@ -1,5 +1,7 @@
 //! The plots and the histogram log of a set of runs.
 
+pub(super) mod catalog;
+
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -10,13 +12,16 @@ use super::{Axis, Chart, Line, Scale, Stroke};
 use crate::expiry::StrategyKind;
 use crate::metrics::{CycleTimes, Measurements, Sample, TimeHistogram, Unit, human};
 use crate::units::Nanos;
+use catalog::{CYCLE_LATENCY, HITS, LATENCY, Plot, STALE_FIELDS, STALE_MEMORY};
 
 /// As many as the palette has colours.
 pub(crate) const MOST_LINES: usize = 8;
 
 /// Runs that differ only in their seed, and how they are drawn.
 pub(crate) struct Series<'a> {
-    pub label: String,
+    pub name: String,
+    /// Follows the name where a legend has room.
+    pub remark: &'static str,
     pub colour: usize,
     pub runs: &'a [Measurements],
 }
@@ -36,14 +41,15 @@ impl<'a> Series<'a> {
         let count = groups.len();
         let series = |(index, runs): (usize, &'a [Measurements])| {
             let Measurements { model, strategy, .. } = &runs[0];
-            let label = match (one_model, is_real(runs)) {
-                (true, true) => format!("{strategy} (a real server)"),
-                (true, false) => strategy.clone(),
-                (false, _) => format!("{model} {strategy}"),
-            };
-            Self { label, colour: (index + 1) % count, runs }
+            let name = if one_model { strategy.clone() } else { format!("{model} {strategy}") };
+            let remark = if one_model && is_real(runs) { " (a real server)" } else { "" };
+            Self { name, remark, colour: (index + 1) % count, runs }
         };
         groups.into_iter().enumerate().map(series).collect()
+    }
+
+    pub(super) fn label(&self) -> String {
+        format!("{}{}", self.name, self.remark)
     }
 
     /// The mean over seeds, for as long as every run lasted.
@@ -53,7 +59,7 @@ impl<'a> Series<'a> {
             let sum: Option<f64> = self.runs.iter().map(|run| value(&run.samples[index])).sum();
             Some((self.runs[0].samples[index].at.as_secs_f64(), sum? / self.runs.len() as f64))
         };
-        Line::new(&self.label, self.colour, Stroke::Solid, (0..length).filter_map(point).collect())
+        Line::new(self.label(), self.colour, Stroke::Solid, (0..length).filter_map(point).collect())
     }
 
     /// Of all seeds together. `None` if there were no such cycles.
@@ -67,7 +73,7 @@ impl<'a> Series<'a> {
             let quantile = if step == STEPS { 1.0 } else { 1.0 - libm::exp10(-nines) };
             Some((nines, durations.quantile(quantile)?.as_micros_f64().max(1.0)))
         };
-        let label = format!("{}, {kind}", self.label.trim_end_matches(" (a real server)"));
+        let label = format!("{}, {kind}", self.name);
         Some(Line::new(label, self.colour, stroke, (0..=STEPS).map(point).collect::<Option<_>>()?))
     }
 }
@@ -78,7 +84,7 @@ const KINDS: [(&str, Stroke, Cycles); 2] =
     [("slow", Stroke::Solid, |run| &run.slow_cycles), ("fast", Stroke::Dashed, |run| &run.fast_cycles)];
 
 /// A chart against simulated time, with the events marked and no lines yet.
-pub(super) fn over_time(name: &str, title: &str, unit: Unit, subtitle: &str, series: &[Series]) -> Chart {
+pub(super) fn over_time(Plot { name, title, unit, .. }: Plot, subtitle: &str, series: &[Series]) -> Chart {
     // A run that overload cut short has missed some events.
     let longest = series.iter().rev().map(|series| &series.runs[0]).max_by_key(|run| run.samples.len());
     let time = Axis::new("simulated time", Scale::Linear(Unit::Seconds));
@@ -91,23 +97,14 @@ pub(super) fn over_time(name: &str, title: &str, unit: Unit, subtitle: &str, ser
 
 /// Stale memory, client latency and time-limit hits over time, and cycle latency by percentile, unless all zero.
 pub(crate) fn run_charts(subtitle: &str, series: &[Series]) -> Vec<Chart> {
-    let chart = |name, title, unit, value: fn(&Sample) -> Option<f64>| {
-        let lines = series.iter().map(|series| series.over_time(value)).filter(|line| !line.points.is_empty());
-        Chart { lines: unhidden(lines.collect()), ..over_time(name, title, unit, subtitle, series) }
+    let chart = |plot: Plot| {
+        let lines = series.iter().map(|series| series.over_time(plot.value)).filter(|line| !line.points.is_empty());
+        Chart { lines: unhidden(lines.collect()), ..over_time(plot, subtitle, series) }
     };
-    let mut latency = chart("client-latency", "Client p99, window by window", Unit::Micros, |it| it.request_p99_us);
+    let mut latency = chart(LATENCY);
     latency.y.scale = Scale::suiting(Unit::Micros, latency.lines.iter().flat_map(|line| &line.points).map(|at| at.1));
-    let charts = [
-        chart("stale-memory", "Memory held by stale keys", Unit::Bytes, |sample| Some(sample.stale_bytes as f64)),
-        chart("stale-fields", "Hash fields stored past their deadline", Unit::Count, |sample| {
-            sample.stale_fields.map(|fields| fields as f64)
-        }),
-        latency,
-        Chart { subtitle: subtitle.to_owned(), ..cycle_latency(series) },
-        chart("time-limit-hits", "Cycles that ran out of time, so far", Unit::Count, |sample| {
-            Some(sample.time_limit_hits as f64)
-        }),
-    ];
+    let cycles = Chart { subtitle: subtitle.to_owned(), ..cycle_latency(series) };
+    let charts = [chart(STALE_MEMORY), chart(STALE_FIELDS), latency, cycles, chart(HITS)];
     charts.into_iter().filter(Chart::says_something).collect()
 }
 
@@ -124,7 +121,7 @@ fn unhidden(mut lines: Vec<Line>) -> Vec<Line> {
 
 fn cycle_latency(series: &[Series]) -> Chart {
     let (x, y) = (Axis::new("percentile of cycles", Scale::Nines), Axis::new("", Scale::Log(Unit::Micros)));
-    let mut chart = Chart::new("cycle-latency", "How long a cycle blocks the server", x, y);
+    let mut chart = Chart::new(CYCLE_LATENCY, "How long a cycle blocks the server", x, y);
     for series in series {
         for (kind, stroke, cycles) in KINDS {
             let Some(line) = series.by_percentile(kind, stroke, cycles) else { continue };

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::format::{exact, spreadsheet_text};
+use super::format::spreadsheet_text;
 use crate::analysis::Row;
-use crate::metrics::{Measurements, Metric, Sample, Unit};
+use crate::metrics::{Metric, Sample, Unit, exact};
 
 const RUN_COLUMNS: [&str; 3] = ["model", "strategy", "seed"];
 
@@ -29,20 +29,6 @@ impl<W: Write> Sheet<W> {
     /// `timeseries.csv`: its rows take the varied values, model, strategy and seed, and then [`Sample::cells`].
     pub(crate) fn timeseries(out: W, varied: &[String]) -> io::Result<Self> {
         Self::new(out, run_columns(varied), Sample::COLUMNS.iter().map(|&(name, unit, _)| (name, unit)))
-    }
-
-    /// The whole of `timeseries.csv`, for runs that are held in memory.
-    pub(crate) fn write_series<'a>(
-        out: W,
-        varied: &[String],
-        runs: impl IntoIterator<Item = (&'a Row, &'a Measurements)>,
-    ) -> io::Result<()> {
-        let mut sheet = Self::timeseries(out, varied)?;
-        for (row, run) in runs {
-            let labels = row.labels();
-            run.samples.iter().try_for_each(|sample| sheet.row(&labels, sample.cells()))?;
-        }
-        sheet.finish()
     }
 
     pub(crate) fn row(

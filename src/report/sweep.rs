@@ -1,159 +1,106 @@
-//! The table, plots and verdict of a sweep.
+//! A sweep's folder: `sweep.json`, a file for each finished run, and the results that are made from those alone.
 
-use std::collections::BTreeMap;
+mod figures;
+mod run_files;
+mod shards;
+mod verdict;
 
-use super::plots::MOST_LINES;
-use super::{Axis, Chart, Findings, Heat, Line, Scale, Stroke, Table};
-use crate::analysis::{Curve, Group, Swept, capitalized, label};
-use crate::metrics::Metric;
+use std::path::Path;
 
-/// The measure that has a column for its change.
-const COMPARED: Metric = Metric::StaleBytesMean;
-const MOST_ROWS_PRINTED: usize = 60;
-const MOST_ROWS_ON_PAGE: usize = 2000;
+use serde::{Deserialize, Serialize};
 
-/// Adds to findings that hold the rows of a whole sweep.
-pub(crate) fn explain_sweep(findings: &mut Findings) {
-    let Findings { rows, varied, title, .. } = &*findings;
-    let sweep = Swept::of(varied, rows);
-    let (verdict, charts) = (sweep.verdict(), sweep.charts(title));
-    let mut table = sweep.table();
-    let mut details = Vec::new();
-    if table.rows.len() > MOST_ROWS_PRINTED {
-        table.footnote += " summary.csv has every run.";
-        details.push(Table {
-            title: "Further combinations".into(),
-            rows: table.rows.split_off(MOST_ROWS_PRINTED),
-            ..table.clone()
-        });
-    }
-    (findings.verdict, findings.charts, findings.tables, findings.details) = (verdict, charts, vec![table], details);
+pub(crate) use run_files::RunFiles;
+pub(crate) use shards::Shards;
+
+use super::format::vary_flag;
+use super::{Findings, OutputFolder, Sheet, command_line, words};
+use crate::analysis::{Note, Row};
+use crate::error::{Problem, Result, excerpt};
+use crate::experiment::{Shard, SweepPlan};
+use crate::workload::Workload;
+use run_files::{FORMAT, read_json};
+
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SweepFile {
+    format: u64,
+    /// The one that made the runs.
+    release: String,
+    title: String,
+    notes: Vec<String>,
+    /// Resolved, with the first of each varied value.
+    workload: String,
+    #[serde(flatten)]
+    plan: SweepPlan,
 }
 
-impl Swept<'_> {
-    fn table(&self) -> Table {
-        let measures = self.measures();
-        let row = |curve: &Curve, group: Group| {
-            let name = self.curve_name(curve) + if group.has(Metric::Overloaded) { " (overloaded)" } else { "" };
-            let figures = measures
-                .iter()
-                .flat_map(|&metric| [Some(group.show(metric)), (metric == COMPARED).then(|| change(group, curve[0]))]);
-            [name].into_iter().chain(group.first().varied.clone()).chain(figures.flatten()).collect()
-        };
-        let rows = self.curves.iter().flat_map(|curve| curve.iter().map(move |&group| row(curve, group)));
-        let figures = measures.iter().flat_map(|&it| [Some(label(it)), (it == COMPARED).then_some("change")]);
-        let header = ["strategy"].into_iter().chain(self.keys.iter().copied()).chain(figures.flatten());
-        let seeds = self.curves[0][0].0.len();
-        let intervals = format!(" ± 95% interval over {seeds} seeds; the change is paired by seed.");
-        Table {
-            title: String::new(),
-            header: header.map(String::from).collect(),
-            rows: rows.take(MOST_ROWS_ON_PAGE).collect(),
-            text_columns: 1 + self.keys.len(),
-            footnote: "Change: from the strategy's first row; ~ is within the noise or the model's error.".to_owned()
-                + if seeds > 1 { &intervals } else { "" },
-        }
+impl SweepFile {
+    const NAME: &str = "sweep.json";
+
+    pub(crate) fn new(base: &Workload, plan: SweepPlan) -> Self {
+        let mut titled = base.clone();
+        titled.duration = base.duration.filter(|_| !plan.dimensions.iter().any(|dimension| dimension.is("duration")));
+        let notes = Note::of_workload(base).map(|note| words::note(&note)).collect();
+        let (title, workload) = (words::title(&titled), base.resolved_toml());
+        Self { format: FORMAT, release: RELEASE.into(), title, notes, workload, plan }
     }
 
-    /// Against the first key that has several values, and the second if there is one. Any others stay at their first.
-    fn charts(&self, title: &str) -> Vec<Chart> {
-        let lead = &self.curves[0];
-        let mut axes = (0..self.keys.len()).map(|key| Values::of(key, lead)).filter(|values| values.names.len() > 1);
-        let (across, up) = (axes.next().unwrap_or_else(|| Values::of(0, lead)), axes.next());
-        let held: Vec<usize> = axes.map(|values| values.key).collect();
-        let first = &lead[0].first().varied;
-        let is_shown = |group: &Group| held.iter().all(|&key| group.first().varied[key] == first[key]);
-        let mut subtitle = vec![title.to_owned()];
-        subtitle.extend(up.as_ref().map(|_| self.curve_name(lead)));
-        subtitle.extend(held.iter().map(|&key| format!("{}={}", self.keys[key], first[key])));
-        let shown: Curve = lead.iter().copied().filter(is_shown).collect();
-        let curves: Vec<(String, Curve)> = match &up {
-            None => self.curves.iter().take(MOST_LINES).map(|curve| (self.curve_name(curve), curve.clone())).collect(),
-            Some(up) => {
-                let at = |value: &String| {
-                    shown.iter().copied().filter(|group| group.first().varied[up.key] == *value).collect()
-                };
-                let spread = up.names.iter().step_by(up.names.len().div_ceil(MOST_LINES));
-                spread.map(|value| (format!("{}={value}", self.keys[up.key]), at(value))).collect()
+    fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join(Self::NAME);
+        if !path.exists() {
+            let what = format!("this is not the folder of a finished shard: it has no {}", Self::NAME);
+            return Err(Problem::new(what, "run that shard again; it resumes").at(folder.display()));
+        }
+        let file: Self = read_json(&path)?;
+        if !file.plan.is_whole() {
+            return Err(Problem::new("its runs do not fit its grid", "run that shard again").at(path.display()));
+        }
+        Ok(file)
+    }
+
+    /// Writes the results from the folder's run files, however they came to be there.
+    pub(crate) fn write_results(&self, folder: &OutputFolder) -> Result<Findings> {
+        let (plan, files) = (&self.plan, RunFiles::within(folder.path()));
+        let keys: Vec<String> = plan.dimensions.iter().map(|dimension| dimension.key.clone()).collect();
+        let staging = folder.stage()?;
+        let mut rows = Vec::new();
+        staging.write("timeseries.csv", |out| {
+            let mut sheet = Sheet::timeseries(out, &keys)?;
+            for run in plan.own_runs() {
+                let (row, series) = files.load(run.digest).map_err(std::io::Error::other)?.into_parts();
+                let row = Row { varied: plan.values_at(run.point).into_iter().cloned().collect(), ..row };
+                let labels = row.labels();
+                series.iter().try_for_each(|figures| sheet.formatted_row(&labels, figures))?;
+                rows.push(row);
             }
-        };
-        let mut charts = Vec::new();
-        for metric in self.measures() {
-            charts.push(self.lines(metric, &across, &curves));
-            charts.extend(up.as_ref().map(|up| self.heat_map(metric, &across, up, &shown)));
+            sheet.finish()
+        })?;
+        let findings = self.explain(Findings::about(self.title.clone(), keys, rows));
+        findings.stage(&staging)?;
+        staging.write(Self::NAME, |out| Ok(serde_json::to_writer_pretty(out, self)?))?;
+        staging.commit()?;
+        files.keep_only(&plan.digests);
+        Ok(findings)
+    }
+
+    fn explain(&self, mut findings: Findings) -> Findings {
+        let SweepPlan { shard, dimensions, digests } = &self.plan;
+        findings.notes.splice(..0, self.notes.clone());
+        if self.release != RELEASE {
+            let release = excerpt(&self.release);
+            findings.notes.push(format!("ttlsim {release} made these runs, so measures that came after it are empty"));
         }
-        charts.into_iter().map(|chart| Chart { subtitle: subtitle.join(", "), ..chart }).collect()
-    }
-
-    fn axis(&self, values: &Values) -> Axis {
-        Axis::new(self.keys[values.key], Scale::Named(values.names.clone()))
-    }
-
-    fn lines(&self, metric: Metric, across: &Values, curves: &[(String, Curve)]) -> Chart {
-        let line = |(colour, (name, curve)): (usize, &(String, Curve))| {
-            let estimates = curve.iter().filter_map(|&group| Some((across.index(group), group.estimate(metric)?)));
-            let (points, margins) =
-                estimates.map(|(x, found)| ((x as f64, found.mean), found.margin.unwrap_or(0.0))).unzip();
-            Line { margins, ..Line::new(name, colour, Stroke::JoinedDots, points) }
-        };
-        let lines: Vec<Line> = curves.iter().enumerate().map(line).filter(|line| !line.points.is_empty()).collect();
-        let scale = Scale::suiting(metric.unit(), lines.iter().flat_map(|line| &line.points).map(|&(_, y)| y));
-        let title = format!("{} by {}", capitalized(label(metric)), self.keys[across.key]);
-        Chart {
-            lines,
-            ..Chart::new(format!("sweep-{}", metric.name()), title, self.axis(across), Axis::new("", scale))
+        let mut flags: Vec<[String; 2]> = dimensions.iter().map(vary_flag).collect();
+        if *shard == Shard::WHOLE {
+            figures::explain(&mut findings);
+        } else {
+            let (own, all) = (findings.rows.len(), digests.len());
+            findings.verdict =
+                vec![format!("Shard {shard} has {own} of the {all} runs. `ttlsim merge` joins the shards.")];
+            flags.push(["--shard".to_owned(), shard.to_string()]);
         }
-    }
-
-    fn heat_map(&self, metric: Metric, across: &Values, up: &Values, groups: &Curve) -> Chart {
-        let cells =
-            groups.iter().filter_map(|&group| Some((across.index(group), up.index(group), group.mean(metric)?)));
-        Chart {
-            heat: Some(Heat { unit: metric.unit(), cells: cells.collect() }),
-            ..Chart::new(
-                format!("heat-{}", metric.name()),
-                capitalized(label(metric)),
-                self.axis(across),
-                self.axis(up),
-            )
-        }
-    }
-}
-
-/// The values of one varied key, in the order given.
-struct Values {
-    key: usize,
-    names: Vec<String>,
-    indexes: BTreeMap<String, usize>,
-}
-
-impl Values {
-    fn of(key: usize, curve: &Curve) -> Self {
-        let mut values = Self { key, names: Vec::new(), indexes: BTreeMap::new() };
-        for name in curve.iter().map(|group| &group.first().varied[key]) {
-            if !values.indexes.contains_key(name) {
-                values.indexes.insert(name.clone(), values.names.len());
-                values.names.push(name.clone());
-            }
-        }
-        values
-    }
-
-    fn index(&self, group: Group) -> usize {
-        self.indexes[&group.first().varied[self.key]]
-    }
-}
-
-/// Of stale memory, as a percentage of `base`'s.
-fn change(group: Group, base: Group) -> String {
-    let metric = COMPARED;
-    let Some((gap, before)) = group.less(base, metric).zip(base.mean(metric).filter(|&mean| mean > 0.0)) else {
-        return "-".to_owned();
-    };
-    match gap.margin {
-        _ if group.first().varied == base.first().varied => String::new(),
-        _ if !group.differs(base, metric) => "~".to_owned(),
-        None => format!("{:+.0}%", 100.0 * gap.mean / before),
-        Some(margin) => format!("{:+.0}% ±{:.1}", 100.0 * gap.mean / before, 100.0 * margin / before),
+        let command = format!("ttlsim sweep workload.toml {}", command_line(flags.concat()));
+        Findings { replay: Some((self.workload.clone(), command)), ..findings }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{Axis, Chart, Findings, Line, Scale, Sheet, Staging, Stroke, Table};
+use super::plots::catalog::{OF_VALIDATION, Plot};
+use super::{Axis, Chart, Findings, Line, OutputFolder, Scale, Sheet, Stroke, Table};
 use crate::analysis::Row;
-use crate::analysis::validation::{Figure, Tolerance, Validation};
+use crate::analysis::validation::{Agreement, Figure, MOST_LAG, Tolerance, Validation};
 use crate::error::Result;
 use crate::metrics::{Measurements, Sample, Unit, human};
 
@@ -44,9 +45,9 @@ impl Validation<'_> {
     }
 
     fn charts(&self) -> Vec<Chart> {
-        let chart = |name: &str, title: &str, unit, value: fn(&Sample) -> Option<u64>| {
+        let chart = |Plot { name, title, unit, value }| {
             let line = |label: String, colour, stroke, run: &Measurements| {
-                let point = |sample: &Sample| Some((sample.at.as_secs_f64(), value(sample)? as f64));
+                let point = |sample: &Sample| Some((sample.at.as_secs_f64(), value(sample)?));
                 Line::new(label, colour, stroke, run.samples.iter().filter_map(point).collect())
             };
             let time = Axis::new("time", Scale::Linear(Unit::Seconds));
@@ -59,45 +60,54 @@ impl Validation<'_> {
                 ..Chart::new(name, title, time, Axis::new("", Scale::Linear(unit)))
             }
         };
-        let mut charts = vec![
-            chart("stale-keys", "Keys stored past their deadline", Unit::Count, |sample| Some(sample.stale_keys)),
-            chart("used-memory", "Memory above an empty server's", Unit::Bytes, |sample| Some(sample.used_memory)),
-        ];
-        let others = [
-            chart("replica-stale-keys", "Stale keys on the replica", Unit::Count, |sample| sample.replica_stale_keys),
-            chart("stale-fields", "Hash fields stored past their deadline", Unit::Count, |it| it.stale_fields),
-            chart("resident-memory", "Resident memory above an empty server's", Unit::Bytes, |sample| sample.rss),
-            chart("evicted-keys", "Keys evicted, so far", Unit::Count, |sample| Some(sample.evicted_keys)),
-            chart("time-limit-hits", "Cycles that ran out of time, so far", Unit::Count, |it| Some(it.time_limit_hits)),
-        ];
-        let has_news = |chart: &Chart| chart.lines.iter().flat_map(|line| &line.points).any(|&(_, y)| y > 0.0);
-        charts.extend(others.into_iter().filter(has_news));
-        charts
+        let charts = OF_VALIDATION.into_iter().map(chart).enumerate();
+        charts.filter(|(rank, chart)| *rank < 2 || chart.says_something()).map(|(_, chart)| chart).collect()
     }
 
-    fn rows(&self) -> Vec<Row> {
-        self.simulated.iter().map(|run| Row::of(self.workload, run)).collect()
+    fn verdict(&self) -> String {
+        let (model, server) = (&self.simulated[0].model, &self.server);
+        match self.agreement() {
+            Agreement::Within => format!("The {model} model matches {server} on this workload."),
+            Agreement::Outside => {
+                let missed: Vec<_> =
+                    self.figures().iter().filter(|it| it.misses()).map(|it| format!("`{}`", it.name)).collect();
+                format!("The {model} model does not match {server} on this workload: see {}.", missed.join(", "))
+            }
+            Agreement::Unknown => format!(
+                "No verdict: the client could not hold the rate. It ran {} behind or more for 1% of the time, and \
+                 the limit is {MOST_LAG}. Lower the rates, set `shards`, or use a quieter machine.",
+                human(Unit::Millis, self.client_lag.as_millis_f64())
+            ),
+        }
     }
 
-    pub(crate) fn findings(&self) -> Findings {
+    fn result(&self, figure: &Figure) -> &'static str {
+        match figure.tolerance.filter(|_| self.agreement() != Agreement::Unknown) {
+            Some(_) if figure.misses() => "MISS",
+            Some(_) => "ok",
+            None => "",
+        }
+    }
+
+    pub(crate) fn write(&self, folder: &OutputFolder) -> Result<Findings> {
         let Measurements { model, strategy, .. } = &self.simulated[0];
         let title = format!("{}: real {} against the {model} model, {strategy}", self.workload.name, self.server);
+        let rows = self.simulated.iter().map(|run| Row::of(self.workload, run)).collect();
         let mut findings = Findings {
             verdict: vec![self.verdict()],
             tables: vec![self.table()],
             charts: self.charts(),
-            ..Findings::about(title, Vec::new(), self.rows())
+            ..Findings::about(title, Vec::new(), rows)
         };
-        findings.notes.extend(self.notes());
-        findings
-    }
-
-    /// Both time series, and the errors.
-    pub(crate) fn stage_sheets(&self, staging: &Staging) -> Result<()> {
-        let rows = self.rows();
-        staging.write("timeseries.csv", |out| Sheet::write_series(out, &[], rows.iter().zip(self.simulated)))?;
-        staging.write("real.csv", |out| self.write_real(out))?;
-        staging.write("validation.csv", |out| self.write_errors(out))
+        let note = "a mass expiry depends on the machine's speed, so its timings are judged only with --costs: \
+                    see `ttlsim calibrate`";
+        findings.notes.extend(self.lacks_costs().then(|| note.to_owned()));
+        findings.write_with(folder, |staging| {
+            findings.stage_series(staging, findings.rows.iter().zip(self.simulated))?;
+            staging.write("real.csv", |out| self.write_real(out))?;
+            staging.write("validation.csv", |out| self.write_errors(out))
+        })?;
+        Ok(findings)
     }
 
     fn write_real(&self, out: impl Write) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! Causes that come of memory running out, or that will run it out.
 
 use super::facts::{Facts, any_of, keys_of, step};
-use crate::analysis::capacity::need;
+use crate::analysis::Need;
 use crate::analysis::evidence::{Deadlines, Evicts};
 use crate::analysis::stale::is_worth_freeing;
 use crate::analysis::{Cause, CauseKind, Harm};
@@ -16,7 +16,7 @@ pub(super) fn harm(facts: &Facts) -> Harm {
 
 pub(super) fn raise_maxmemory(facts: &Facts) -> Option<String> {
     let limit = facts.setup.maxmemory.unwrap_or(0) as f64;
-    let needed = facts.group.mean(Metric::MaxmemoryNeeded).filter(|&needed| needed > limit).and(need(facts.group));
+    let needed = facts.group.mean(Metric::MaxmemoryNeeded).filter(|&needed| needed > limit).and(Need::of(facts.group));
     Some(needed.map_or("raise `maxmemory`".to_owned(), |needed| format!("raise `maxmemory` to {needed}")))
 }
 

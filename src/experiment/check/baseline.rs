@@ -10,7 +10,6 @@ use toml::{Spanned, Value};
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::requirement::Measure;
 use crate::metrics::{Metric, Worse};
-use crate::report::write_whole;
 use crate::text_file;
 use crate::units::Scale;
 
@@ -24,11 +23,11 @@ const DOUBT_KEY: &str = "in_doubt";
 
 /// By the run's name.
 #[derive(Default)]
-pub(super) struct Baseline(BTreeMap<String, Record>);
+pub(crate) struct Baseline(BTreeMap<String, BaselineRun>);
 
 /// What a baseline holds of one run.
 #[derive(Default)]
-pub(super) struct Record {
+pub(super) struct BaselineRun {
     /// `None` for release 0.1.0, which gated every measure.
     pub release: Option<String>,
     pub scale: Scale,
@@ -36,11 +35,11 @@ pub(super) struct Record {
     pub seconds: Option<f64>,
     /// Whether the run was too short, or otherwise could not support an all-clear, if that was recorded.
     pub in_doubt: Option<bool>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<GatedFigure>,
 }
 
 /// One gated figure.
-pub(super) struct Line {
+pub(super) struct GatedFigure {
     pub measure: Measure,
     pub value: f64,
     /// A change of no more than this is noise. `None` for a bare figure.
@@ -101,11 +100,11 @@ impl Baseline {
                 record.add(family.as_deref(), &name, value.into_inner()).map_err(|problem| problem.at(place(start)))?;
             }
         }
-        baseline.0.values_mut().for_each(Record::sort);
+        baseline.0.values_mut().for_each(BaselineRun::sort);
         Ok(baseline)
     }
 
-    pub(super) fn get(&self, run: &str) -> Option<&Record> {
+    pub(super) fn get(&self, run: &str) -> Option<&BaselineRun> {
         let under_former_model = || {
             let (model, former) = FORMER_MODELS.iter().find(|(model, _)| run.rsplit('/').nth(1) == Some(model))?;
             let record = self.0.get(&run.replace(&format!("/{model}/"), &format!("/{former}/")))?;
@@ -115,22 +114,22 @@ impl Baseline {
     }
 
     /// Replaces one run's figures and leaves the others.
-    pub(super) fn insert(&mut self, run: &str, mut record: Record) {
+    pub(super) fn insert(&mut self, run: &str, mut record: BaselineRun) {
         record.sort();
         self.0.insert(run.to_owned(), record);
     }
 
-    pub(super) fn write(&self, path: &Path) -> Result<()> {
+    pub(crate) fn to_toml(&self) -> String {
         let mut text = format!(
             "# Written by `ttlsim check --update`. Remove a line to stop gating on it.\n\
              # A measure fails when it is worse by more than both the tolerance and its floor.\nformat = {FORMAT}\n"
         );
         self.0.iter().try_for_each(|(run, record)| record.write(run, &mut text)).expect("a string grows");
-        write_whole(path, text.as_bytes())
+        text
     }
 }
 
-impl Record {
+impl BaselineRun {
     fn add(&mut self, family: Option<&str>, name: &str, given: Value) -> Result<(), Problem> {
         let wrong = |value: &dyn std::fmt::Display| {
             Problem::new(format!("{} cannot be {}", excerpt(name), excerpt(&value.to_string())), REWRITE)
@@ -158,7 +157,11 @@ impl Record {
             Metric::Scale => self.scale = Scale::new(value as u64),
             Metric::SimulatedSeconds => self.seconds = Some(value),
             _ if metric.worse() == Worse::Neither => {}
-            _ => self.lines.push(Line { measure: Measure { family: family.map(String::from), metric }, value, floor }),
+            _ => self.lines.push(GatedFigure {
+                measure: Measure { family: family.map(String::from), metric },
+                value,
+                floor,
+            }),
         }
         Ok(())
     }
@@ -180,7 +183,7 @@ impl Record {
             if let Some(family) = &section[0].measure.family {
                 writeln!(text, "\n[families.{}.{}]", quoted(run), quoted(family))?;
             }
-            for Line { measure, value, floor } in section {
+            for GatedFigure { measure, value, floor } in section {
                 match floor {
                     Some(floor) => {
                         writeln!(text, "{} = {{ value = {value}, floor = {floor} }}", measure.metric.name())?

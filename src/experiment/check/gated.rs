@@ -1,11 +1,10 @@
 //! Which measures a new baseline gates, and how much of a change in each is noise.
 
-use super::baseline::{Line, Record};
+use super::baseline::{BaselineRun, GatedFigure};
 use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::requirement::Measure;
-use crate::metrics::{Metric, Unit, Worse};
-use crate::report::exact;
+use crate::metrics::{Metric, Unit, Worse, exact};
 use crate::units::Scale;
 
 /// The server has stopped doing its job.
@@ -56,7 +55,7 @@ impl Extra {
 }
 
 /// As a baseline holds it. A flag is the share of seeds that raised it.
-pub(super) fn rounded(metric: Metric, value: f64) -> f64 {
+pub(crate) fn rounded(metric: Metric, value: f64) -> f64 {
     exact(metric.unit(), Some(value)).parse().unwrap_or(value)
 }
 
@@ -89,7 +88,7 @@ pub(super) fn is_in_doubt(group: Group) -> bool {
 }
 
 /// What a baseline should hold of these runs. What the user added to the `earlier` record, or changed in it, is kept.
-pub(super) fn record(group: Group, extra: &[Extra], earlier: Option<&Record>) -> Record {
+pub(super) fn record(group: Group, extra: &[Extra], earlier: Option<&BaselineRun>) -> BaselineRun {
     let earlier = earlier.filter(|record| record.release.is_some()).map_or(&[][..], |record| &record.lines);
     let mut measures: Vec<Measure> = HEADLINE.into_iter().chain(OUTAGES).map(Measure::from).collect();
     measures.extend(earlier.iter().map(|line| &line.measure).chain(extra.iter().filter_map(Extra::measure)).cloned());
@@ -107,9 +106,9 @@ pub(super) fn record(group: Group, extra: &[Extra], earlier: Option<&Record>) ->
         let (metric, value) = (measure.metric, rounded(measure.metric, measure.of(group)?));
         let edited =
             earlier.iter().find(|line| line.measure == measure && line.floor != Some(floor(metric, line.value)));
-        Some(Line { floor: edited.map_or(Some(floor(metric, value)), |line| line.floor), measure, value })
+        Some(GatedFigure { floor: edited.map_or(Some(floor(metric, value)), |line| line.floor), measure, value })
     };
-    Record {
+    BaselineRun {
         release: Some(env!("CARGO_PKG_VERSION").to_owned()),
         scale: Scale::new(group.mean(Metric::Scale).unwrap_or(1.0) as u64),
         seconds: group.mean(Metric::SimulatedSeconds).map(|seconds| rounded(Metric::SimulatedSeconds, seconds)),

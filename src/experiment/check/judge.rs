@@ -1,12 +1,11 @@
 //! Judges one run against its baseline and against terms.
 
-use super::baseline::{Line, Record};
+use super::baseline::{BaselineRun, GatedFigure};
 use super::gated::{HEADLINE, OUTAGES, is_in_doubt, rounded};
-use crate::analysis::{self, Cause, CauseKind, Group, Row};
-use crate::error::excerpt;
-use crate::experiment::requirement::{Measure, Requirement};
-use crate::metrics::{Doubt, Metric, Worse, human};
-use crate::report::{Case, Gate, Severity};
+use crate::analysis::{Group, Row};
+use crate::experiment::requirement::{Caveat, Measure, Requirement};
+use crate::metrics::{Doubt, Metric, Worse};
+use crate::units::Scale;
 
 const FIRST_RELEASE: &str = "0.1.0";
 
@@ -18,30 +17,59 @@ pub(super) enum Doubts {
     Accept,
 }
 
+/// How much a failure matters: later ones more. Each number orders those of its kind.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Failure {
+    Detail(f64),
+    Headline(f64),
+    Term(f64),
+    Outage,
+}
+
+pub(crate) enum Test {
+    /// `is_unsupported` if the figure meets the term, but the run cannot be believed.
+    Term {
+        term: Requirement,
+        is_unsupported: bool,
+        scale_error: Option<f64>,
+    },
+    Figure {
+        measure: Measure,
+        before: f64,
+        now: Option<f64>,
+    },
+    /// The run is in doubt, and the baseline's was not.
+    NewDoubt,
+}
+
+pub(crate) struct Case {
+    pub test: Test,
+    /// `None` if it passed.
+    pub failure: Option<Failure>,
+}
+
+/// One workload on one model with one strategy.
+#[derive(Default)]
+pub(crate) struct Judged {
+    /// Such as `demo/redis-7.2/combined`.
+    pub name: String,
+    pub cases: Vec<Case>,
+    pub caveats: Vec<Caveat>,
+    pub imposed_scale: Option<Scale>,
+    /// The seconds of the baseline's run and of this one, if they differ.
+    pub other_length: Option<(f64, f64)>,
+    pub ungated_families: Vec<String>,
+    /// The release that wrote a baseline which failed, if it is not this one.
+    pub other_release: Option<String>,
+}
+
 pub(super) struct Judge<'a> {
-    pub run: &'a str,
     pub group: Group<'a>,
     pub doubts: Doubts,
-    pub gate: &'a mut Gate,
+    pub judged: Judged,
 }
 
 impl Judge<'_> {
-    /// Those of the runs themselves: not that no cause was found.
-    fn doubts(&self) -> Vec<Cause> {
-        let causes = if self.group.has_doubts() { analysis::causes(self.group) } else { Vec::new() };
-        causes.into_iter().filter(|cause| cause.kind == CauseKind::CannotTell).collect()
-    }
-
-    pub(super) fn note_doubts(&mut self) {
-        for Cause { text, remedy, .. } in self.doubts() {
-            self.gate.doubts.push(format!("{}: {text} {remedy}", self.run));
-        }
-    }
-
-    fn add(&mut self, measure: String, [found, expected]: [String; 2], failure: Option<Severity>) {
-        self.gate.cases.push(Case { run: self.run.to_owned(), measure, expected, found, failure });
-    }
-
     /// A family's figure is taken to be as good as the whole server's.
     fn scale_error(&self, measure: &Measure) -> Option<f64> {
         self.group.0.iter().filter_map(|row| row.scale_errors.get(measure.metric)).reduce(f64::max)
@@ -69,59 +97,45 @@ impl Judge<'_> {
     }
 
     pub(super) fn against_term(&mut self, term: &Requirement) {
-        let (measure, group) = (&term.measure, self.group);
+        let group = self.group;
         let is_unsupported = self.doubts == Doubts::Fail && term.is_met(group) && !self.supports(term);
-        let mut found =
-            measure.of(group).map_or("undefined".to_owned(), |value| show_apart(measure, value, term.bound));
-        if group.has(Metric::Overloaded) {
-            found += " on an overloaded server";
-        } else if is_unsupported {
-            let error = self.scale_error(measure).map(|error| format!(" ±{:.0}%", (100.0 * error).ceil()));
-            found += &format!("{} on a run that cannot support it", error.unwrap_or_default());
-        }
-        self.gate.warnings.extend(term.caveat(group).map(|caveat| format!("{}: {caveat}", self.run)));
-        let failure = (is_unsupported || !term.is_met(group)).then(|| Severity::Term(term.shortfall(group)));
-        self.add(format!("{measure} (required)"), [found, format!("it must be {}", term.condition())], failure);
+        self.judged.caveats.extend(term.caveat(group));
+        self.judged.cases.push(Case {
+            test: Test::Term { term: term.clone(), is_unsupported, scale_error: self.scale_error(&term.measure) },
+            failure: (is_unsupported || !term.is_met(group)).then(|| Failure::Term(term.shortfall(group))),
+        });
     }
 
-    pub(super) fn against_baseline(&mut self, record: &Record, tolerance: f64) {
-        let (run, group, judged) = (self.run, self.group, self.gate.cases.len());
+    /// Before any term.
+    pub(super) fn against_baseline(&mut self, record: &BaselineRun, tolerance: f64) {
+        let (group, judged) = (self.group, &mut self.judged);
         let lasts = group.mean(Metric::SimulatedSeconds).map(|seconds| rounded(Metric::SimulatedSeconds, seconds));
-        if let Some((then, lasts)) = record.seconds.zip(lasts).filter(|(then, lasts)| then != lasts) {
-            self.gate.warnings.push(format!(
-                "{run}: it lasts {lasts} s, but the baseline's run lasted {then} s, so their figures may not compare"
-            ));
-        }
+        judged.other_length = record.seconds.zip(lasts).filter(|(then, lasts)| then != lasts);
         // The first release gated every family, so one that it lacks is news.
-        for family in group.first().families.iter().filter(|_| record.release.is_none()) {
-            if !record.lines.iter().any(|line| line.measure.family.as_ref() == Some(&family.name)) {
-                let name = &family.name;
-                self.gate
-                    .warnings
-                    .push(format!("{run}: the family `{name}` is not in the baseline; add it with --update"));
-            }
-        }
+        let families = group.first().families.iter().map(|family| &family.name).filter(|_| record.release.is_none());
+        let is_new = |name: &&String| record.lines.iter().all(|line| line.measure.family.as_ref() != Some(name));
+        judged.ungated_families = families.filter(is_new).cloned().collect();
         for line in &record.lines {
             let now = line.measure.of(group).map(|now| rounded(line.measure.metric, now));
             // To the first release, a time that is no longer defined is one that no longer happens.
             if now.is_some() || record.release.is_some() || line.measure.metric.worse() == Worse::Lower {
-                self.add(line.measure.to_string(), describe(line, now), failure(line, now, tolerance));
+                let test = Test::Figure { measure: line.measure.clone(), before: line.value, now };
+                judged.cases.push(Case { test, failure: failure(line, now, tolerance) });
             }
         }
         if record.in_doubt == Some(false) && is_in_doubt(group) && self.doubts == Doubts::Fail {
-            let words = ["in doubt", "the baseline's was not"].map(String::from);
-            self.add("the run".to_owned(), words, Some(Severity::Headline(f64::MAX)));
+            judged.cases.push(Case { test: Test::NewDoubt, failure: Some(Failure::Headline(f64::MAX)) });
         }
         let release = record.release.as_deref().unwrap_or(FIRST_RELEASE);
-        if release != env!("CARGO_PKG_VERSION") && self.gate.cases[judged..].iter().any(|case| case.failure.is_some()) {
-            self.gate.other_release = Some(excerpt(release));
+        if release != env!("CARGO_PKG_VERSION") && judged.cases.iter().any(|case| case.failure.is_some()) {
+            judged.other_release = Some(release.to_owned());
         }
     }
 }
 
 /// `None` if the figure passes. One that is empty never does.
-fn failure(line: &Line, now: Option<f64>, tolerance: f64) -> Option<Severity> {
-    let Line { measure: Measure { family, metric }, value: before, floor } = line;
+fn failure(line: &GatedFigure, now: Option<f64>, tolerance: f64) -> Option<Failure> {
+    let GatedFigure { measure: Measure { family, metric }, value: before, floor } = line;
     let allowed = (before * tolerance).max(floor.unwrap_or(0.0));
     let times_allowed = match now {
         None => f64::MAX,
@@ -131,24 +145,10 @@ fn failure(line: &Line, now: Option<f64>, tolerance: f64) -> Option<Severity> {
         }
     };
     Some(match family {
-        None if OUTAGES.contains(metric) => Severity::Outage,
-        None if HEADLINE.contains(metric) => Severity::Headline(times_allowed),
-        _ => Severity::Detail(times_allowed),
+        None if OUTAGES.contains(metric) => Failure::Outage,
+        None if HEADLINE.contains(metric) => Failure::Headline(times_allowed),
+        _ => Failure::Detail(times_allowed),
     })
-}
-
-/// What was found, and what was expected.
-fn describe(Line { measure, value: before, .. }: &Line, now: Option<f64>) -> [String; 2] {
-    let change =
-        |now: f64| if *before > 0.0 { format!(" ({:+.1}%)", 100.0 * (now / before - 1.0)) } else { String::new() };
-    let found = now.map_or("undefined".to_owned(), |now| show_apart(measure, now, *before) + &change(now));
-    [found, format!("the baseline has {}", show_apart(measure, *before, now.unwrap_or(*before)))]
-}
-
-/// In human units, unless those would hide that it is not `other`.
-fn show_apart(measure: &Measure, value: f64, other: f64) -> String {
-    let [shown, other_shown] = [value, other].map(|value| human(measure.metric.unit(), value));
-    if shown == other_shown && value != other { rounded(measure.metric, value).to_string() } else { shown }
 }
 
 #[cfg(test)]
@@ -156,7 +156,7 @@ mod tests {
     use super::*;
 
     fn passes(metric: Metric, value: f64, floor: Option<f64>, now: Option<f64>) -> bool {
-        failure(&Line { measure: metric.into(), value, floor }, now, 0.05).is_none()
+        failure(&GatedFigure { measure: metric.into(), value, floor }, now, 0.05).is_none()
     }
 
     #[test]

@@ -4,13 +4,14 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use crate::analysis::diagnose::{Forecast, Reproduction, Saving};
-use crate::analysis::{Cause, Group, Row};
+use crate::analysis::{Cause, Row};
 use crate::error::Result;
-use crate::experiment::tune::{Advice, Change};
+use crate::experiment::tune::{Advice, Tuned};
 use crate::experiment::{Executor, Progress, Tuning, screening};
 use crate::expiry::StrategyKind;
 use crate::fit::Evidence;
 use crate::metrics::{Doubt, Measurements, Metric};
+use crate::report::words::changes;
 use crate::simulation::{Run, coarsest_scale, coarsest_within, scale_of};
 use crate::units::{Nanos, Scale};
 use crate::workload::Workload;
@@ -69,20 +70,22 @@ fn run_once(fitted: &Workload, executor: &Executor) -> Result<Measurements> {
 }
 
 /// The choice, and then SCAN ahead of the other alternatives, since it needs no change to the application.
-fn savings(Advice { before, choice, mut alternatives, .. }: Advice, evidence: &Evidence) -> Vec<Saving> {
-    let names_family = |change: &Change| change.assignments.iter().any(|(key, _)| key.starts_with("keys."));
+fn savings(tuned: Tuned, evidence: &Evidence) -> Vec<Saving> {
+    let mut advice = tuned.advice();
+    advice[usize::from(tuned.tried.choice().is_some())..].sort_by_key(|it| it.change.needs_application());
     // The families of a model that was fitted to INFO alone are guesses, which no application could act on.
-    let is_usable = |change: &Change| evidence.contents.is_some() || evidence.has_log || !names_family(change);
-    alternatives.sort_by_key(names_family);
-    let stale = |rows: &[Row]| Group(rows).mean(Metric::StaleBytesMean);
-    let saving = |Change { name, lines, needs_setting, effect, after, .. }| Saving {
-        figure: stale(&before).zip(stale(&after)).map(|(before, after)| ("stale_bytes", before, after)),
-        name,
-        lines,
-        needs_setting,
-        effect,
+    advice.retain(|it| evidence.contents.is_some() || evidence.has_log || !it.change.needs_application());
+    let saving = |advice: &Advice| {
+        let stale = advice.effects.iter().find(|effect| effect.measure == Metric::StaleBytesMean.into());
+        Saving {
+            figure: stale.and_then(|it| Some(("stale_bytes", it.before, it.after?))),
+            name: changes::name(&advice.change),
+            lines: changes::config_lines(&advice.change),
+            needs_setting: advice.change.needs_setting(),
+            effect: changes::effect(advice),
+        }
     };
-    choice.into_iter().chain(alternatives).filter(is_usable).map(saving).collect()
+    advice.iter().map(saving).collect()
 }
 
 struct Unwatched;

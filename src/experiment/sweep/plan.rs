@@ -1,21 +1,18 @@
-//! `sweep.json`: which runs a sweep has, and which of them are this shard's.
+//! Which runs a sweep has, and which of them are this shard's.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::store::{Digest, FORMAT, RELEASE, read_json};
-use crate::analysis::workload_notes;
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::experiment::Executor;
-use crate::experiment::compare::describe;
 use crate::experiment::executor::refuse_pipe;
 use crate::experiment::grid::{Dimension, combination, combinations};
 use crate::expiry::StrategyKind;
-use crate::report::{Staging, command_line, digest_file};
+use crate::import::digest_file;
 use crate::simulation::{Run, scale_of};
 use crate::units::parse_count;
 use crate::workload::Workload;
@@ -72,32 +69,27 @@ impl From<Shard> for String {
     }
 }
 
+/// Of all that decides a run's result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Digest(pub u64);
+
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Plan {
-    format: u64,
-    /// The one that made the runs.
-    pub release: String,
+pub(crate) struct SweepPlan {
     pub shard: Shard,
-    pub title: String,
-    pub notes: Vec<String>,
-    /// Resolved, with the first of each varied value.
-    pub workload: String,
     pub dimensions: Vec<Dimension>,
     /// Of every shard's runs: each combination's models, strategies and seeds in turn.
     pub digests: Vec<Digest>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct PlannedRun {
+pub(crate) struct PlannedRun {
     /// Which combination of values.
     pub point: usize,
     pub within_point: usize,
     pub digest: Digest,
 }
 
-impl Plan {
-    pub(super) const FILE: &str = "sweep.json";
-
+impl SweepPlan {
     pub(super) fn new(
         base: &Workload,
         strategies: &[StrategyKind],
@@ -111,19 +103,7 @@ impl Plan {
             let what = format!("{points} combinations of {each} runs each are over the limit of {MOST_RUNS} runs");
             return Err(Problem::new(what, "use fewer values, models, strategies or seeds").at("--vary"));
         }
-        let mut titled = base.clone();
-        titled.duration = base.duration.filter(|_| !dimensions.iter().any(|dimension| dimension.is("duration")));
-        let (title, workload) = (describe(&titled), base.resolved_toml());
-        let mut plan = Self {
-            format: FORMAT,
-            release: RELEASE.into(),
-            shard,
-            title,
-            notes: workload_notes(base),
-            workload,
-            dimensions,
-            digests: Vec::new(),
-        };
+        let mut plan = Self { shard, dimensions, digests: Vec::new() };
         let mut files = FileDigests::default();
         for point in 0..points {
             let workload = plan.workload_at(base, point)?;
@@ -132,7 +112,7 @@ impl Plan {
                 return Err(Problem::new("a value changes the models or seeds", "use --model and --seeds").at("--vary"));
             }
             let (text, scale, rss) = (workload.simulated_toml(), scale_of(&workload), workload.rss);
-            let inputs = format!("{RELEASE}\n{text}\n{scale} {rss}\n{:?}", files.of(&workload)?);
+            let inputs = format!("{}\n{text}\n{scale} {rss}\n{:?}", env!("CARGO_PKG_VERSION"), files.of(&workload)?);
             let inputs = xxh3_64(inputs.as_bytes());
             for run in Run::all(&workload, strategies) {
                 if shard.has(plan.digests.len()) {
@@ -145,34 +125,22 @@ impl Plan {
         Ok(plan)
     }
 
-    pub(super) fn read(folder: &Path) -> Result<Self> {
-        let path = folder.join(Self::FILE);
-        if !path.exists() {
-            let what = format!("this is not the folder of a finished shard: it has no {}", Self::FILE);
-            return Err(Problem::new(what, "run that shard again; it resumes").at(folder.display()));
-        }
-        let plan: Self = read_json(&path)?;
-        if plan.digests.is_empty() || !plan.digests.len().is_multiple_of(plan.points()) {
-            return Err(Problem::new("its runs do not fit its grid", "run that shard again").at(path.display()));
-        }
-        Ok(plan)
-    }
-
-    pub(super) fn stage(&self, staging: &Staging) -> Result<()> {
-        staging.write(Self::FILE, |out| Ok(serde_json::to_writer_pretty(out, self)?))
+    /// Whether every combination has as many runs as the others, as in any plan that was not damaged.
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.digests.is_empty() && self.digests.len().is_multiple_of(self.points())
     }
 
     fn points(&self) -> usize {
         self.dimensions.iter().fold(1, |points, dimension| points.saturating_mul(dimension.values.len()))
     }
 
-    pub(super) fn own_runs(&self) -> impl Iterator<Item = PlannedRun> {
+    pub(crate) fn own_runs(&self) -> impl Iterator<Item = PlannedRun> {
         let each = self.digests.len() / self.points();
         let own = self.digests.iter().enumerate().filter(|&(index, _)| self.shard.has(index));
         own.map(move |(index, &digest)| PlannedRun { point: index / each, within_point: index % each, digest })
     }
 
-    pub(super) fn values_at(&self, point: usize) -> Vec<&String> {
+    pub(crate) fn values_at(&self, point: usize) -> Vec<&String> {
         combination(self.dimensions.iter().map(|dimension| &dimension.values[..]), point)
     }
 
@@ -180,13 +148,6 @@ impl Plan {
         let changes =
             self.dimensions.iter().zip(self.values_at(point)).map(|(dimension, value)| dimension.change(value));
         base.with_all(&changes.collect::<Result<Vec<_>>>()?)
-    }
-
-    /// Replays it from the resolved workload.
-    pub(super) fn command(&self) -> String {
-        let shard = (self.shard != Shard::WHOLE).then(|| ["--shard".to_owned(), self.shard.to_string()]);
-        let flags = self.dimensions.iter().map(Dimension::flag).chain(shard).flatten();
-        format!("ttlsim sweep workload.toml {}", command_line(flags))
     }
 }
 

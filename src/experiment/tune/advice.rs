@@ -1,72 +1,88 @@
-//! What a search concludes, as plain data.
+//! What a search tried and what it concludes.
 
-use super::search::{Outcome, Search};
-use super::trial::AS_IS;
-use super::wording::effect;
-use crate::analysis::Row;
+use super::Subject;
+use super::goal::{Goal, TRADE_OFF};
+use super::late_deadlines::LateDeadlines;
+use super::trial::{AS_IS, Trial};
+use super::workaround::Workaround;
+use crate::experiment::requirement::Measure;
+use crate::metrics::Metric;
+use crate::workload::Workload;
 
-pub(crate) struct Advice {
-    /// The runs of the workload as it is, which each change is set against.
-    pub before: Vec<Row>,
-    /// The best change, if any is worth making.
-    pub choice: Option<Change>,
-    /// What helps instead, and needs no setting of the server.
-    pub alternatives: Vec<Change>,
-    /// Where the limit cut the search short.
-    pub warnings: Vec<String>,
-}
-
+/// Something that an operator or an application could do differently.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Change {
-    /// Such as `hz 100, active-expire-effort 4`.
-    pub name: String,
-    /// For redis.conf. What no setting can do is a comment.
-    pub lines: Vec<String>,
-    /// Each key of the workload and its value, as `--set` takes them.
-    pub assignments: Vec<(String, String)>,
-    pub needs_setting: bool,
-    /// Such as `takes stale memory from 9 MiB to 2 MiB, and leaves client p99 at 1 ms`.
-    pub effect: String,
-    pub after: Vec<Row>,
+    /// Keys of the workload, such as `server.hz`, and their values.
+    pub settings: Vec<(String, String)>,
+    pub workarounds: Vec<Workaround>,
 }
 
-impl Advice {
-    pub(super) fn of(search: &Search) -> Self {
-        let before = search.trials[AS_IS].latest();
-        let change = |index: usize| {
-            let (candidate, after) = (&search.trials[index].candidate, search.trials[index].latest());
-            let assignments = search.space.assignments(candidate);
-            let caveat = search.trials[index].caveat.as_ref().map(|caveat| format!("; but {caveat}"));
-            Change {
-                name: search.space.name(candidate),
-                lines: search.space.config_lines(candidate),
-                needs_setting: assignments
-                    .iter()
-                    .any(|(key, _)| !key.starts_with("keys.") && !key.starts_with("events.")),
-                assignments,
-                effect: effect(search.goal.measures(), before, after) + &caveat.unwrap_or_default(),
-                after: after.0.to_vec(),
-            }
-        };
-        let mut warnings = Vec::new();
-        if !search.untried.is_empty() {
-            warnings.push(format!("the time budget left {} candidates untried", search.untried.len()));
-        }
-        if search.fresh_seeds.as_ref().is_some_and(Vec::is_empty) {
-            warnings.push("the time budget left no time to confirm this on fresh seeds".to_owned());
-        }
-        Self {
-            before: before.0.to_vec(),
-            choice: if let Outcome::Change(index) = search.outcome { Some(change(index)) } else { None },
-            alternatives: search.alternatives.iter().copied().map(change).collect(),
-            warnings,
-        }
+impl Change {
+    /// Each key of the workload that it sets, as `--set` takes them.
+    pub(crate) fn assignments(&self) -> Vec<(String, String)> {
+        self.settings.iter().cloned().chain(self.workarounds.iter().flat_map(Workaround::assignments)).collect()
     }
 
-    /// A sentence for the choice, and one for each alternative.
-    pub(crate) fn sentences(&self) -> Vec<String> {
-        let choice = self.choice.iter().map(|Change { name, effect, .. }| format!("Use `{name}`: it {effect}."));
-        let others =
-            self.alternatives.iter().map(|it| format!("With no setting changed, `{}` {}.", it.name, it.effect));
-        choice.chain(others).collect()
+    pub(crate) fn needs_setting(&self) -> bool {
+        self.settings.iter().any(|(key, _)| !key.starts_with("keys.") && !key.starts_with("events."))
+    }
+
+    /// Whether it changes how a family of keys is written.
+    pub(crate) fn needs_application(&self) -> bool {
+        self.assignments().iter().any(|(key, _)| key.starts_with("keys."))
+    }
+}
+
+/// A change, and what it was measured to do.
+#[derive(Debug, Clone)]
+pub(crate) struct Advice {
+    pub change: Change,
+    pub effects: Vec<Effect>,
+    pub late: Option<LateDeadlines>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Effect {
+    pub measure: Measure,
+    pub before: f64,
+    pub after: Option<f64>,
+}
+
+/// Each holds the index of a trial.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Change(usize),
+    Keep,
+    /// Nothing meets the terms; this comes nearest.
+    Unmet(usize),
+}
+
+/// What any search leaves behind.
+pub(crate) struct Tried {
+    pub subject: Subject,
+    pub goal: Goal,
+    /// The subject's workload, at the scale and warm-up that every run had.
+    pub workload: Workload,
+    /// Those of the CSV files that tell trials apart.
+    pub columns: Vec<String>,
+    pub trials: Vec<Trial<Change>>,
+    pub outcome: Outcome,
+}
+
+impl Tried {
+    pub(crate) fn choice(&self) -> Option<usize> {
+        if let Outcome::Change(index) = self.outcome { Some(index) } else { None }
+    }
+
+    /// The trial's effect on `asked`, on the trade-off, and on memory.
+    pub(super) fn advice<'a>(&self, index: usize, asked: impl Iterator<Item = &'a Measure>) -> Advice {
+        let (as_is, trial) = (self.trials[AS_IS].latest(), &self.trials[index]);
+        let usual = TRADE_OFF.into_iter().chain([Metric::UsedMemoryMean, Metric::RssMean]).map(Measure::from);
+        let mut effects: Vec<Effect> = Vec::new();
+        for measure in asked.cloned().chain(usual) {
+            let before = measure.of(as_is).filter(|_| effects.iter().all(|known| known.measure != measure));
+            effects.extend(before.map(|before| Effect { before, after: measure.of(trial.latest()), measure }));
+        }
+        Advice { change: trial.candidate.clone(), effects, late: trial.late.clone() }
     }
 }

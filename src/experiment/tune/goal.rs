@@ -1,13 +1,14 @@
 //! What makes one candidate better than another.
 
-use super::remedies::Remedy;
+use super::space::Candidate;
 use super::trial::{AS_IS, Trial};
+use super::workaround::Workaround;
 use crate::analysis::{Group, NEGLIGIBLE_SHARE, model_error};
-use crate::experiment::requirement::{Measure, Requirement};
+use crate::experiment::requirement::{Caveat, Measure, Requirement};
 use crate::metrics::{Metric, Unit};
 
 /// What expiry trades against each other. CPU is the whole thread's, since a SCAN's work is in no cycle.
-pub(super) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, LATENCY, Metric::BusyShare];
+pub(crate) const TRADE_OFF: [Metric; 3] = [Metric::StaleBytesMean, LATENCY, Metric::BusyShare];
 const LATENCY: Metric = Metric::RequestP99Worst;
 /// What decides, in turn, between candidates that do equally well on the objective.
 const TIE_BREAKS: [Metric; 2] = [LATENCY, Metric::RssMean];
@@ -15,13 +16,14 @@ const TIE_BREAKS: [Metric; 2] = [LATENCY, Metric::RssMean];
 /// A client notices no smaller difference in latency: it is less than a trip over a network.
 const NEGLIGIBLE_LATENCY_US: f64 = 100.0;
 /// Unless the user says what they want, client p99 in the worst window comes before memory down to this.
-pub(super) const HARMLESS_P99_US: f64 = 1000.0;
+pub(crate) const HARMLESS_P99_US: f64 = 1000.0;
 
+#[derive(Clone)]
 pub(crate) struct Goal {
-    pub(super) objective: Measure,
-    pub(super) requirements: Vec<Requirement>,
+    pub objective: Measure,
+    pub requirements: Vec<Requirement>,
     /// Neither an objective nor a term was given.
-    pub(super) spares_clients: bool,
+    pub spares_clients: bool,
 }
 
 fn value(measure: &Measure, group: Group) -> f64 {
@@ -53,8 +55,20 @@ impl Goal {
         [&self.objective].into_iter().chain(self.requirements.iter().map(|term| &term.measure))
     }
 
-    pub(super) fn is_met(&self, group: Group) -> bool {
+    pub(crate) fn is_met(&self, group: Group) -> bool {
         !group.has(Metric::Overloaded) && self.requirements.iter().all(|term| term.is_met(group))
+    }
+
+    /// The first run of a trial that misses the terms, which a mean could hide.
+    pub(crate) fn first_miss<'a, C>(&self, trial: &'a Trial<C>) -> Option<Group<'a>> {
+        trial.searched.chunks(1).chain(trial.fresh.chunks(1)).map(Group).find(|&run| !self.is_met(run))
+    }
+
+    pub(crate) fn caveats(&self, group: Group) -> Vec<Caveat> {
+        let of_terms = self.requirements.iter().filter_map(|term| term.caveat(group));
+        let mut caveats: Vec<Caveat> = self.objective.caveat(group).into_iter().chain(of_terms).collect();
+        caveats.dedup();
+        caveats
     }
 
     /// Whether a stand-in shows what the workload does: each figure that counts is there, and within `factor` of its own.
@@ -95,32 +109,36 @@ impl Goal {
     }
 
     /// The best trial that meets the terms. The application is asked to change only where no setting will do.
-    pub(super) fn pick(&self, trials: &[Trial], rejected: &[usize]) -> Option<usize> {
+    pub(super) fn pick(&self, trials: &[Trial<Candidate>], rejected: &[usize]) -> Option<usize> {
         let is_open = |index: usize| !rejected.contains(&index);
         let setting = self.best_setting(trials, is_open);
-        let remedy = || self.best_helping(trials, |index| trials[index].candidate.has_remedy() && is_open(index));
-        setting.filter(|&index| index != AS_IS).or_else(remedy).or(setting)
+        let workaround =
+            || self.best_helping(trials, |index| trials[index].candidate.has_workaround() && is_open(index));
+        setting.filter(|&index| index != AS_IS).or_else(workaround).or(setting)
     }
 
     /// A setting is never picked for holding more of the objective, as a cycle that hardly runs would.
-    pub(super) fn best_setting(&self, trials: &[Trial], is_open: impl Fn(usize) -> bool) -> Option<usize> {
+    pub(super) fn best_setting(&self, trials: &[Trial<Candidate>], is_open: impl Fn(usize) -> bool) -> Option<usize> {
         let before = trials[AS_IS].group();
         let keeps_objective = self.spares_clients && self.is_met(before);
-        let costs = |trial: &Trial| keeps_objective && is_clearly_lower(&self.objective, before, trial.group());
-        self.best(trials, |index| !trials[index].candidate.has_remedy() && !costs(&trials[index]) && is_open(index))
+        let costs =
+            |trial: &Trial<Candidate>| keeps_objective && is_clearly_lower(&self.objective, before, trial.group());
+        self.best(trials, |index| !trials[index].candidate.has_workaround() && !costs(&trials[index]) && is_open(index))
     }
 
-    /// The best remedy of this kind that was measured to help by itself.
-    pub(super) fn best_remedy(&self, trials: &[Trial], kind: &Remedy) -> Option<usize> {
-        self.best_helping(trials, |index| trials[index].candidate.sole_remedy().is_some_and(|it| it.is_same_kind(kind)))
+    /// The best workaround of this kind that was measured to help by itself.
+    pub(super) fn best_workaround(&self, trials: &[Trial<Candidate>], kind: &Workaround) -> Option<usize> {
+        self.best_helping(trials, |index| {
+            trials[index].candidate.sole_workaround().is_some_and(|it| it.is_same_kind(kind))
+        })
     }
 
-    fn best_helping(&self, trials: &[Trial], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
+    fn best_helping(&self, trials: &[Trial<Candidate>], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
         self.best(trials, |index| is_allowed(index) && self.prefers(trials[AS_IS].group(), trials[index].group()))
     }
 
     /// Of those as good as the best on the objective and then on each tie-break: the fewest changes, then the least load.
-    fn best(&self, trials: &[Trial], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
+    fn best(&self, trials: &[Trial<Candidate>], is_allowed: impl Fn(usize) -> bool) -> Option<usize> {
         let group = |index: usize| trials[index].group();
         let is_fit = |&index: &usize| self.is_met(group(index)) && !self.hurts_clients(group(AS_IS), group(index));
         let mut pool: Vec<usize> = (0..trials.len()).filter(|&index| is_allowed(index)).filter(is_fit).collect();
@@ -153,15 +171,16 @@ impl Goal {
 }
 
 /// The trials that no other matches on stale memory, client p99 and CPU and beats on one, by falling stale memory.
-/// A remedy hides no setting, since it asks more of an operator.
-pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
+/// A workaround hides no setting, since it asks more of an operator.
+pub(super) fn pareto_front(trials: &[Trial<Candidate>]) -> Vec<usize> {
     let whole = (0..trials.len()).filter(|&index| !trials[index].group().has(Metric::Overloaded));
     let figures = |index: usize| TRADE_OFF.map(|metric| trials[index].group().mean(metric).unwrap_or(f64::MAX));
     let mut ranked: Vec<(usize, [f64; 3])> = whole.map(|index| (index, figures(index))).collect();
     ranked.sort_by(|a, b| a.1.partial_cmp(&b.1).expect("figures are finite"));
     let mut front: Vec<(usize, [f64; 3])> = Vec::new();
     for (index, figures) in ranked {
-        let competes = |other: usize| !trials[other].candidate.has_remedy() || trials[index].candidate.has_remedy();
+        let competes =
+            |other: usize| !trials[other].candidate.has_workaround() || trials[index].candidate.has_workaround();
         let beats = |better: &[f64; 3]| better.iter().zip(&figures).all(|(better, own)| better <= own);
         if !front.iter().any(|(other, better)| competes(*other) && beats(better)) {
             front.push((index, figures));
@@ -172,17 +191,16 @@ pub(super) fn pareto_front(trials: &[Trial]) -> Vec<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::space::Candidate;
     use super::*;
     use crate::analysis::Row;
 
     /// Each is stale bytes, client p99 and CPU share, on a server of 1,000 bytes. The first is the workload as it is.
-    fn trials(figures: &[[f64; 3]]) -> Vec<Trial> {
+    fn trials(figures: &[[f64; 3]]) -> Vec<Trial<Candidate>> {
         let trial = |(index, figures): (usize, &[f64; 3])| {
             let mut row = Row::default();
             TRADE_OFF.into_iter().zip(figures).for_each(|(metric, &value)| row.summary.set(metric, value));
             row.summary.set(Metric::UsedMemoryMean, 1000.0);
-            let candidate = Candidate { picks: vec![index.checked_sub(1)], remedies: Vec::new() };
+            let candidate = Candidate { picks: vec![index.checked_sub(1)], workarounds: Vec::new() };
             Trial::new(candidate, vec![row])
         };
         figures.iter().enumerate().map(trial).collect()

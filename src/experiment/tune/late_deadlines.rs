@@ -1,13 +1,12 @@
 //! Jitter can look like a cure only because the run ends first: the cycle lets stale keys gather, and sweeps them in one burst.
 
 use super::budget::predicted_seconds;
-use super::goal::Goal;
-use super::remedies::falls_due_together;
 use super::runner::Runner;
-use super::wording::{figure, words};
+use super::workaround::falls_due_together;
 use crate::analysis::{Group, Row};
 use crate::error::Result;
-use crate::metrics::{Metric, Unit, human};
+use crate::experiment::requirement::{Measure, Requirement};
+use crate::metrics::Metric;
 use crate::units::Nanos;
 use crate::workload::{Family, Override, Workload};
 
@@ -20,15 +19,18 @@ pub(super) fn last_moved(base: &Workload, changed: &Workload) -> Option<Nanos> {
 }
 
 /// A change that moves deadlines past the end of the run, and what a longer run shows.
-pub(super) struct LateDeadlines {
+#[derive(Debug, Clone)]
+pub(crate) struct LateDeadlines {
     /// Long enough for all of them.
     pub duration: Nanos,
-    /// `None` if that run would take too long.
-    longer: Option<Vec<Row>>,
+    /// Client p99 and the terms' measures in that run. Empty if it would take too long.
+    pub figures: Vec<(Measure, Option<f64>)>,
+    /// Whether that run was made, and meets the terms.
+    pub holds: bool,
 }
 
 impl LateDeadlines {
-    pub(super) fn find(runner: &mut Runner, changed: &Workload) -> Result<Option<Self>> {
+    pub(super) fn find(runner: &mut Runner, changed: &Workload, terms: &[Requirement]) -> Result<Option<Self>> {
         const MOST_SECONDS: f64 = 20.0;
         let is_late = |&last: &Nanos| runner.full.duration.is_some_and(|end| last > end);
         let Some(last) = last_moved(&runner.full, changed).filter(is_late) else { return Ok(None) };
@@ -36,27 +38,15 @@ impl LateDeadlines {
         let workload = changed.with_all(&[Override::text("duration", &duration.to_string(), "tune")]).ok();
         let most = runner.budget.work_left(0).map_or(MOST_SECONDS, |work| work / runner.budget.at_once() as f64);
         let Some(workload) = workload.filter(|workload| predicted_seconds(workload) <= most) else {
-            return Ok(Some(Self { duration, longer: None }));
+            return Ok(Some(Self { duration, figures: Vec::new(), holds: false }));
         };
         let seeds = runner.fresh_seeds();
         let runs = runner.confirm(&[(workload, Vec::new())], &seeds[..1])?.remove(0);
-        Ok(Some(Self { duration, longer: Some(runs.into_iter().map(|(row, _)| row).collect()) }))
-    }
-
-    /// Whether the longer run was made, and meets the terms.
-    pub(super) fn holds(&self, goal: &Goal) -> bool {
-        self.longer.as_ref().is_some_and(|rows| goal.is_met(Group(rows)))
-    }
-
-    /// A clause.
-    pub(super) fn describe(&self, goal: &Goal) -> String {
-        let lasts = human(Unit::Seconds, self.duration.as_secs_f64());
-        let found = self.longer.as_ref().map_or("was too long to make".to_owned(), |rows| {
-            let latency = Metric::RequestP99Worst.into();
-            let others = goal.requirements.iter().map(|term| &term.measure).filter(|measure| **measure != latency);
-            let shown = |measure| format!("{} at {}", words(measure), figure(measure, Group(rows)));
-            format!("has {}", [&latency].into_iter().chain(others).map(shown).collect::<Vec<_>>().join(", "))
-        });
-        format!("the run ends before all of those keys fall due, and one of {lasts} that covers them {found}")
+        let rows: Vec<Row> = runs.into_iter().map(|(row, _)| row).collect();
+        let (longer, latency) = (Group(&rows), Metric::RequestP99Worst.into());
+        let others = terms.iter().map(|term| &term.measure).filter(|measure| **measure != latency);
+        let figures = [&latency].into_iter().chain(others).map(|it| (it.clone(), it.of(longer))).collect();
+        let holds = !longer.has(Metric::Overloaded) && terms.iter().all(|term| term.is_met(longer));
+        Ok(Some(Self { duration, figures, holds }))
     }
 }

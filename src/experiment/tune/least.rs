@@ -1,18 +1,15 @@
 //! `tune --least`: the least value of one key that meets the terms.
 
-mod explanation;
-
+use super::Subject;
+use super::advice::{Advice, Change, Outcome, Tried};
 use super::budget::Limit;
 use super::goal::Goal;
 use super::late_deadlines::LateDeadlines;
-use super::range::Range;
+use super::range::LeastRange;
 use super::runner::{Runner, Variant};
 use super::trial::{AS_IS, Trial};
-use super::{Subject, Terms, flag, write_results};
-use crate::analysis::Group;
 use crate::error::Result;
 use crate::experiment::Executor;
-use crate::report::{Findings, OutputFolder};
 use crate::workload::Workload;
 
 /// The search ends when the least value that passes is within this factor of one that fails.
@@ -21,42 +18,59 @@ const PRECISION: f64 = 1.03;
 /// A search whose key and ends have been checked.
 pub(crate) struct LeastSearch {
     subject: Subject,
-    range: Range,
+    range: LeastRange,
     goal: Goal,
     limit: Limit,
 }
 
+/// What a bisection found. Trials are named by their indexes.
+pub(crate) struct Least {
+    pub tried: Tried,
+    pub range: LeastRange,
+    /// Those that have a value, the lowest first.
+    pub by_value: Vec<usize>,
+    /// The highest below the choice that failed.
+    pub failing_below: Option<usize>,
+    /// Whether the limit ended the search.
+    pub is_cut_short: bool,
+}
+
+impl Least {
+    pub(crate) fn advice(&self) -> Option<Advice> {
+        let asked = self.tried.goal.requirements.iter().map(|term| &term.measure);
+        Some(self.tried.advice(self.tried.choice()?, asked))
+    }
+}
+
 /// A trial's candidate is the key's value, or `None` for the workload as it is.
 struct Bisection<'a> {
-    range: &'a Range,
+    range: &'a LeastRange,
     goal: &'a Goal,
     runner: Runner<'a>,
     trials: Vec<Trial<Option<f64>>>,
     is_cut_short: bool,
-    /// If the least value moves deadlines past the end of the run.
-    late: Option<LateDeadlines>,
 }
 
 impl LeastSearch {
-    pub(crate) fn plan(subject: Subject, range: Range, goal: Goal, limit: Limit, executor: &Executor) -> Result<Self> {
+    pub(crate) fn plan(
+        subject: Subject,
+        range: LeastRange,
+        goal: Goal,
+        limit: Limit,
+        executor: &Executor,
+    ) -> Result<Self> {
         for end in [range.low, range.high] {
             subject.admit(&subject.workload.with_all(&[range.key.change(&range.show(end))?])?, executor)?;
         }
         Ok(Self { subject, range, goal, limit })
     }
 
-    pub(crate) fn run(&self, executor: &Executor, folder: &OutputFolder) -> Result<(Findings, Terms)> {
+    pub(crate) fn run(&self, executor: &Executor) -> Result<Least> {
         /// About how many runs a bisection and its confirmation make.
         const RUNS: usize = 14;
         let runner = Runner::new(&self.subject, self.limit, RUNS, executor)?;
-        let mut search = Bisection {
-            range: &self.range,
-            goal: &self.goal,
-            runner,
-            trials: Vec::new(),
-            is_cut_short: false,
-            late: None,
-        };
+        let Self { range, goal, .. } = self;
+        let mut search = Bisection { range, goal, runner, trials: Vec::new(), is_cut_short: false };
         search.try_value(None)?;
         let least = match search.find_passing()? {
             Some(passing) => search.narrow(passing).and_then(|least| search.confirm_from(least))?,
@@ -64,12 +78,25 @@ impl LeastSearch {
         };
         if let Some(least) = least {
             let (changed, _) = search.variant(&search.runner.full, search.trials[least].candidate)?;
-            search.late = LateDeadlines::find(&mut search.runner, &changed)?;
+            search.trials[least].late = LateDeadlines::find(&mut search.runner, &changed, &goal.requirements)?;
         }
-        let replay = self.subject.replay(&self.goal, vec![flag("--least", &self.range)]);
-        let findings = Findings { replay: Some(replay), ..search.findings(least) };
-        write_results(&findings, &search.trials, executor, folder)?;
-        Ok((findings, if least.is_some() { Terms::Met } else { Terms::Missed }))
+        let mut by_value: Vec<usize> = (AS_IS + 1..search.trials.len()).collect();
+        by_value.sort_by(|&a, &b| search.value(a).total_cmp(&search.value(b)));
+        let failing_below = least.and_then(|least| search.failing_below(search.value(least)));
+        let nearest = goal.nearest(&search.trials, |index| index != AS_IS).unwrap_or(search.trials.len() - 1);
+        let change = |value: &Option<f64>| {
+            let setting = value.map(|value| (range.key.key.clone(), range.show(value)));
+            Change { settings: Vec::from_iter(setting), workarounds: Vec::new() }
+        };
+        let tried = Tried {
+            subject: self.subject.clone(),
+            goal: goal.clone(),
+            workload: search.runner.full,
+            columns: vec![range.key.key.clone()],
+            trials: search.trials.into_iter().map(|trial| trial.described(change)).collect(),
+            outcome: least.map_or(Outcome::Unmet(nearest), Outcome::Change),
+        };
+        Ok(Least { tried, range: range.clone(), by_value, failing_below, is_cut_short: search.is_cut_short })
     }
 }
 
@@ -84,10 +111,8 @@ impl Bisection<'_> {
         self.trials[index].candidate.unwrap_or(self.range.low)
     }
 
-    /// A mean could hide a seed that fails.
     fn passes(&self, index: usize) -> bool {
-        let trial = &self.trials[index];
-        trial.searched.chunks(1).chain(trial.fresh.chunks(1)).all(|run| self.goal.is_met(Group(run)))
+        self.goal.first_miss(&self.trials[index]).is_none()
     }
 
     /// The index of its trial.
@@ -111,7 +136,7 @@ impl Bisection<'_> {
     /// Either end, or else a value between them: one term may need a high value, and another a low one.
     fn find_passing(&mut self) -> Result<Option<usize>> {
         const STEPS: u8 = 8;
-        let Range { low, high, .. } = *self.range;
+        let LeastRange { low, high, .. } = *self.range;
         let inner = (1..STEPS).filter_map(|step| self.range.between(low, high, f64::from(step) / f64::from(STEPS)));
         for value in [low, high].into_iter().chain(inner).collect::<Vec<_>>() {
             if value != low && value != high && !self.has_time(0) {

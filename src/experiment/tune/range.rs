@@ -66,14 +66,15 @@ impl Kind {
 }
 
 /// A key of the workload, and the ends between which its least value is sought.
-pub(crate) struct Range {
-    pub(super) key: Dimension,
+#[derive(Clone)]
+pub(crate) struct LeastRange {
+    pub key: Dimension,
     kind: Kind,
-    pub(super) low: f64,
+    pub low: f64,
     pub(super) high: f64,
 }
 
-impl Range {
+impl LeastRange {
     pub(crate) fn parse(flag: &str, workload: &Workload) -> Result<Self> {
         let place = format!("--least {}", excerpt(flag));
         let refuse = |what: &str| {
@@ -126,7 +127,7 @@ impl Range {
     }
 }
 
-impl fmt::Display for Range {
+impl fmt::Display for LeastRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}={}..{}", self.key.key, self.show(self.low), self.show(self.high))
     }
@@ -136,8 +137,8 @@ impl fmt::Display for Range {
 mod tests {
     use super::*;
 
-    fn range(flag: &str) -> Result<Range> {
-        Range::parse(flag, &Workload::open("mass-expiry").unwrap())
+    fn range(flag: &str) -> Result<LeastRange> {
+        LeastRange::parse(flag, &Workload::open("mass-expiry").unwrap())
     }
 
     #[test]

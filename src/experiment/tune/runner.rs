@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::Subject;
 use super::budget::{Budget, Limit, Stage, predicted_seconds};
-use super::remedies::has_storm;
 use super::stand_in;
+use super::workaround::has_storm;
 use crate::analysis::Row;
 use crate::error::Result;
 use crate::experiment::Executor;

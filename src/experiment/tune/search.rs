@@ -3,14 +3,15 @@
 mod confirmation;
 
 use super::Tuning;
+use super::advice::{Advice, Outcome, Tried};
 use super::budget::{Stage, predicted_seconds, predicted_seconds_of_candidate};
-use super::goal::Goal;
+use super::goal::{Goal, pareto_front};
 use super::late_deadlines::last_moved;
-use super::remedies::Remedy;
 use super::runner::{Runner, Variant};
 use super::space::{Candidate, Space};
 use super::stand_in::{self, Correction};
 use super::trial::{AS_IS, Trial};
+use super::workaround::Workaround;
 use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result};
 use crate::experiment::Executor;
@@ -22,37 +23,55 @@ const SEARCH_SECONDS: f64 = 6.0;
 /// About how many candidates a search runs.
 const USUAL_CANDIDATES: usize = 28;
 
-/// Each holds the index of a trial.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
-    Change(usize),
-    Keep,
-    /// Nothing meets the terms; this comes nearest.
-    Unmet(usize),
+/// What a search of the settings found. Trials are named by their indexes.
+pub(crate) struct Tuned {
+    pub tried: Tried,
+    /// Workarounds that help by themselves, other than the choice.
+    pub alternatives: Vec<usize>,
+    /// The last of each kind of workaround that does not.
+    pub useless: Vec<usize>,
+    pub front: Vec<usize>,
+    /// How many candidates the limit left untried.
+    pub untried: usize,
+    /// Whether candidates were ranked on a stand-in.
+    pub is_estimated: bool,
+    /// Whether the limit left no time for fresh seeds.
+    pub is_unconfirmed: bool,
+}
+
+impl Tuned {
+    pub(crate) fn advice_of(&self, index: usize) -> Advice {
+        self.tried.advice(index, self.tried.goal.measures())
+    }
+
+    /// The choice, if any change is worth making, and then the alternatives.
+    pub(crate) fn advice(&self) -> Vec<Advice> {
+        self.tried.choice().iter().chain(&self.alternatives).map(|&index| self.advice_of(index)).collect()
+    }
 }
 
 pub(super) struct Search<'a> {
     tuning: &'a Tuning,
-    pub goal: &'a Goal,
-    pub space: &'a Space,
-    pub runner: Runner<'a>,
+    goal: &'a Goal,
+    space: &'a Space,
+    runner: Runner<'a>,
     /// If candidates are ranked on a stand-in, how its figures compare with the workload's own.
-    pub correction: Option<Correction>,
-    pub remedies: Vec<Remedy>,
-    pub columns: Vec<String>,
-    pub trials: Vec<Trial>,
-    pub outcome: Outcome,
-    /// The trials of remedies that help by themselves, other than the choice.
-    pub alternatives: Vec<usize>,
+    correction: Option<Correction>,
+    workarounds: Vec<Workaround>,
+    columns: Vec<String>,
+    trials: Vec<Trial<Candidate>>,
+    outcome: Outcome,
+    /// The trials of workarounds that help by themselves, other than the choice.
+    alternatives: Vec<usize>,
     /// Candidates that the limit left untried.
-    pub untried: Vec<Candidate>,
+    untried: Vec<Candidate>,
     /// Fixed at the first confirmation, so that all are paired. Empty if there was no time.
-    pub fresh_seeds: Option<Vec<u64>>,
+    fresh_seeds: Option<Vec<u64>>,
 }
 
 impl<'a> Search<'a> {
     pub(super) fn make(tuning: &'a Tuning, executor: &'a Executor) -> Result<Self> {
-        /// The workload as it is, the choice, a remedy, and as long again for the search.
+        /// The workload as it is, the choice, a workaround, and as long again for the search.
         const FULL_RUNS: usize = 6;
         let mut search = Self {
             tuning,
@@ -60,7 +79,7 @@ impl<'a> Search<'a> {
             space: &tuning.space,
             runner: Runner::new(&tuning.subject, tuning.question.limit, FULL_RUNS, executor)?,
             correction: None,
-            remedies: Vec::new(),
+            workarounds: Vec::new(),
             columns: Vec::new(),
             trials: Vec::new(),
             outcome: Outcome::Keep,
@@ -76,13 +95,33 @@ impl<'a> Search<'a> {
         Ok(search)
     }
 
+    pub(super) fn conclude(self) -> Tuned {
+        let Self { goal, space, trials, columns, outcome, .. } = self;
+        let kinds = self.workarounds.chunk_by(Workaround::is_same_kind);
+        let useless = kinds.filter(|kind| goal.best_workaround(&trials, &kind[0]).is_none()).filter_map(|kind| {
+            trials.iter().rposition(|trial| trial.candidate.sole_workaround().is_some_and(|it| kind.contains(it)))
+        });
+        let (useless, front) = (useless.collect(), pareto_front(&trials));
+        let trials = trials.into_iter().map(|trial| trial.described(|it| space.change(it))).collect();
+        let (subject, workload) = (self.tuning.subject.clone(), self.runner.full);
+        Tuned {
+            tried: Tried { subject, goal: goal.clone(), workload, columns, trials, outcome },
+            alternatives: self.alternatives,
+            useless,
+            front,
+            untried: self.untried.len(),
+            is_estimated: self.correction.is_some(),
+            is_unconfirmed: self.fresh_seeds.is_some_and(|seeds| seeds.is_empty()),
+        }
+    }
+
     /// The predicted seconds that ranking the candidates may take.
     fn allowance(&self) -> f64 {
         let unlimited = || SEARCH_SECONDS.max(2.0 * predicted_seconds(&self.runner.full));
         self.runner.budget.work_left(2).unwrap_or_else(unlimited)
     }
 
-    /// Runs the workload with no change, and from that run finds a stand-in, if it needs one, and the remedies to try.
+    /// Runs the workload with no change, and from that run finds a stand-in, if it needs one, and the workarounds to try.
     fn run_as_is(&mut self) -> Result<()> {
         let full = self.runner.full.clone();
         let mut trial = Trial::new(self.space.as_is(), Vec::new());
@@ -103,9 +142,9 @@ impl<'a> Search<'a> {
             let what = format!("`{}` is undefined on this workload", self.goal.objective);
             return Err(Problem::new(what, "choose a measure that `ttlsim run` gives a figure for").at("--minimize"));
         }
-        self.remedies = Remedy::all(&full, trial.latest());
-        self.remedies.retain(|remedy| !self.space.overlaps(remedy));
-        self.columns = self.space.columns(&self.remedies);
+        self.workarounds = Workaround::all(&full, trial.latest());
+        self.workarounds.retain(|workaround| !self.space.overlaps(workaround));
+        self.columns = self.space.columns(&self.workarounds);
         for row in trial.searched.iter_mut().chain(&mut trial.estimated).chain(&mut trial.fresh) {
             row.varied = vec![String::new(); self.columns.len()];
         }
@@ -114,7 +153,7 @@ impl<'a> Search<'a> {
     }
 
     /// Takes the cheapest that shows what the workload itself did in the fresh run of `as_is`.
-    fn find_stand_in(&mut self, as_is: &mut Trial) -> Result<()> {
+    fn find_stand_in(&mut self, as_is: &mut Trial<Candidate>) -> Result<()> {
         let seconds = self.allowance() / USUAL_CANDIDATES as f64;
         let given = &self.tuning.subject.workload;
         for workload in stand_in::candidates(given, &self.runner.full, &as_is.fresh_runs[0], seconds)? {
@@ -135,11 +174,11 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// The landmarks and remedies, then steps from the best so far until none is new, then the rest if runs are cheap.
+    /// The landmarks and workarounds, then steps from the best so far until none is new, then the rest if runs are cheap.
     fn explore(&mut self) -> Result<()> {
         let as_is = self.space.as_is();
         self.try_new(self.space.landmarks())?;
-        self.try_new(self.remedies.iter().map(|remedy| as_is.with_remedy(remedy)).collect())?;
+        self.try_new(self.workarounds.iter().map(|workaround| as_is.with_workaround(workaround)).collect())?;
         self.step_from_best()?;
         let mut rest = self.space.all();
         rest.retain(|candidate| self.is_new(candidate));
@@ -151,13 +190,13 @@ impl<'a> Search<'a> {
         self.try_new(rest)?;
         self.step_from_best()?;
         if self.goal.pick(&self.trials, &[]).is_none() {
-            self.combine_with_remedies()?;
+            self.combine_with_workarounds()?;
         }
         Ok(())
     }
 
     fn leading_setting(&self) -> Candidate {
-        let nearest = || self.goal.nearest(&self.trials, |index| !self.trials[index].candidate.has_remedy());
+        let nearest = || self.goal.nearest(&self.trials, |index| !self.trials[index].candidate.has_workaround());
         let best = self.goal.best_setting(&self.trials, |_| true).or_else(nearest);
         self.trials[best.unwrap_or(AS_IS)].candidate.clone()
     }
@@ -167,14 +206,15 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// For terms that nothing meets alone: each remedy with the nearest settings, and with the nearest other remedy.
-    fn combine_with_remedies(&mut self) -> Result<()> {
-        let nearest = self.goal.nearest(&self.trials, |index| self.trials[index].candidate.has_remedy());
+    /// For terms that nothing meets alone: each workaround with the nearest settings, and with the nearest other workaround.
+    fn combine_with_workarounds(&mut self) -> Result<()> {
+        let nearest = self.goal.nearest(&self.trials, |index| self.trials[index].candidate.has_workaround());
         let halves = [self.leading_setting()].into_iter().chain(nearest.map(|it| self.trials[it].candidate.clone()));
         let mut combined = Vec::new();
         for half in halves {
-            let is_other = |remedy: &&Remedy| !half.remedies.iter().any(|own| own.is_same_kind(remedy));
-            combined.extend(self.remedies.iter().filter(is_other).map(|remedy| half.with_remedy(remedy)));
+            let is_other = |workaround: &&Workaround| !half.workarounds.iter().any(|own| own.is_same_kind(workaround));
+            combined
+                .extend(self.workarounds.iter().filter(is_other).map(|workaround| half.with_workaround(workaround)));
         }
         self.try_new(combined).map(drop)
     }
@@ -193,7 +233,7 @@ impl<'a> Search<'a> {
         }
         let budget = &self.runner.budget;
         for batch in new.chunks(if budget.is_limited() { budget.at_once().div_ceil(seeds) } else { MOST_AT_ONCE }) {
-            // Time is kept back to confirm the choice and a remedy, but not before there is a choice.
+            // Time is kept back to confirm the choice and a workaround, but not before there is a choice.
             let kept_back = if self.trials.len() < 3 { 0 } else { 3 - self.trials[AS_IS].fresh.len() };
             if !self.runner.budget.allows(batch.len() * seeds, kept_back) {
                 self.untried.extend_from_slice(batch);

@@ -1,8 +1,9 @@
 //! What `tune` may change.
 
-use super::remedies::Remedy;
+use super::advice::Change;
+use super::workaround::Workaround;
 use crate::error::{Problem, Result, excerpt};
-use crate::experiment::grid::{Dimension, combination, combinations};
+use crate::experiment::grid::{Dimension, combination, combinations, server_setting};
 use crate::model::{Settings, Value};
 use crate::workload::{Family, Override, Workload};
 
@@ -33,25 +34,28 @@ pub(super) struct Space {
 pub(super) struct Candidate {
     /// For each dimension, the index of a value; `None` leaves the key as it is.
     pub picks: Vec<Option<usize>>,
-    pub remedies: Vec<Remedy>,
+    pub workarounds: Vec<Workaround>,
 }
 
 impl Candidate {
     pub(super) fn changes(&self) -> usize {
-        self.picks.iter().flatten().count() + self.remedies.len()
+        self.picks.iter().flatten().count() + self.workarounds.len()
     }
 
-    pub(super) fn has_remedy(&self) -> bool {
-        !self.remedies.is_empty()
+    pub(super) fn has_workaround(&self) -> bool {
+        !self.workarounds.is_empty()
     }
 
-    /// Its remedy, if it changes nothing else.
-    pub(super) fn sole_remedy(&self) -> Option<&Remedy> {
-        self.remedies.first().filter(|_| self.changes() == 1)
+    /// Its workaround, if it changes nothing else.
+    pub(super) fn sole_workaround(&self) -> Option<&Workaround> {
+        self.workarounds.first().filter(|_| self.changes() == 1)
     }
 
-    pub(super) fn with_remedy(&self, remedy: &Remedy) -> Self {
-        Self { picks: self.picks.clone(), remedies: [&self.remedies[..], std::slice::from_ref(remedy)].concat() }
+    pub(super) fn with_workaround(&self, workaround: &Workaround) -> Self {
+        Self {
+            picks: self.picks.clone(),
+            workarounds: [&self.workarounds[..], std::slice::from_ref(workaround)].concat(),
+        }
     }
 
     fn with_pick(&self, dimension: usize, pick: Option<usize>) -> Self {
@@ -81,7 +85,7 @@ impl Space {
             let mut values = Vec::new();
             for value in &dimension.values {
                 let changed = base.with_all(&[dimension.change(value)?])?;
-                let is_compared = dimension.setting().is_some() || dimension.key.starts_with("keys.");
+                let is_compared = server_setting(&dimension.key).is_some() || dimension.key.starts_with("keys.");
                 if !is_compared || changed.server().settings != setup.settings || changed.families != base.families {
                     values.push(value.clone());
                 }
@@ -92,7 +96,7 @@ impl Space {
     }
 
     pub(super) fn as_is(&self) -> Candidate {
-        Candidate { picks: vec![None; self.dimensions.len()], remedies: Vec::new() }
+        Candidate { picks: vec![None; self.dimensions.len()], workarounds: Vec::new() }
     }
 
     /// Every combination of values, the workload as it is first.
@@ -101,7 +105,7 @@ impl Space {
         let choices: Vec<Vec<Option<usize>>> = self.dimensions.iter().map(choices).collect();
         let picks = |index| combination(choices.iter().map(Vec::as_slice), index).into_iter().copied().collect();
         let count = choices.iter().map(Vec::len).product();
-        (0..count).map(|index| Candidate { picks: picks(index), remedies: Vec::new() }).collect()
+        (0..count).map(|index| Candidate { picks: picks(index), workarounds: Vec::new() }).collect()
     }
 
     /// The strongest values of the settings and all of the user's: alone, in pairs, and the last of every key at once.
@@ -114,7 +118,7 @@ impl Space {
         let is_landmark = |one: &Candidate| one.changes() <= 2 && one.picks.iter().enumerate().all(is_strong);
         let mut landmarks: Vec<Candidate> = self.all().into_iter().filter(is_landmark).collect();
         landmarks.sort_by_key(Candidate::changes);
-        landmarks.push(Candidate { picks: self.dimensions.iter().map(last).collect(), remedies: Vec::new() });
+        landmarks.push(Candidate { picks: self.dimensions.iter().map(last).collect(), workarounds: Vec::new() });
         landmarks
     }
 
@@ -128,33 +132,28 @@ impl Space {
         candidate.picks.iter().enumerate().flat_map(of_key).collect()
     }
 
-    /// Whether `--vary` names a key that the remedy would change.
-    pub(super) fn overlaps(&self, remedy: &Remedy) -> bool {
-        remedy.assignments().iter().any(|(key, _)| self.dimensions.iter().any(|dimension| dimension.is(key)))
+    /// Whether `--vary` names a key that the workaround would change.
+    pub(super) fn overlaps(&self, workaround: &Workaround) -> bool {
+        workaround.assignments().iter().any(|(key, _)| self.dimensions.iter().any(|dimension| dimension.is(key)))
     }
 
-    fn picked<'a>(&'a self, candidate: &'a Candidate) -> impl Iterator<Item = (&'a Dimension, &'a str)> {
+    pub(super) fn change(&self, candidate: &Candidate) -> Change {
         let pairs = self.dimensions.iter().zip(&candidate.picks);
-        pairs.filter_map(|(dimension, pick)| Some((dimension, dimension.values[(*pick)?].as_str())))
-    }
-
-    /// Each key that the candidate changes, and its value.
-    pub(super) fn assignments(&self, candidate: &Candidate) -> Vec<(String, String)> {
-        let picked = self.picked(candidate).map(|(dimension, value)| (dimension.key.clone(), value.to_owned()));
-        picked.chain(candidate.remedies.iter().flat_map(Remedy::assignments)).collect()
+        let picked = pairs.filter_map(|(it, pick)| Some((it.key.clone(), it.values[(*pick)?].clone())));
+        Change { settings: picked.collect(), workarounds: candidate.workarounds.clone() }
     }
 
     pub(super) fn apply(&self, base: &Workload, candidate: &Candidate) -> Result<Workload> {
         let change =
             |(key, value): &(String, String)| Override::new(key, value, format_args!("--vary {}", excerpt(key)));
-        base.with_all(&self.assignments(candidate).iter().map(change).collect::<Result<Vec<_>>>()?)
+        base.with_all(&self.change(candidate).assignments().iter().map(change).collect::<Result<Vec<_>>>()?)
     }
 
     /// The names of the CSV columns that tell candidates apart.
-    pub(super) fn columns(&self, remedies: &[Remedy]) -> Vec<String> {
+    pub(super) fn columns(&self, workarounds: &[Workaround]) -> Vec<String> {
         let keys = self.dimensions.iter().map(|dimension| dimension.key.clone());
-        let mut columns: Vec<String> = keys.chain([Remedy::scan_column()]).collect();
-        for column in remedies.iter().flat_map(Remedy::columns) {
+        let mut columns: Vec<String> = keys.chain([Workaround::scan_column()]).collect();
+        for column in workarounds.iter().flat_map(Workaround::columns) {
             columns.extend((!columns.contains(&column)).then_some(column));
         }
         columns
@@ -162,39 +161,9 @@ impl Space {
 
     /// A cell for each of `columns`; empty where the key is left as it is.
     pub(super) fn cells(&self, columns: &[String], candidate: &Candidate) -> Vec<String> {
-        let assignments = self.assignments(candidate);
+        let assignments = self.change(candidate).assignments();
         let cell = |column: &String| assignments.iter().find(|(key, _)| key == column).map(|(_, value)| value.clone());
         columns.iter().map(|column| cell(column).unwrap_or_default()).collect()
-    }
-
-    /// Such as `hz 100, active-expire-effort 4`.
-    pub(super) fn name(&self, candidate: &Candidate) -> String {
-        let picked = self.picked(candidate).map(|(dimension, value)| match dimension.setting() {
-            Some(setting) => format!("{setting} {value}"),
-            None => format!("{}={value}", dimension.key),
-        });
-        let parts: Vec<String> = picked.chain(candidate.remedies.iter().map(Remedy::name)).collect();
-        if parts.is_empty() { "no change".to_owned() } else { parts.join(", ") }
-    }
-
-    /// Lines for redis.conf. What no setting can do is a comment.
-    pub(super) fn config_lines(&self, candidate: &Candidate) -> Vec<String> {
-        let picked = self.picked(candidate).map(|(dimension, value)| dimension.config_line(value));
-        picked.chain(candidate.remedies.iter().map(Remedy::instruction)).collect()
-    }
-}
-
-impl Dimension {
-    /// Its name in redis.conf, if it has one.
-    fn setting(&self) -> Option<&'static str> {
-        Settings::SERVER_KEYS.into_iter().find(|name| self.is(&format!("server.{name}")))
-    }
-
-    pub(super) fn config_line(&self, value: &str) -> String {
-        match self.setting() {
-            Some(setting) => format!("{setting} {value}"),
-            None => format!("# Outside redis.conf: {} = {value}", self.key),
-        }
     }
 }
 
@@ -205,12 +174,6 @@ fn fixed_key(given: &str, varied: &[Dimension]) -> Result<String> {
     if varied.iter().any(|dimension| dimension.is(&key)) {
         return Err(Problem::new("--vary names it too", "remove one of the two").at(place));
     }
-    let fixed = Dimension { key, values: Vec::new() };
-    match fixed.setting() {
-        Some(_) => Ok(fixed.key),
-        None => {
-            Err(Problem::unknown("setting", &fixed.key, Settings::SERVER_KEYS.map(|name| format!("server.{name}")))
-                .at(place))
-        }
-    }
+    let known = Settings::SERVER_KEYS.map(|name| format!("server.{name}"));
+    if server_setting(&key).is_some() { Ok(key) } else { Err(Problem::unknown("setting", &key, known).at(place)) }
 }

@@ -1,13 +1,13 @@
 //! One thing that was tried, and its runs.
 
-use super::space::Candidate;
+use super::late_deadlines::LateDeadlines;
 use crate::analysis::{Group, Row};
 use crate::metrics::Measurements;
 
 /// The index of the trial of the workload as it is.
-pub(super) const AS_IS: usize = 0;
+pub(crate) const AS_IS: usize = 0;
 
-pub(super) struct Trial<C = Candidate> {
+pub(crate) struct Trial<C> {
     pub candidate: C,
     /// On the workload's seeds, as measured.
     pub searched: Vec<Row>,
@@ -16,26 +16,32 @@ pub(super) struct Trial<C = Candidate> {
     /// Of the workload itself, on seeds that took no part in the choice; empty for all but finalists.
     pub fresh: Vec<Row>,
     pub fresh_runs: Vec<Measurements>,
-    /// A clause that must go with its figures wherever it is advised.
-    pub caveat: Option<String>,
+    /// It must go with the figures wherever the change is advised.
+    pub late: Option<LateDeadlines>,
 }
 
 impl<C> Trial<C> {
-    pub(super) fn new(candidate: C, searched: Vec<Row>) -> Self {
-        Self { candidate, searched, estimated: Vec::new(), fresh: Vec::new(), fresh_runs: Vec::new(), caveat: None }
+    pub(crate) fn new(candidate: C, searched: Vec<Row>) -> Self {
+        Self { candidate, searched, estimated: Vec::new(), fresh: Vec::new(), fresh_runs: Vec::new(), late: None }
+    }
+
+    /// The same runs, under another description of what was tried.
+    pub(super) fn described<D>(self, describe: impl FnOnce(&C) -> D) -> Trial<D> {
+        let Self { candidate, searched, estimated, fresh, fresh_runs, late } = self;
+        Trial { candidate: describe(&candidate), searched, estimated, fresh, fresh_runs, late }
     }
 
     /// What the search goes by.
-    pub(super) fn group(&self) -> Group<'_> {
+    pub(crate) fn group(&self) -> Group<'_> {
         Group(if self.estimated.is_empty() { &self.searched } else { &self.estimated })
     }
 
     /// On fresh seeds, if it was run on them.
-    pub(super) fn latest(&self) -> Group<'_> {
+    pub(crate) fn latest(&self) -> Group<'_> {
         if self.fresh.is_empty() { self.group() } else { Group(&self.fresh) }
     }
 
-    pub(super) fn add_fresh(&mut self, runs: Vec<(Row, Measurements)>) {
+    pub(crate) fn add_fresh(&mut self, runs: Vec<(Row, Measurements)>) {
         for (row, run) in runs {
             self.fresh.push(row);
             self.fresh_runs.push(run);
@@ -43,7 +49,7 @@ impl<C> Trial<C> {
     }
 
     /// Every run that was made, for `summary.csv`.
-    pub(super) fn rows(&self) -> impl Iterator<Item = Row> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
         self.searched.iter().chain(&self.fresh).cloned()
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::metrics::Metric;
+use crate::report::plots::catalog::{CYCLE_LATENCY, FRONT, HEAT, OF_RUNS, OF_VALIDATION, STALE_MEMORY, SWEPT};
 
 /// Whose results a folder is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,17 +17,6 @@ pub(crate) enum Contents {
 }
 
 const OF_EVERY_COMMAND: [&str; 3] = ["summary.csv", "families.csv", "report.html"];
-const RUN_PLOTS: &[&str] =
-    &["memory", "stale-memory", "stale-fields", "client-latency", "cycle-latency", "time-limit-hits"];
-const VALIDATION_PLOTS: &[&str] = &[
-    "stale-keys",
-    "used-memory",
-    "replica-stale-keys",
-    "stale-fields",
-    "resident-memory",
-    "evicted-keys",
-    "time-limit-hits",
-];
 
 impl Contents {
     /// The folder in which a sweep keeps a file for each run.
@@ -56,13 +46,14 @@ impl Contents {
     fn may_plot(self, stem: &str) -> bool {
         let is_of_a_measure =
             |kind: &str| stem.strip_prefix(kind).is_some_and(|rest| Metric::ALL.iter().any(|it| it.name() == rest));
+        let is_of_runs = stem == CYCLE_LATENCY || OF_RUNS.iter().any(|plot| plot.name == stem);
         match self {
-            Self::Comparison => RUN_PLOTS.contains(&stem),
-            Self::Sweep => is_of_a_measure("sweep-") || is_of_a_measure("heat-"),
-            Self::Tuning => RUN_PLOTS.contains(&stem) || is_of_a_measure("front-"),
+            Self::Comparison => is_of_runs,
+            Self::Sweep => is_of_a_measure(SWEPT) || is_of_a_measure(HEAT),
+            Self::Tuning => is_of_runs || is_of_a_measure(FRONT),
             Self::Check => false,
-            Self::Diagnosis => stem == "stale-memory",
-            Self::Validation => VALIDATION_PLOTS.contains(&stem),
+            Self::Diagnosis => stem == STALE_MEMORY.name,
+            Self::Validation => OF_VALIDATION.iter().any(|plot| plot.name == stem),
         }
     }
 }

@@ -1,12 +1,10 @@
 //! The list of the files that ttlsim wrote in a folder: the only ones that it replaces or removes.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
-use xxhash_rust::xxh3::Xxh3;
-
 use crate::error::{Error, Problem, Result};
+use crate::import::digest_file;
 use crate::text_file;
 
 /// Each line is a name.
@@ -79,16 +77,5 @@ impl Manifest {
             Some(digest) => writeln!(out, "{name}\t{digest:016x}"),
             None => writeln!(out, "{name}"),
         })
-    }
-}
-
-/// Of a file's contents.
-pub(crate) fn digest_file(path: &Path) -> io::Result<u64> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Xxh3::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hasher.digest()),
-            length => hasher.update(&buffer[..length]),
-        }
     }
 }

@@ -15,8 +15,9 @@ impl Search<'_> {
         let goal = self.goal;
         let mut rejected = Vec::new();
         // A stand-in's figures are too rough to rule out a candidate that misses the terms narrowly.
-        let is_estimate = |trials: &[Trial], index: usize| !trials[index].estimated.is_empty();
-        let near_miss = |trials: &[Trial]| goal.nearest(trials, |_| true).filter(|&index| is_estimate(trials, index));
+        let is_estimate = |trials: &[Trial<_>], index: usize| !trials[index].estimated.is_empty();
+        let near_miss =
+            |trials: &[Trial<_>]| goal.nearest(trials, |_| true).filter(|&index| is_estimate(trials, index));
         while let Some(index) = goal.pick(&self.trials, &rejected).or_else(|| near_miss(&self.trials)) {
             let is_spent = rejected.len() == MOST_FINALISTS || !self.can_confirm();
             if rejected.contains(&index) || (!rejected.is_empty() && is_spent) {
@@ -38,10 +39,13 @@ impl Search<'_> {
         Ok(Outcome::Unmet(goal.nearest(&self.trials, |_| true).unwrap_or(AS_IS)))
     }
 
-    /// The best remedy of each kind. Where runs are long, only the first that holds up.
+    /// The best workaround of each kind. Where runs are long, only the first that holds up.
     pub(super) fn confirm_alternatives(&mut self) -> Result<()> {
-        let mut best: Vec<usize> =
-            self.remedies.iter().filter_map(|remedy| self.goal.best_remedy(&self.trials, remedy)).collect();
+        let mut best: Vec<usize> = self
+            .workarounds
+            .iter()
+            .filter_map(|workaround| self.goal.best_workaround(&self.trials, workaround))
+            .collect();
         best.dedup();
         let are_runs_long = self.runner.budget.runs_within(Stage::Confirming, SEARCH_SECONDS) < USUAL_CANDIDATES / 4;
         for index in best {
@@ -63,8 +67,7 @@ impl Search<'_> {
         let choice = if let Outcome::Change(index) = self.outcome { Some(index) } else { None };
         for index in choice.into_iter().chain(self.alternatives.clone()) {
             let changed = self.space.apply(&self.runner.full, &self.trials[index].candidate)?;
-            self.trials[index].caveat =
-                LateDeadlines::find(&mut self.runner, &changed)?.map(|it| it.describe(self.goal));
+            self.trials[index].late = LateDeadlines::find(&mut self.runner, &changed, &self.goal.requirements)?;
         }
         Ok(())
     }
@@ -87,7 +90,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// A first seed for the choice if it can be had, and more only if a remedy can have as many.
+    /// A first seed for the choice if it can be had, and more only if a workaround can have as many.
     fn affordable_seeds(&self) -> Vec<u64> {
         let (budget, made) = (&self.runner.budget, self.trials[AS_IS].fresh.len());
         let runs = |seeds: usize| if seeds == 1 { 2 } else { 3 * seeds.next_multiple_of(budget.at_once()) } - made;

@@ -6,10 +6,9 @@ use crate::units::{Db, Nanos};
 use crate::workload::{Family, Lifetime, Preload, Workload, family_path};
 
 const SCAN_EVENT: &str = "events.paced-scan";
-const SCAN_COUNT: u64 = 100;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Remedy {
+pub(crate) enum Workaround {
     /// Up to this much is added to each TTL of the families whose keys fall due together.
     Jitter { families: Vec<String>, span: Nanos },
     /// The cycle samples each database by itself, so long-lived keys no longer hide these.
@@ -18,15 +17,18 @@ pub(super) enum Remedy {
     Scan { db: Db, keys_per_second: u64 },
 }
 
-impl Remedy {
+impl Workaround {
+    /// The `COUNT` of each SCAN.
+    pub(crate) const SCAN_COUNT: u64 = 100;
+
     /// Those that could help the workload, whose runs are `as_is`. Kinds that cost the server no work come first.
     pub(super) fn all(workload: &Workload, as_is: Group) -> Vec<Self> {
         let holder = largest_holder(as_is).map(|(name, _)| name);
         let family = holder.and_then(|name| workload.families.iter().find(|family| family.name == name));
-        let mut remedies = jitters(workload, as_is);
-        remedies.extend(family.and_then(|family| own_database(workload, family)));
-        remedies.extend(holder.iter().flat_map(|_| scans(family.map_or(Db(0), |family| family.db), as_is)));
-        remedies
+        let mut workarounds = jitters(workload, as_is);
+        workarounds.extend(family.and_then(|family| own_database(workload, family)));
+        workarounds.extend(holder.iter().flat_map(|_| scans(family.map_or(Db(0), |family| family.db), as_is)));
+        workarounds
     }
 
     pub(super) fn is_same_kind(&self, other: &Self) -> bool {
@@ -42,7 +44,7 @@ impl Remedy {
             Self::OwnDatabase { family, db } => vec![(family_path(family, "db"), db.0.to_string())],
             Self::Scan { db, keys_per_second } => {
                 let words = [("action", "scan"), ("for", "ever")].map(|(key, word)| (key, word.to_owned()));
-                let numbers = [("rate", *keys_per_second), ("count", SCAN_COUNT), ("db", db.0.into())];
+                let numbers = [("rate", *keys_per_second), ("count", Self::SCAN_COUNT), ("db", db.0.into())];
                 let all = words.into_iter().chain(numbers.map(|(key, number)| (key, number.to_string())));
                 all.map(|(key, value)| (format!("{SCAN_EVENT}.{key}"), value)).collect()
             }
@@ -59,42 +61,6 @@ impl Remedy {
         match self {
             Self::Scan { .. } => vec![Self::scan_column()],
             _ => self.assignments().into_iter().map(|(key, _)| key).collect(),
-        }
-    }
-
-    pub(super) fn name(&self) -> String {
-        match self {
-            Self::Jitter { families, span } => format!("{span} of jitter on {}", families.join(" and ")),
-            Self::OwnDatabase { family, .. } => format!("{family} in a database of its own"),
-            Self::Scan { keys_per_second, .. } => format!("SCAN {keys_per_second} keys/s"),
-        }
-    }
-
-    /// For a table's column.
-    pub(super) fn heading(&self) -> &'static str {
-        match self {
-            Self::Jitter { .. } => "jitter instead",
-            Self::OwnDatabase { .. } => "own db instead",
-            Self::Scan { .. } => "SCAN instead",
-        }
-    }
-
-    /// What to do, as a comment of redis.conf.
-    pub(super) fn instruction(&self) -> String {
-        match self {
-            Self::Jitter { families, span } => {
-                format!("# In the application: add a random 0 to {span} to each TTL of {}", families.join(" and "))
-            }
-            Self::OwnDatabase { family, db } => {
-                format!("# In the application: keep {family}, and no other keys, in database {}", db.0)
-            }
-            Self::Scan { db, keys_per_second } => {
-                let pause = Nanos::from_micros(SCAN_COUNT * 1_000_000 / keys_per_second).as_millis_f64();
-                let db = db.0;
-                format!(
-                    "# From a client, without end: SCAN <cursor> COUNT {SCAN_COUNT} on db {db}, every {pause:.1} ms"
-                )
-            }
         }
     }
 }
@@ -116,7 +82,7 @@ pub(super) fn falls_due_together(family: &Family, duration: Nanos) -> bool {
 }
 
 /// Spans that bring the deadlines down to about 50,000, 10,000 and 2,000 a second, where they are now a storm.
-fn jitters(workload: &Workload, as_is: Group) -> Vec<Remedy> {
+fn jitters(workload: &Workload, as_is: Group) -> Vec<Workaround> {
     const KEYS_A_SECOND: [f64; 3] = [50_000.0, 10_000.0, 2000.0];
     const ROUND_SECONDS: [u64; 12] = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
     let duration = Nanos::from_secs_f64(as_is.mean(Metric::SimulatedSeconds).unwrap_or(0.0));
@@ -133,22 +99,22 @@ fn jitters(workload: &Workload, as_is: Group) -> Vec<Remedy> {
     spans.dedup();
     let families: Vec<String> = storms.iter().map(|family| family.name.clone()).collect();
     let wider = spans.into_iter().map(Nanos::from_secs).filter(|&span| span > now);
-    wider.map(|span| Remedy::Jitter { families: families.clone(), span }).collect()
+    wider.map(|span| Workaround::Jitter { families: families.clone(), span }).collect()
 }
 
 /// The keys of a trace or a snapshot are in the databases that it names.
-fn own_database(workload: &Workload, family: &Family) -> Option<Remedy> {
+fn own_database(workload: &Workload, family: &Family) -> Option<Workaround> {
     let hides_it =
         |other: &Family| other.name != family.name && other.db == family.db && other.ttl.expiring_share() > 0.0;
     let is_free = |db: &Db| workload.families.iter().all(|other| other.db != *db);
     let db = (0..workload.server().settings.databases).map(Db).find(is_free)?;
     let is_cluster = workload.server().settings.cluster_enabled;
     (!is_cluster && !workload.input.is_given() && workload.families.iter().any(hides_it))
-        .then(|| Remedy::OwnDatabase { family: family.name.clone(), db })
+        .then(|| Workaround::OwnDatabase { family: family.name.clone(), db })
 }
 
 /// Paced to pass all keys in about five minutes, one, and a quarter.
-fn scans(db: Db, as_is: Group) -> Vec<Remedy> {
+fn scans(db: Db, as_is: Group) -> Vec<Workaround> {
     const PASS_SECONDS: [f64; 3] = [300.0, 60.0, 15.0];
     const RATES: std::ops::RangeInclusive<u64> = 100..=100_000;
     let rate = |seconds: f64| {
@@ -157,5 +123,5 @@ fn scans(db: Db, as_is: Group) -> Vec<Remedy> {
     };
     let mut rates = PASS_SECONDS.map(rate).to_vec();
     rates.dedup();
-    rates.into_iter().map(|keys_per_second| Remedy::Scan { db, keys_per_second }).collect()
+    rates.into_iter().map(|keys_per_second| Workaround::Scan { db, keys_per_second }).collect()
 }

@@ -1,7 +1,7 @@
 //! Whether a run's figures can be taken at face value.
 
-use super::Row;
-use super::settling::Unsettled;
+use crate::analysis::settling::Unsettled;
+use crate::analysis::{Row, scale_warning};
 use crate::metrics::{Metric, Unit, human};
 
 /// What the reader must know before believing these runs.
@@ -10,7 +10,7 @@ pub(crate) fn warnings(rows: &[Row]) -> Vec<String> {
         _ if count == rows.len() => String::new(),
         _ => format!(" ({count} of {} runs)", rows.len()),
     };
-    let mut warnings = Vec::from_iter(super::scaled::scale_warning(rows));
+    let mut warnings = Vec::from_iter(scale_warning(rows));
     let unsettled: Vec<&Unsettled> = rows.iter().filter_map(|row| row.unsettled.as_ref()).collect();
     if let Some(longest) = unsettled.iter().max_by_key(|found| found.suggested) {
         let among = among(unsettled.len());

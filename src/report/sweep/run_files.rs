@@ -5,21 +5,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use crate::analysis::Row;
+use crate::analysis::{Note, Row};
 use crate::error::{Error, Problem, Result};
+use crate::experiment::Digest;
 use crate::metrics::doubt::{Doubt, Stated};
-use crate::metrics::{Measurements, Metric, Sample};
-use crate::report::{Contents, OutputFolder, formatted_sample, write_whole};
-use crate::workload::Workload;
+use crate::metrics::{Metric, Sample};
+use crate::report::sheet::formatted_sample;
+use crate::report::{Contents, OutputFolder, words, write_whole};
 
 /// Of `sweep.json` and of run files.
 pub(super) const FORMAT: u64 = 1;
-pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Digest(pub u64);
 
 impl Digest {
     fn file_name(self) -> String {
@@ -27,7 +24,6 @@ impl Digest {
     }
 }
 
-/// Doubts are stored in words, so that their types can change from release to release.
 #[derive(Serialize, Deserialize)]
 struct StoredDoubt {
     family: Option<String>,
@@ -37,70 +33,69 @@ struct StoredDoubt {
     only_of: Vec<Metric>,
 }
 
+/// Notes and doubts are stored in words, so that their types can change from release to release.
 #[derive(Serialize, Deserialize)]
 struct StoredRow {
     #[serde(flatten)]
     row: Row,
+    notes: Vec<String>,
     #[serde(default)]
     doubts: Vec<StoredDoubt>,
 }
 
-fn store_row<S: Serializer>(row: &Row, to: S) -> std::result::Result<S::Ok, S::Error> {
-    let stored = |doubt: &Doubt| {
-        let Stated { why, remedy } = doubt.words();
-        StoredDoubt { family: doubt.family.clone(), why, remedy, only_of: doubt.only_of.clone() }
-    };
-    StoredRow { row: row.clone(), doubts: row.doubts.iter().map(stored).collect() }.serialize(to)
-}
-
-fn load_row<'a, D: Deserializer<'a>>(from: D) -> std::result::Result<Row, D::Error> {
-    let StoredRow { row, doubts } = StoredRow::deserialize(from)?;
-    let stated =
-        |StoredDoubt { family, why, remedy, only_of }| Doubt { family, only_of, ..Stated { why, remedy }.into() };
-    Ok(Row { doubts: doubts.into_iter().map(stated).collect(), ..row })
-}
-
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record {
+pub(crate) struct StoredRun {
     format: u64,
     digest: Digest,
-    #[serde(serialize_with = "store_row", deserialize_with = "load_row")]
-    pub row: Row,
+    row: StoredRow,
     /// The figures of each row of `timeseries.csv`, as they are written there.
-    pub series: Vec<String>,
+    series: Vec<String>,
 }
 
-pub(super) struct Store {
+impl StoredRun {
+    pub(super) fn into_parts(self) -> (Row, Vec<String>) {
+        let StoredRow { row, notes, doubts } = self.row;
+        let stated =
+            |StoredDoubt { family, why, remedy, only_of }| Doubt { family, only_of, ..Stated { why, remedy }.into() };
+        let (notes, doubts) = (notes.into_iter().map(Note::Stated).collect(), doubts.into_iter().map(stated).collect());
+        (Row { notes, doubts, ..row }, self.series)
+    }
+}
+
+pub(crate) struct RunFiles {
     folder: PathBuf,
 }
 
-impl Store {
+impl RunFiles {
     pub(super) fn within(results: &Path) -> Self {
         Self { folder: results.join(Contents::SWEEP_RUNS) }
     }
 
     /// The same, for runs that are yet to be saved.
-    pub(super) fn create(results: &OutputFolder) -> Result<Self> {
+    pub(crate) fn create(results: &OutputFolder) -> Result<Self> {
         let store = Self::within(results.path());
         fs::create_dir_all(&store.folder).map_err(Error::io("create the folder", &store.folder))?;
         Ok(store)
     }
 
-    pub(super) fn save(&self, digest: Digest, workload: &Workload, run: &Measurements) -> Result<()> {
-        let series = run.samples.iter().map(formatted_sample).collect();
-        // The workload's own notes, such as on a model's name, are no part of the digest, so they go in the plan.
-        let row = Row { notes: run.notes.clone(), ..Row::of(workload, run) };
-        self.insert(&Record { format: FORMAT, digest, row, series })
+    pub(crate) fn save(&self, digest: Digest, row: Row, samples: &[Sample]) -> Result<()> {
+        let stored = |doubt: &Doubt| {
+            let Stated { why, remedy } = doubt.words();
+            StoredDoubt { family: doubt.family.clone(), why, remedy, only_of: doubt.only_of.clone() }
+        };
+        let (notes, doubts) = (row.notes.iter().map(words::note).collect(), row.doubts.iter().map(stored).collect());
+        let series = samples.iter().map(formatted_sample).collect();
+        self.insert(&StoredRun { format: FORMAT, digest, row: StoredRow { row, notes, doubts }, series })
     }
 
-    pub(super) fn insert(&self, record: &Record) -> Result<()> {
+    pub(super) fn insert(&self, record: &StoredRun) -> Result<()> {
         let bytes = serde_json::to_vec(record).expect("a record is plain data");
         write_whole(&self.folder.join(record.digest.file_name()), &bytes)
     }
 
-    pub(super) fn load(&self, digest: Digest) -> Result<Record> {
+    pub(crate) fn load(&self, digest: Digest) -> Result<StoredRun> {
         let path = self.folder.join(digest.file_name());
-        let mut record: Record = read_json(&path)?;
+        let mut record: StoredRun = read_json(&path)?;
         if record.digest != digest {
             return Err(Problem::new("the file holds another run", "run that sweep or shard again").at(path.display()));
         }

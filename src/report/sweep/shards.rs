@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::plan::{Plan, Shard};
-use super::store::Store;
+use super::{RunFiles, SweepFile};
 use crate::error::{Problem, Result, excerpt};
+use crate::experiment::{Shard, SweepPlan};
 use crate::report::{Findings, OutputFolder};
 
 /// Every shard of one sweep, once each.
 pub(crate) struct Shards<'a> {
-    plan: Plan,
+    file: SweepFile,
     /// By the shard's number.
     folders: BTreeMap<usize, &'a Path>,
 }
@@ -19,17 +19,17 @@ impl<'a> Shards<'a> {
     /// `folders` is not empty.
     pub(crate) fn gather(folders: &'a [PathBuf]) -> Result<Self> {
         let first = folders[0].display();
-        let mut shards = Self { plan: Plan::read(&folders[0])?, folders: BTreeMap::new() };
-        let of = shards.plan.shard.of;
+        let mut shards = Self { file: SweepFile::read(&folders[0])?, folders: BTreeMap::new() };
+        let of = shards.file.plan.shard.of;
         for folder in folders {
-            let Plan { shard, dimensions, digests, release, .. } = Plan::read(folder)?;
+            let SweepFile { release, plan: SweepPlan { shard, dimensions, digests }, .. } = SweepFile::read(folder)?;
             let refuse = |what: String, fix| Err(Problem::new(what, fix).at(folder.display()));
-            if release != shards.plan.release {
-                let (own, other) = (excerpt(&release), excerpt(&shards.plan.release));
+            if release != shards.file.release {
+                let (own, other) = (excerpt(&release), excerpt(&shards.file.release));
                 let what = format!("ttlsim {own} ran shard {shard}, but ttlsim {other} ran {first}");
                 return refuse(what, "run every shard with one release");
             }
-            if (&dimensions, &digests) != (&shards.plan.dimensions, &shards.plan.digests) {
+            if (&dimensions, &digests) != (&shards.file.plan.dimensions, &shards.file.plan.digests) {
                 let what = format!("shard {shard} is from another sweep than {first}");
                 return refuse(what, "run every shard with the same workload and flags");
             }
@@ -58,18 +58,18 @@ impl<'a> Shards<'a> {
 
     /// The plans that were read.
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.folders.values().map(|folder| folder.join(Plan::FILE))
+        self.folders.values().map(|folder| folder.join(SweepFile::NAME))
     }
 
     /// Leaves `out` as one whole sweep would have.
     pub(crate) fn merge(mut self, out: &OutputFolder) -> Result<Findings> {
-        let merged = Store::create(out)?;
+        let merged = RunFiles::create(out)?;
         for (&number, folder) in &self.folders {
-            self.plan.shard.number = number;
-            let store = Store::within(folder);
-            self.plan.own_runs().try_for_each(|run| merged.insert(&store.load(run.digest)?))?;
+            self.file.plan.shard.number = number;
+            let store = RunFiles::within(folder);
+            self.file.plan.own_runs().try_for_each(|run| merged.insert(&store.load(run.digest)?))?;
         }
-        self.plan.shard = Shard::WHOLE;
-        super::assemble(&self.plan, out)
+        self.file.plan.shard = Shard::WHOLE;
+        self.file.write_results(out)
     }
 }

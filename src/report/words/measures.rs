@@ -1,0 +1,44 @@
+//! Measures and their figures.
+
+use crate::analysis::{Group, label};
+use crate::experiment::{Caveat, Measure};
+use crate::metrics::{Metric, Unit, human};
+
+pub(crate) fn measure_name(measure: &Measure) -> String {
+    if measure.family.is_some() { measure.to_string() } else { label(measure.metric).to_owned() }
+}
+
+pub(crate) fn figure(measure: &Measure, value: Option<f64>) -> String {
+    value.map_or("undefined".to_owned(), |value| human(measure.metric.unit(), value))
+}
+
+pub(crate) fn caveat(caveat: &Caveat) -> String {
+    match caveat {
+        Caveat::StillStale(measure) => format!("{measure} is only a lower bound, as keys were still stale at the end"),
+        Caveat::StillRising(measure) => {
+            format!("{measure} is only a lower bound, as memory was still rising at the end")
+        }
+        Caveat::WorstWindow { term, of_worst, found } => {
+            let found = match found {
+                Some(value) => format!("the worst window would break it, with {}", human(Unit::Micros, *value)),
+                None => "this run cannot tell whether the worst window would break it".to_owned(),
+            };
+            format!("`{term}` holds over the whole run, but {found}. Require `{of_worst}` to hold every window to it")
+        }
+    }
+}
+
+impl Group<'_> {
+    /// A table's cell: the mean, its interval, and whether it is only a lower bound.
+    pub(crate) fn show(self, metric: Metric) -> String {
+        let Some(estimate) = self.estimate(metric) else { return "-".to_owned() };
+        let mean =
+            format!("{}{}", if self.is_lower_bound(metric) { "≥" } else { "" }, human(metric.unit(), estimate.mean));
+        match estimate.margin.map(|margin| 100.0 * margin / estimate.mean) {
+            Some(percent) if percent.is_finite() && metric.unit() != Unit::Flag => {
+                format!("{mean} ±{percent:.0$}%", usize::from((0.05..0.95).contains(&percent)))
+            }
+            _ => mean,
+        }
+    }
+}
