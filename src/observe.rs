@@ -2,6 +2,10 @@
 
 #[cfg(feature = "cli")]
 mod probe;
+#[cfg(all(test, feature = "cli"))]
+mod simulated;
 
 #[cfg(feature = "cli")]
-pub(crate) use probe::{Target, TlsFiles, probe, probe_cluster};
+pub(crate) use probe::{Network, Target, TlsFiles, probe, probe_cluster};
+#[cfg(all(test, feature = "cli"))]
+pub(crate) use simulated::SimulatedServer;

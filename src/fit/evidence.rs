@@ -95,9 +95,8 @@ impl Evidence {
             draft.doubts.extend(doubts.iter().cloned());
         }
         // Sampling deletes stale keys and slows the cycle, so the reading before it shows the server as it was.
-        let was_sampled = probed.is_some_and(|it| it.sample.is_some());
-        let level =
-            observed.map(|it| it.readings.iter().rev().nth(usize::from(was_sampled)).unwrap_or(it.now()).clone());
+        let level = probed.filter(|it| it.sample.is_some()).and_then(Probed::before_sample);
+        let level = level.or(observed.map(Observed::now)).cloned();
         let used_memory = level.as_ref().and_then(|it| it.memory).map(|memory| memory.used);
         Ok(Self {
             expiry_rate: probed

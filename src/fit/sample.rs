@@ -13,7 +13,7 @@ pub(crate) use bunches::{Bunch, bunches};
 pub(crate) use estimate::Estimate;
 pub(super) use families::fit_sample;
 
-use crate::import::Observed;
+use crate::import::{Observed, Reading};
 use crate::metrics::Doubt;
 use crate::model::CollectionKind;
 use crate::units::{Bytes, Db, Millis, Nanos};
@@ -93,28 +93,9 @@ impl KeySample {
 }
 
 impl Probed {
-    /// Makes the stale figures those of the start of a watch of so many `seconds`, during which keys came and went.
-    pub(crate) fn allow_for_time(&mut self, seconds: f64) {
-        /// How much a steady backlog wanders, as the cycle's cursor speeds up and slows down.
-        const WANDER: f64 = 0.04;
-        const MOST_DRAINED: f64 = 0.5;
-        let births =
-            self.observed.as_ref().and_then(|it| it.rate(|reading| Some(reading.expiring() + reading.expired?)));
-        let (Some((births, expiries)), Some(sample)) = (births.zip(self.expiry_rate()), &mut self.sample) else {
-            return;
-        };
-        let Some(total) = sample.stale.filter(|total| total.keys > 0.0) else { return };
-        let ago = sample.mean_age();
-        let turnover = |rate: f64| rate * (seconds - ago).max(0.0) / total.keys;
-        // Only with next to no writes is it sure that the backlog fell, and by how much.
-        let drained = if births < expiries / 4.0 { turnover(expiries - births).min(MOST_DRAINED) } else { 0.0 };
-        // One that is growing fast is given as it was sampled, with an interval that reaches back to the start.
-        let grown = if expiries < 0.6 * births { turnover(births - expiries).min(1.0) } else { 0.0 };
-        let doubt = grown * grown / 4.0 + (WANDER * WANDER * turnover(births).min(1.0)).max(drained * drained / 9.0);
-        for stale in sample.stale.iter_mut().chain(sample.stale_by_prefix.values_mut()) {
-            (stale.keys, stale.bytes) = (stale.keys * (1.0 + drained), stale.bytes.times(1.0 + drained));
-            stale.bytes.variance += doubt * stale.bytes.value * stale.bytes.value;
-        }
+    /// The server as it was just before its keys were sampled.
+    pub(crate) fn before_sample(&self) -> Option<&Reading> {
+        self.observed.as_ref().map(|observed| observed.readings.get(1).unwrap_or(observed.now()))
     }
 
     /// How long before the sample [`Self::expiry_rate`] was measured, in seconds.

@@ -9,7 +9,7 @@ mod of_run;
 pub(crate) use of_diagnosis::DiagnosisDoubt;
 pub(crate) use of_fit::FitDoubt;
 pub(crate) use of_input::{Distortion, InputDoubt};
-pub(crate) use of_probe::ProbeDoubt;
+pub(crate) use of_probe::{ProbeDoubt, Stop, Unlearnt};
 pub(crate) use of_run::RunDoubt;
 
 use super::Metric;

@@ -13,56 +13,51 @@ mod spelling;
 mod survey;
 mod tally;
 mod target;
+#[cfg(test)]
+mod tests;
+mod transport;
 mod windows;
-
-use std::hash::{BuildHasher, RandomState};
-use std::time::{Duration, Instant};
 
 pub(crate) use cluster::probe_cluster;
 pub(crate) use target::{Target, TlsFiles};
+#[cfg(test)]
+pub(super) use transport::Exchange;
+pub(crate) use transport::{Network, Transport};
 
-use crate::error::Result;
 use crate::fit::{ProbeCost, Probed};
 use crate::import::{Observed, Role};
-use crate::metrics::Doubt;
+use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
 use crate::model::{ClusterLayout, Model, Settings};
 use crate::random::Stream;
+use crate::units::Nanos;
 use database::{Deadlines, Scope};
-use link::{Link, Query, Rejection, Stop, field};
+use link::{Link, Query, field};
 use survey::Survey;
 
 /// However short the watch, a thin sample may go on until then.
-const LONGEST_FOR_A_SAMPLE: Duration = Duration::from_secs(30);
+const LONGEST_FOR_A_SAMPLE: Nanos = Nanos::from_secs(30);
 /// A longer watch samples only at its end.
-const ENOUGH_FOR_A_SAMPLE: Duration = Duration::from_secs(25);
-const SHORTEST_WATCH: Duration = Duration::from_secs(1);
+const ENOUGH_FOR_A_SAMPLE: Nanos = Nanos::from_secs(25);
+const SHORTEST_WATCH: Nanos = Nanos::from_secs(1);
 
-impl Target {
-    /// Whether the server turns away a client that gives no password.
-    pub(crate) fn needs_password(&self) -> bool {
-        matches!(Link::try_open(self), Err(Rejection::Login(_)))
-    }
-}
-
-/// Fails only if it cannot connect. Whatever goes wrong later leaves what was learnt, and a doubt.
-pub(crate) fn probe(target: &Target, watch: Duration) -> Result<Probed> {
-    let start = Instant::now();
+/// Whatever goes wrong leaves what was learnt, and a doubt. `address` names the server in reports.
+pub(crate) fn probe(transport: &mut dyn Transport, address: &str, watch: Nanos) -> Probed {
+    let start = transport.now();
     let mut session = Session {
-        link: Link::open(target)?,
+        link: Link::new(transport),
         infos: Vec::new(),
         survey: Survey::default(),
-        probed: Probed { address: target.address(), ..Probed::default() },
+        probed: Probed { address: address.to_owned(), ..Probed::default() },
     };
-    if let Err(stop) = session.run(target, start, watch.max(SHORTEST_WATCH)) {
-        let unknown =
-            if session.infos.is_empty() { "nothing was learnt" } else { "this is only what was learnt before" };
+    if let Err(stop) = session.run(start, watch.max(SHORTEST_WATCH)) {
+        let unknown = if session.infos.is_empty() { Unlearnt::Everything } else { Unlearnt::TheRest };
         session.probed.doubts.push(stop.doubt(unknown));
     }
-    Ok(session.finish(start))
+    session.finish(start)
 }
 
-struct Session {
-    link: Link,
+struct Session<'a> {
+    link: Link<'a>,
     infos: Vec<Info>,
     survey: Survey,
     probed: Probed,
@@ -74,25 +69,25 @@ struct Info {
     commands: u64,
 }
 
-impl Session {
-    fn run(&mut self, target: &Target, start: Instant, watch: Duration) -> Result<(), Stop> {
+impl Session<'_> {
+    fn run(&mut self, start: Nanos, watch: Nanos) -> Result<(), Stop> {
         let first = self.read_info()?;
         self.note_build(&first);
         self.read_settings()?;
-        let scope = self.scope(target, &first)?;
+        let scope = self.scope(&first)?;
         // Sampling takes work from the expiry cycle, so the cycle is first watched alone.
         let alone = (watch / 4).max(watch.saturating_sub(ENOUGH_FOR_A_SAMPLE)).max(SHORTEST_WATCH);
         self.wait_until(start + alone)?;
         let before = self.read_info()?;
         let deadlines = Deadlines { wanted: start + watch, latest: start + watch.max(LONGEST_FOR_A_SAMPLE) };
-        let mut stream = Stream::new(RandomState::new().hash_one(0), &["probe"]);
+        let mut stream = Stream::new(self.link.transport.seed(), &["probe"]);
         let mut sampled = self.survey.sample(&mut self.link, &before, scope, deadlines, &mut stream);
         if sampled.is_ok() {
             self.wait_until(deadlines.wanted)?;
             sampled = self.survey.find_growth(&mut self.link, &before);
         }
         match sampled {
-            Err(stop @ Stop::Refused { .. }) => self.probed.doubts.push(stop.doubt("not all of its keys were sampled")),
+            Err(stop @ Stop::Refused { .. }) => self.probed.doubts.push(stop.doubt(Unlearnt::SomeKeys)),
             other => other?,
         }
         self.wait_until(deadlines.wanted)?;
@@ -112,13 +107,13 @@ impl Session {
     }
 
     /// A server's `timeout` closes a connection that is silent for long.
-    fn wait_until(&mut self, time: Instant) -> Result<(), Stop> {
-        const LONGEST_SILENCE: Duration = Duration::from_secs(20);
-        while time.saturating_duration_since(Instant::now()) > LONGEST_SILENCE {
-            std::thread::sleep(LONGEST_SILENCE);
+    fn wait_until(&mut self, time: Nanos) -> Result<(), Stop> {
+        const LONGEST_SILENCE: Nanos = Nanos::from_secs(20);
+        while time.saturating_sub(self.link.now()) > LONGEST_SILENCE {
+            self.link.sleep(LONGEST_SILENCE);
             self.link.ask::<String>("INFO", Query::Info("keyspace"))?;
         }
-        std::thread::sleep(time.saturating_duration_since(Instant::now()));
+        self.link.transport.sleep_until(time);
         Ok(())
     }
 
@@ -144,10 +139,9 @@ impl Session {
         Ok(())
     }
 
-    fn scope(&mut self, target: &Target, observed: &Observed) -> Result<Scope, Stop> {
+    fn scope(&mut self, observed: &Observed) -> Result<Scope, Stop> {
         if observed.role == Role::Replica {
-            let why = "this is a replica, which deletes no stale key itself, so they cannot be counted on it";
-            self.probed.doubts.push(Doubt::new(why, "run it on the primary, or bring a dump (`--snapshot`)"));
+            self.probed.doubts.push(ProbeDoubt::Replica.into());
             return Ok(Scope::LiveKeys);
         }
         if observed.other_product.is_some() {
@@ -155,15 +149,15 @@ impl Session {
         }
         let Err(stop) = self.link.try_transaction() else { return Ok(Scope::LiveAndStale) };
         let Stop::Refused { command, .. } = stop else { return Err(stop) };
-        self.probed.doubts.push(stop.doubt("stale keys could not be counted"));
+        self.probed.doubts.push(stop.doubt(Unlearnt::StaleKeys));
         if command == "EXEC" {
             // Some versions leave the transaction open.
-            self.link = Link::open(target).map_err(|_| Stop::Lost)?;
+            self.link.transport.reconnect()?;
         }
         Ok(Scope::LiveKeys)
     }
 
-    fn finish(self, start: Instant) -> Probed {
+    fn finish(self, start: Nanos) -> Probed {
         let Self { link, infos, mut survey, mut probed } = self;
         let texts: Vec<&str> = infos.iter().map(|info| info.text.as_str()).collect();
         // If the server's statistics were reset meanwhile, the last reading still stands.
@@ -171,15 +165,14 @@ impl Session {
             [&texts[..], &texts[texts.len().saturating_sub(1)..]].into_iter().filter(|texts| !texts.is_empty());
         probed.observed = observed.map(|texts| Observed::of_replies(&probed.address, texts)).find_map(Result::ok);
         if let (Some(observed), Some(last)) = (&mut probed.observed, infos.last()) {
-            let (sample, doubts) = survey.finish(observed);
+            let (sample, doubts) = survey.finish(observed, link.now());
             (probed.sample, probed.doubts) = (sample, [probed.doubts, doubts].concat());
             if infos.len() > 2 {
                 survey.undo_in(observed, last.commands);
             }
         }
-        probed.allow_for_time(start.elapsed().as_secs_f64());
         probed.cost = ProbeCost {
-            seconds: start.elapsed().as_secs_f64(),
+            seconds: (link.now() - start).as_secs_f64(),
             calls: link.calls,
             server_seconds: link.pacer.spent.as_secs_f64(),
             keys_seen: survey.keys_seen(),

@@ -2,14 +2,13 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 
 use crate::cli::terminal;
 use crate::error::{Problem, Result};
 use crate::fit::Probed;
-use crate::observe::{Target, TlsFiles, probe, probe_cluster};
+use crate::observe::{Network, Target, TlsFiles, probe, probe_cluster};
 use crate::units::Nanos;
 
 const LONGEST_WATCH: Nanos = Nanos::from_secs(86_400);
@@ -54,7 +53,7 @@ impl ConnectionOptions {
         let tls = TlsFiles { authority: self.cacert.clone(), identity: self.cert.clone().zip(self.key.clone()) };
         let mut target = Target::new(url, password.filter(|password| !password.is_empty()), &tls)?;
         target.user = target.user.or(self.user.clone());
-        if target.password.is_none() && std::io::stdin().is_terminal() && target.needs_password() {
+        if target.password.is_none() && std::io::stdin().is_terminal() && Network::needs_password(&target) {
             target.password = Some(ask_password()?);
         }
         Ok(Some(target))
@@ -65,8 +64,11 @@ impl ConnectionOptions {
         if std::io::stderr().is_terminal() {
             terminal::tell(&format!("Watching {} for {watch}...", target.address()));
         }
-        let watch = Duration::from(watch);
-        if self.cluster { probe_cluster(target, watch) } else { Ok(vec![probe(target, watch)?]) }
+        if self.cluster {
+            probe_cluster(target, watch)
+        } else {
+            Ok(vec![probe(&mut Network::open(target)?, &target.address(), watch)])
+        }
     }
 
     fn watch(&self) -> Result<Nanos> {

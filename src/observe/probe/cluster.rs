@@ -1,31 +1,33 @@
 //! Every primary of a cluster, side by side. This is the only code that contacts an address that the user did not give.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use rayon::prelude::*;
 use redis::Value;
 
-use super::link::{Link, Query, Stop, parsed};
-use super::{Target, probe};
+use super::link::{Link, Query, parsed};
+use super::probe;
+use super::target::Target;
+use super::transport::Network;
 use crate::error::{Problem, Result};
 use crate::fit::Probed;
-use crate::metrics::Doubt;
+use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
+use crate::units::Nanos;
 
 const MOST_PRIMARIES: usize = 1000;
 
 /// If the server does not name the others, it is probed alone, with a doubt.
-pub(crate) fn probe_cluster(target: &Target, watch: Duration) -> Result<Vec<Probed>> {
-    let mut link = Link::open(target)?;
+pub(crate) fn probe_cluster(target: &Target, watch: Nanos) -> Result<Vec<Probed>> {
+    let mut network = Network::open(target)?;
+    let mut link = Link::new(&mut network);
     if link.ask::<String>("INFO", Query::Info("cluster")).is_ok_and(|info| info.contains("cluster_enabled:0")) {
         return Err(Problem::new("this server is not in cluster mode", "leave out --cluster").at(target.address()));
     }
     let nodes = match primaries(&mut link, target) {
         Ok(nodes) => nodes,
         Err(stop) => {
-            let mut alone = probe(target, watch)?;
-            let remedy = "grant the user `+cluster|slots`, or run it on each primary".to_owned();
-            alone.doubts.push(Doubt::new(stop.doubt("only this node of the cluster was examined").words().why, remedy));
+            let mut alone = probe(&mut Network::open(target)?, &target.address(), watch);
+            alone.doubts.push(stop.doubt(Unlearnt::OtherNodes));
             return Ok(vec![alone]);
         }
     };
@@ -33,12 +35,12 @@ pub(crate) fn probe_cluster(target: &Target, watch: Duration) -> Result<Vec<Prob
     if nodes.len() > MOST_PRIMARIES {
         return Err(refuse(format!("{} primaries are over the limit of {MOST_PRIMARIES}", nodes.len())));
     }
-    let probe_node = |node: &Target| {
-        probe(node, watch).unwrap_or_else(|error| {
-            let why = format!("a primary was not examined: {}", error.to_string().lines().next().unwrap_or_default());
-            let doubt = Doubt::new(why, "run it from a host that reaches every node");
-            Probed { address: node.address(), doubts: vec![doubt], ..Probed::default() }
-        })
+    let probe_node = |node: &Target| match Network::open(node) {
+        Ok(mut network) => probe(&mut network, &node.address(), watch),
+        Err(error) => {
+            let doubt = ProbeDoubt::PrimaryUnreachable(error.to_string().lines().next().unwrap_or_default().to_owned());
+            Probed { address: node.address(), doubts: vec![doubt.into()], ..Probed::default() }
+        }
     };
     // Each thread mostly sleeps.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(nodes.len()).build();

@@ -3,17 +3,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 
-use super::link::{Link, Query, Stop, parsed};
+use super::link::{Link, Query, parsed};
 use super::live_keys::LiveKeys;
 use super::scan::{Met, Scanned, opening_with};
 use super::spelling::spell;
 use super::tally::{Counted, Population, Tally};
 use super::windows::{Layout, Window, Windows};
-use crate::units::{Db, KeyId};
+use crate::metrics::doubt::Stop;
+use crate::units::{Db, KeyId, Nanos};
 
 const WINDOWS_A_REVIEW: usize = 8;
 /// Fewer say too little of live keys, however few stale ones there are.
@@ -27,7 +27,7 @@ const WANTED_ERROR: f64 = 0.08;
 /// Stale keys under this share of memory are not worth more of the server's time.
 const NEGLIGIBLE: f64 = 0.01;
 const KEYS_A_CALL: std::ops::RangeInclusive<u64> = 100..=500;
-const LONGEST_CALL: Duration = Duration::from_millis(1);
+const LONGEST_CALL: Nanos = Nanos::from_millis(1);
 const WINDOWS_TO_REVISIT: usize = 40;
 
 /// Whether the server lets stale keys be measured.
@@ -40,8 +40,8 @@ pub(super) enum Scope {
 /// Sampling goes on until `wanted`, and until `latest` while the sample is too thin.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Deadlines {
-    pub wanted: Instant,
-    pub latest: Instant,
+    pub wanted: Nanos,
+    pub latest: Nanos,
 }
 
 pub(super) struct Sampler {
@@ -91,10 +91,10 @@ impl Sampler {
     /// `memory` is what all databases hold. What was sampled stays when it fails.
     pub(super) fn run(&mut self, link: &mut Link, deadlines: Deadlines, memory: f64) -> Result<(), Stop> {
         // A search leaves time to measure what it finds.
-        let search_until = Instant::now() + deadlines.latest.saturating_duration_since(Instant::now()).mul_f64(0.7);
+        let search_until = link.now() + deadlines.latest.saturating_sub(link.now()) * 7 / 10;
         while let Some(window) = self.windows.next(self.share, self.most_keys) {
             self.measure(link, window)?;
-            if Instant::now() >= deadlines.latest {
+            if link.now() >= deadlines.latest {
                 break;
             }
             if !self.tally.windows.len().is_multiple_of(WINDOWS_A_REVIEW) {
@@ -108,7 +108,7 @@ impl Sampler {
             self.most_keys = keys.clamp(*KEYS_A_CALL.start(), *KEYS_A_CALL.end());
             if matters && self.is_search_due() {
                 self.search(link, search_until)?;
-            } else if Instant::now() >= deadlines.wanted
+            } else if link.now() >= deadlines.wanted
                 && self.windows.is_spread()
                 && self.tally.latest().len() >= FEWEST_WINDOWS
                 && (!matters || stale.error() <= WANTED_ERROR)
@@ -170,7 +170,7 @@ impl Sampler {
     }
 
     /// Tries the prefixes of live keys, and then spells one out.
-    fn search(&mut self, link: &mut Link, until: Instant) -> Result<(), Stop> {
+    fn search(&mut self, link: &mut Link, until: Nanos) -> Result<(), Stop> {
         const MOST_CANDIDATES: usize = 12;
         self.searches += 1;
         let latest = self.tally.latest();
@@ -199,13 +199,13 @@ impl Sampler {
         stem: &[u8],
         patterns: &[Vec<u8>],
         per_window: f64,
-        until: Instant,
+        until: Nanos,
     ) -> Result<Option<usize>, Stop> {
         let tries = if patterns.is_empty() { 0 } else { (6.0 / per_window).ceil().min(40.0) as usize };
         let known = self.tally.prefixes.iter().filter(|it| it.starts_with(stem) || stem.starts_with(it));
         let known: Vec<_> = known.map(|prefix| opening_with(prefix)).collect();
         for _ in 0..tries {
-            if Instant::now() >= until || self.windows.is_nearly_used_up() {
+            if link.now() >= until || self.windows.is_nearly_used_up() {
                 break;
             }
             let Some(mut window) = self.windows.next(WIDE, self.most_keys) else { break };
@@ -226,11 +226,14 @@ impl Sampler {
     pub(super) fn new_keys_without_ttl(
         &mut self,
         link: &mut Link,
-        until: Instant,
+        until: Nanos,
     ) -> Result<BTreeMap<String, f64>, Stop> {
         const MOST_ASKED: usize = 64;
         let mut found = BTreeMap::new();
-        for (window, seen) in self.first_seen.iter().take_while(|_| Instant::now() < until) {
+        for (window, seen) in &self.first_seen {
+            if link.now() >= until {
+                break;
+            }
             let scanned =
                 if self.scope == Scope::LiveAndStale { link.count(*window, None)? } else { link.list(*window)? };
             self.deleted += scanned.met.keys;

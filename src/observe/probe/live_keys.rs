@@ -1,13 +1,13 @@
 //! The live keys of one database: their prefixes, and the type, size and TTL of some of each.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use redis::Value;
 
-use super::link::{Link, Query, Stop, parsed};
+use super::link::{Link, Query, parsed};
 use crate::fit::SampledKey;
 use crate::import::{PrefixFinder, family_name};
+use crate::metrics::doubt::Stop;
 use crate::model::CollectionKind;
 use crate::units::{Bytes, Db, Millis, Nanos};
 
@@ -19,7 +19,7 @@ const KEPT_OF_A_NAME: usize = 256;
 
 struct Inspected {
     name: Vec<u8>,
-    at: Instant,
+    at: Nanos,
     /// Its weight is in names seen, and its prefix is not set yet.
     key: SampledKey,
 }
@@ -77,7 +77,7 @@ impl LiveKeys {
                 };
                 self.inspected.push(Inspected {
                     name: name[..name.len().min(KEPT_OF_A_NAME)].to_vec(),
-                    at: Instant::now(),
+                    at: link.now(),
                     key,
                 });
             }
@@ -108,10 +108,10 @@ impl LiveKeys {
     }
 
     /// Each name that was seen stands for `keys_a_name` keys.
-    pub(super) fn sample(&mut self, keys_a_name: f64, now: Instant) -> Vec<SampledKey> {
+    pub(super) fn sample(&mut self, keys_a_name: f64, now: Nanos) -> Vec<SampledKey> {
         let finish = |Inspected { name, at, key }: &Inspected| SampledKey {
             prefix: family_name(self.finder.prefix_of(name)),
-            seen_ago: Nanos::from_secs_f64((now - *at).as_secs_f64()),
+            seen_ago: now - *at,
             weight: key.weight * keys_a_name,
             ..key.clone()
         };

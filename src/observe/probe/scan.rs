@@ -1,19 +1,19 @@
 //! One SCAN between two readings of INFO, in a transaction. A primary deletes the stale keys that SCAN meets, so the
 //! rise in `expired_keys` counts them and the fall in `used_memory` weighs them.
 
-use std::time::Duration;
-
 use derive_more::{Add, AddAssign, Sum};
 use redis::Value;
 
-use super::link::{Link, Query, Stop, number, parsed};
+use super::link::{Link, Query, number, parsed};
 use super::windows::Window;
+use crate::metrics::doubt::Stop;
+use crate::units::Nanos;
 
 /// No key takes less. A smaller fall means that something else took memory, such as a table that began to shrink.
 const SMALLEST_KEY: f64 = 16.0;
 /// A key's entries and headers count in `used_memory_overhead`. A larger change there is a whole table's.
 const MOST_OVERHEAD_A_KEY: f64 = 512.0;
-const TIME_FOR_LAZY_FREEING: Duration = Duration::from_millis(5);
+const TIME_FOR_LAZY_FREEING: Nanos = Nanos::from_millis(5);
 
 /// Stale keys that were met, and so deleted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Add, AddAssign, Sum)]
@@ -47,7 +47,7 @@ impl Readings {
     }
 }
 
-impl Link {
+impl Link<'_> {
     /// Fails unless the server lets this user open and close a transaction.
     pub(super) fn try_transaction(&mut self) -> Result<(), Stop> {
         self.ask::<Value>("MULTI", Query::Multi)?;
@@ -62,13 +62,13 @@ impl Link {
 
     /// Counts the stale keys that match.
     pub(super) fn count(&mut self, window: Window, pattern: Option<&[u8]>) -> Result<Scanned, Stop> {
-        self.pacer.wait();
+        self.wait();
         Ok(self.transaction(window, pattern, &["stats"])?.scanned)
     }
 
     /// Counts and weighs them.
     pub(super) fn weigh(&mut self, window: Window, pattern: Option<&[u8]>) -> Result<Scanned, Stop> {
-        self.pacer.wait();
+        self.wait();
         let first = self.transaction(window, pattern, &["stats", "memory"])?;
         let keys = first.scanned.met.keys;
         if keys == 0.0 {
@@ -76,7 +76,7 @@ impl Link {
         }
         let is_lazy = first.fall("lazyfree_pending_objects") + first.fall("lazyfreed_objects") != 0.0;
         if is_lazy {
-            std::thread::sleep(TIME_FOR_LAZY_FREEING);
+            self.sleep(TIME_FOR_LAZY_FREEING);
         }
         // Replies take memory too, in blocks of 20 KiB. The same call again has the same replies, and nothing left to delete.
         let again = self.transaction(window.less(keys), pattern, &["stats", "memory"])?;

@@ -1,22 +1,21 @@
 //! Shares the time and the calls among a server's databases, and joins their samples.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use super::database::{Deadlines, FEWEST_WINDOWS, Sampler, Scope};
-use super::link::{Link, Query, Stop};
+use super::link::{Link, Query};
 use super::tally::Population;
 use super::windows::{Layout, Windows};
 use crate::fit::{KeySample, Stale};
 use crate::import::{Database, Observed, family_name};
-use crate::metrics::Doubt;
+use crate::metrics::doubt::{Doubt, ProbeDoubt, Stop, Unlearnt};
 use crate::random::Stream;
-use crate::units::{Bytes, Db};
+use crate::units::{Bytes, Db, Nanos};
 
 /// In all databases together, however many keys they have.
 const WINDOWS: f64 = 400.0;
 const MOST_DATABASES: usize = 16;
-const TIME_TO_FIND_GROWTH: Duration = Duration::from_secs(4);
+const TIME_TO_FIND_GROWTH: Nanos = Nanos::from_secs(4);
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -56,8 +55,9 @@ impl Survey {
             let wanted = ((WINDOWS * claim(database) / all) as u64).max(FEWEST_WINDOWS as u64);
             let windows = Windows::plan(&layout, database.keys as u64, wanted, stream);
             let population = Population { keys: database.keys, mean_bytes: memory / now.keys() };
+            let start = link.now();
             let part =
-                |end: Instant| Instant::now() + end.saturating_duration_since(Instant::now()).mul_f64(share_of_time);
+                |end: Nanos| start + Nanos::from_secs_f64(end.saturating_sub(start).as_secs_f64() * share_of_time);
             let mut sampler = Sampler::new(database.db, population, scope, layout, windows);
             let done =
                 sampler.run(link, Deadlines { wanted: part(deadlines.wanted), latest: part(deadlines.latest) }, memory);
@@ -89,8 +89,7 @@ impl Survey {
             return Ok(());
         };
         if growth > 0.0 && self.select(link, self.samplers[index].db)? {
-            self.new_without_ttl =
-                self.samplers[index].new_keys_without_ttl(link, Instant::now() + TIME_TO_FIND_GROWTH)?;
+            self.new_without_ttl = self.samplers[index].new_keys_without_ttl(link, link.now() + TIME_TO_FIND_GROWTH)?;
         }
         Ok(())
     }
@@ -130,7 +129,7 @@ impl Survey {
     }
 
     /// The sample, if there is one, and why it may not stand for the whole server.
-    pub(super) fn finish(&mut self, observed: &Observed) -> (Option<KeySample>, Vec<Doubt>) {
+    pub(super) fn finish(&mut self, observed: &Observed, now: Nanos) -> (Option<KeySample>, Vec<Doubt>) {
         self.samplers.retain(|sampler| sampler.tally.keys_seen() > 0.0);
         let mut doubts = Vec::from_iter(self.missed_databases(observed));
         if self.samplers.is_empty() {
@@ -141,7 +140,7 @@ impl Survey {
         let mut is_measured = true;
         for sampler in &mut self.samplers {
             let keys_a_name = (sampler.population.keys / sampler.tally.keys_seen()).max(1.0);
-            sample.keys.extend(sampler.live.sample(keys_a_name, Instant::now()));
+            sample.keys.extend(sampler.live.sample(keys_a_name, now));
             let (keys, bytes) = sampler.tally.total(sampler.population);
             total = total + Stale { keys, bytes };
             let parts = sampler.tally.by_prefix(sampler.population).into_iter().filter(|&(_, keys, _)| keys > 0.0);
@@ -159,40 +158,30 @@ impl Survey {
     fn missed_databases(&self, observed: &Observed) -> Option<Doubt> {
         let is_missed = |database: &&Database| self.samplers.iter().all(|sampler| sampler.db != database.db);
         let missed = observed.readings[0].databases.iter().filter(is_missed);
-        let missed: Vec<String> = missed.map(|database| format!("db{}", database.db.0)).collect();
-        let unknown = format!("the keys of {} were not sampled", crate::error::excerpt(&missed.join(", ")));
+        let missed: Vec<Db> = missed.map(|database| database.db).collect();
         match &self.refusal {
-            Some(refusal) => Some(refusal.doubt(&unknown)),
+            Some(refusal) => Some(refusal.doubt(Unlearnt::Databases(missed))),
             None if missed.is_empty() || self.samplers.is_empty() => None,
-            None => Some(Doubt::new(unknown, "bring a dump (`--snapshot`), which shows every database")),
+            None => Some(ProbeDoubt::DatabasesLeftOut(missed).into()),
         }
     }
 }
 
 fn doubts_of(sampler: &Sampler) -> Vec<Doubt> {
     const MOST_UNEVEN: f64 = 1.5;
-    let dump = "bring a dump (`--snapshot`)";
-    let mut doubts = Vec::from_iter(sampler.live.refusal().map(|stop| stop.doubt("sizes or TTLs are unknown")));
+    let mut doubts = Vec::from_iter(sampler.live.refusal().map(|stop| stop.doubt(Unlearnt::SizesOrTtls)));
     if sampler.scope == Scope::LiveAndStale && sampler.hides_stale_keys() {
-        let why = "SCAN passed over keys without deleting them, as it does while clients are paused or with \
-                   `lazyexpire-nested-arbitrary-keys no`, so stale keys could not be counted";
-        doubts.push(Doubt::new(why, dump));
+        doubts.push(ProbeDoubt::StaleKeysHidden.into());
     }
     let is_whole = sampler.windows.is_used_up();
     if !is_whole && (!sampler.windows.is_spread() || sampler.tally.windows.len() < FEWEST_WINDOWS / 2) {
-        let why = format!(
-            "only {:.0} keys of db{} were sampled in the time that the server could spare",
-            sampler.tally.keys_seen(),
-            sampler.db.0
-        );
-        doubts.push(Doubt::new(why, "give a longer `--watch`"));
+        doubts.push(ProbeDoubt::ThinSample { db: sampler.db, keys: sampler.tally.keys_seen() }.into());
     }
     let keys_by_cursors = sampler.tally.keys_seen() / sampler.covered;
     if sampler.windows.is_spread()
         && !(1.0 / MOST_UNEVEN..MOST_UNEVEN).contains(&(keys_by_cursors / sampler.population.keys))
     {
-        let why = "keys are bunched in a few slots, or their number changed fast, so the sample may not stand for all";
-        doubts.push(Doubt::new(why, dump));
+        doubts.push(ProbeDoubt::UnevenTable.into());
     }
     doubts
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use redis::Value;
 
-use super::link::{Link, Query, Stop, parsed};
+use super::link::{Link, Query, parsed};
+use crate::metrics::doubt::Stop;
 use crate::random::Stream;
 
 const SLOT_BITS: u32 = 14;
@@ -34,7 +35,7 @@ impl Layout {
         let mut ranges: Vec<Range<u64>> = Vec::new();
         for first in (0..SLOTS).step_by((STRIDE * PER_CALL) as usize) {
             let starts: Vec<u64> = (0..PER_CALL).map(|index| first + index * STRIDE).collect();
-            link.pacer.wait();
+            link.wait();
             let replies = link.call(&starts.iter().map(|&start| scan(start)).collect::<Vec<_>>())?;
             for (start, reply) in starts.into_iter().zip(replies) {
                 let (cursor, _): (u64, Value) = parsed("SCAN", reply)?;
