@@ -31,6 +31,9 @@ pub enum Error {
         /// The operating system's reason.
         source: std::io::Error,
     },
+    /// A run was given up at the time that had been set for it.
+    #[error("the run was not done in the time allowed")]
+    OutOfTime,
 }
 
 impl Error {

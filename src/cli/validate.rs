@@ -12,7 +12,7 @@ use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
 use crate::metrics::{Measurements, Metric};
 use crate::report::{Contents, FilesInUse, OutputFolder, prose};
-use crate::simulation::{Run, simulate_together};
+use crate::simulation::{Cutoff, Run, simulate_together};
 use crate::units::{Bytes, Nanos};
 use crate::validate::{Build, Plan};
 use crate::workload::{Override, Workload};
@@ -132,7 +132,7 @@ fn as_played(workload: &Workload, plan: &Plan) -> Result<Workload> {
 /// Runs that are made together get the requests of the first one's seed, which is the seed that is played.
 fn simulate(workload: &Workload, strategy: &StrategyKind) -> Result<Vec<Measurements>> {
     let run = |index| Run { workload, setup: workload.server(), strategy, seed: workload.seeds[0].wrapping_add(index) };
-    let simulated = simulate_together(&(0..HASH_SEEDS).map(run).collect::<Vec<_>>(), &mut |_| {})?;
+    let simulated = simulate_together(&(0..HASH_SEEDS).map(run).collect::<Vec<_>>(), Cutoff::NONE, &mut |_| {})?;
     if simulated.iter().any(|run| run.summary.flag(Metric::Overloaded)) {
         let what = "the simulated server cannot keep up with it, so there is nothing to compare";
         return Err(Problem::new(what, "lower the rates, or set `shards`").at(&workload.name));

@@ -1,7 +1,7 @@
 //! Makes runs on every core, within this machine's memory.
 
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
@@ -9,7 +9,7 @@ use crate::error::{Problem, Result};
 use crate::import::is_pipe;
 use crate::metrics::Measurements;
 use crate::simulation::{
-    Run, SECONDS_A_REQUEST, admit, free_memory, outlook, scale_of, simulate_together, warmed_up, work_of,
+    Cutoff, Run, SECONDS_A_REQUEST, admit, free_memory, outlook, scale_of, simulate_together, warmed_up, work_of,
 };
 use crate::units::{Bytes, Nanos, Scale};
 use crate::workload::Workload;
@@ -20,17 +20,21 @@ const STEPS: u64 = 1000;
 /// Told how much work there is, and how much is done.
 pub(crate) trait Progress: Sync {
     /// Before runs start. The time is that of a usual machine.
-    fn announce(&self, runs: usize, scale: Scale, expected: Duration);
-    fn expect(&self, steps: u64);
-    fn advance(&self, steps: u64);
+    fn announce(&self, _runs: usize, _scale: Scale, _expected: Duration) {}
+    fn expect(&self, _steps: u64) {}
+    fn advance(&self, _steps: u64) {}
     /// For a trace, whose end is not known ahead.
-    fn reach(&self, time: Nanos);
+    fn reach(&self, _time: Nanos) {}
 }
+
+/// Shows nothing.
+impl Progress for () {}
 
 pub(crate) struct Executor<'a> {
     pool: rayon::ThreadPool,
     memory: Bytes,
     progress: &'a dyn Progress,
+    cutoff: Cutoff,
 }
 
 /// Runs that are made together, over one reading of their traffic, by their indexes.
@@ -45,7 +49,12 @@ impl<'a> Executor<'a> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
         let pool =
             pool.map_err(|error| Problem::new(format!("cannot start: {error}"), "ask for fewer").at("--threads"))?;
-        Ok(Self { pool, memory: free_memory(), progress })
+        Ok(Self { pool, memory: free_memory(), progress, cutoff: Cutoff::NONE })
+    }
+
+    /// Runs that are not done by `deadline` stop, and fail with `Error::OutOfTime`.
+    pub(crate) fn until(self, deadline: Instant) -> Self {
+        Self { cutoff: Cutoff(Some(deadline)), ..self }
     }
 
     pub(super) fn threads(&self) -> usize {
@@ -75,7 +84,8 @@ impl<'a> Executor<'a> {
     ) -> Result<Vec<T>> {
         let mut workloads: Vec<&Workload> = runs.iter().map(|run| run.workload).collect();
         workloads.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        let warmed: Vec<_> = self.install(|| workloads.par_iter().map(|&it| warmed_up(it)).collect::<Result<_>>())?;
+        let warmed: Vec<_> =
+            self.install(|| workloads.par_iter().map(|&it| warmed_up(it, self.cutoff)).collect::<Result<_>>())?;
         let of_each = runs.chunk_by(|a, b| std::ptr::eq(a.workload, b.workload)).zip(&warmed);
         let runs: &Vec<Run> = &of_each.flat_map(|(runs, workload)| runs.iter().map(|run| run.of(workload))).collect();
 
@@ -84,10 +94,13 @@ impl<'a> Executor<'a> {
         // Neighbours with one workload and one model share a look ahead.
         let sharers = runs.chunk_by(|a, b| std::ptr::eq(a.setup, b.setup));
         let outlooks: Vec<_> =
-            sharers.flat_map(|runs| std::iter::repeat_n(Arc::new(OnceLock::new()), runs.len())).collect();
+            sharers.flat_map(|runs| std::iter::repeat_n(Arc::new(Mutex::new(None)), runs.len())).collect();
         let keep = |index: usize, mut measured: Measurements| {
             let Run { workload, setup, .. } = runs[index];
-            measured.outlook.clone_from(outlooks[index].get_or_init(|| outlook(workload, setup).map(Arc::new)));
+            measured.outlook = match &mut *outlooks[index].lock().expect("no holder panics") {
+                Some(known) => Option::clone(known),
+                unknown => unknown.insert(outlook(workload, setup, self.cutoff)?.map(Arc::new)).clone(),
+            };
             keep(index, measured)
         };
         let budget = MemoryBudget { free: Mutex::new(self.memory), returned: Condvar::new() };
@@ -115,7 +128,7 @@ impl<'a> Executor<'a> {
     fn simulate(&self, runs: &[Run]) -> Result<Vec<Measurements>> {
         let (all, mut reported) = (runs.len() as u64 * STEPS, 0);
 
-        let measured = simulate_together(runs, &mut |now| {
+        let measured = simulate_together(runs, self.cutoff, &mut |now| {
             let Some(duration) = runs[0].workload.duration else { return self.progress.reach(now) };
             let done = ((all as f64 * now.as_secs_f64() / duration.as_secs_f64()) as u64).clamp(reported, all);
             self.progress.advance(done - reported);
@@ -190,6 +203,18 @@ mod tests {
     use std::sync::atomic::{AtomicU64, Ordering};
 
     use super::*;
+    use crate::error::Error;
+    use crate::expiry::StrategyKind;
+
+    #[test]
+    fn a_run_of_hours_stops_at_its_deadline() {
+        for scale in ["run.scale=1", "run.scale=2"] {
+            let workload = &Workload::open("steady-churn").unwrap().with(&["duration=300d", scale]).unwrap();
+            let run = Run { workload, setup: workload.server(), strategy: &StrategyKind::real(), seed: 1 };
+            let executor = Executor::new(Some(1), &()).unwrap().until(Instant::now() + Duration::from_millis(50));
+            assert!(matches!(executor.execute(&[run], |_, _| Ok(())), Err(Error::OutOfTime)));
+        }
+    }
 
     #[test]
     fn the_budget_never_lends_more_than_it_has() {

@@ -10,7 +10,7 @@ use crate::fit::{Draft, Evidence, InfoFit, Naming, fit_info, fit_snapshot, fit_t
 use crate::import::{Observed, Survey, is_pipe};
 use crate::metrics::{Doubt, Measurements, Unit};
 use crate::report::{Findings, fit_table, info_table};
-use crate::simulation::{Run, coarsest_scale, work_of};
+use crate::simulation::{Run, scale_within, work_of};
 use crate::units::Scale;
 use crate::workload::Workload;
 
@@ -105,7 +105,7 @@ impl<'a> Fit<'a> {
             Ok(executor.execute(&runs, |_, measured| Ok(measured))?.remove(0))
         };
         let is_replayed = self.info.is_none() && self.base.input.snapshot.is_none();
-        let fitted = &affordable(fitted, if is_replayed { Scale::EXACT } else { coarsest_scale(fitted) })?;
+        let fitted = &screening(fitted, if is_replayed { Scale::EXACT } else { scale_within(fitted, WANTED_WORK, 1) })?;
         let whole = Run { workload: fitted, setup: fitted.server(), strategy: &strategy, seed: 1 };
         let is_piped = is_replayed && self.base.input.trace.as_deref().is_some_and(is_pipe);
         if is_piped || work_of(fitted) > MOST_WORK || executor.admit(whole).is_err() {
@@ -121,17 +121,5 @@ impl<'a> Fit<'a> {
             }
             (None, None) => FitCheck::of_trace(&run(self.base)?, &run(fitted)?),
         }))
-    }
-}
-
-/// At the finest scale that takes a few seconds, or else at `coarsest`.
-fn affordable(fitted: &Workload, coarsest: Scale) -> Result<Workload> {
-    let mut scale = Scale::EXACT;
-    loop {
-        let screened = screening(fitted, scale)?;
-        if scale >= coarsest || work_of(&screened) <= WANTED_WORK {
-            return Ok(screened);
-        }
-        scale = Scale::new(2 * scale.factor());
     }
 }

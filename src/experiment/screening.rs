@@ -1,13 +1,13 @@
 //! For searches that make many runs of nearly one workload.
 
 use crate::error::Result;
-use crate::simulation::{coarsest_scale, coarsest_within, scale_of, warmed_up, work_of};
+use crate::simulation::{Cutoff, scale_of, scale_within, warmed_up, work_of};
 use crate::units::Scale;
 use crate::workload::{Purpose, WantedScale, Workload};
 
 /// With `auto` worked out for the scale and the warm-up, so that every workload derived from it has the same.
 pub(crate) fn pinned(workload: &Workload) -> Result<Workload> {
-    let mut warmed = warmed_up(workload)?.into_owned();
+    let mut warmed = warmed_up(workload, Cutoff::NONE)?.into_owned();
     warmed.is_pinned = true;
     warmed.at_scale(&scale_of(&warmed).to_string())
 }
@@ -27,9 +27,8 @@ pub(super) fn screening_beside(workload: &Workload, asked: &Workload) -> Result<
     const COARSER: u64 = 8;
     let full = pinned(workload)?;
     let mut scale = scale_of(&full);
-    if workload.wanted_scale == Some(WantedScale::Auto) && workload.input.trace.is_none() {
-        let limit = Scale::new(coarsest_scale(&full).factor() * COARSER).min(Scale::COARSEST);
-        scale = scale.max(coarsest_within(&full, limit, SLIGHT_WORK.max(2.0 * work_of(asked))));
+    if workload.wanted_scale == Some(WantedScale::Auto) {
+        scale = scale.max(scale_within(&full, SLIGHT_WORK.max(2.0 * work_of(asked)), COARSER));
     }
     screening(&full, scale)
 }

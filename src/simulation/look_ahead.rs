@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::Run;
-use super::scaling::{Miniatures, coarsest_scale, coarsest_within, work_at};
+use super::scaling::{Miniatures, coarsest_scale, scale_within, work_at};
+use super::{Cutoff, Run};
 use crate::analysis::settling::{BLOCK_SAMPLES, settling_time};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::import::{estimate_input_keys, is_pipe};
 use crate::metrics::{Measurements, Metric};
-use crate::units::{Nanos, Scale};
+use crate::units::Nanos;
 use crate::workload::{Action, Family, Holding, Lifetime, Preload, Purpose, ServerSetup, WarmUp, Workload};
 
 /// In requests: what a look ahead aims at, and what it may take.
@@ -21,15 +21,19 @@ const MOST_DOUBLINGS: u32 = 2;
 const MOST_BLOCKS: u64 = 64;
 
 /// What lies past the end of a run that may be too short. `None` if it is long enough, or if no miniature can tell.
-pub(crate) fn outlook(workload: &Workload, setup: &ServerSetup) -> Option<Measurements> {
+pub(crate) fn outlook(workload: &Workload, setup: &ServerSetup, cutoff: Cutoff) -> Result<Option<Measurements>> {
     let workload = workload.only(setup);
-    let settling = expected_settling(&workload).filter(|_| workload.purpose == Purpose::Answer)?;
-    let is_long = workload.duration? >= settling * 2 + workload.period().unwrap_or_default();
-    if is_long || workload.has_found_warm_up() { None } else { look(&workload, settling, MOST_WORK).ok()? }
+    let is_wanted = workload.purpose == Purpose::Answer && !workload.has_found_warm_up();
+    let is_short =
+        |settling: Nanos| workload.duration.is_some_and(|it| it < settling * 2 + workload.period().unwrap_or_default());
+    match expected_settling(&workload) {
+        Some(settling) if is_wanted && is_short(settling) => look(&workload, settling, MOST_WORK, cutoff),
+        _ => Ok(None),
+    }
 }
 
 /// With `warm-up = "auto"` worked out: the longest that any of its models needs.
-pub(crate) fn warmed_up(workload: &Workload) -> Result<Cow<'_, Workload>> {
+pub(crate) fn warmed_up(workload: &Workload, cutoff: Cutoff) -> Result<Cow<'_, Workload>> {
     if workload.warm_up_kind != WarmUp::Wanted {
         return Ok(Cow::Borrowed(workload));
     }
@@ -37,7 +41,7 @@ pub(crate) fn warmed_up(workload: &Workload) -> Result<Cow<'_, Workload>> {
     for setup in &workload.servers {
         let workload = workload.only(setup);
         let Some(settling) = expected_settling(&workload) else { continue };
-        let outlook = look(&workload, settling, f64::INFINITY)?;
+        let outlook = look(&workload, settling, f64::INFINITY, cutoff)?;
         longest = longest.max(outlook.as_ref().and_then(settling_time).ok_or_else(|| {
             let what = "warm-up: the keys that have a TTL do not settle, or the server is overloaded before they do";
             Problem::new(what, "give a time in place of `auto`").at(&workload.name)
@@ -75,7 +79,7 @@ fn keeps_expiring(family: &Family) -> bool {
 }
 
 /// Always with the real cycle and the first seed, and whatever the run's length, so that every run of a workload is told the same.
-fn look(workload: &Workload, settling: Nanos, most_work: f64) -> Result<Option<Measurements>> {
+fn look(workload: &Workload, settling: Nanos, most_work: f64, cutoff: Cutoff) -> Result<Option<Measurements>> {
     let strategy = StrategyKind::real();
     let period = workload.period().filter(|&period| period < Nanos::LONGEST / 32);
     let mut outlook = None;
@@ -85,14 +89,12 @@ fn look(workload: &Workload, settling: Nanos, most_work: f64) -> Result<Option<M
             period.map_or((half * 2 / MOST_BLOCKS).rounded_up(), |it| it * (half * 2 / MOST_BLOCKS).0.div_ceil(it.0));
         let half = block * half.0.div_ceil(block.0).max(2 << doublings);
         let ahead = ahead_of(workload, half, block);
-        let trusted = coarsest_scale(&ahead);
-        let limit = Scale::new(trusted.factor() * COARSER).min(Scale::COARSEST);
-        let scale = coarsest_within(&ahead, limit, WANTED_WORK).max(trusted);
+        let scale = scale_within(&ahead, WANTED_WORK, COARSER).max(coarsest_scale(&ahead));
         if work_at(&ahead, scale) > most_work {
             break;
         }
         let run = Run { workload: &ahead, setup: ahead.server(), strategy: &strategy, seed: 1 };
-        let measured = Miniatures::new(run, scale)?.play(&mut |_| {})?;
+        let measured = Miniatures::new(run, scale, cutoff)?.play(&mut |_| {})?;
         if measured.summary.flag(Metric::Overloaded) {
             return Ok(None);
         }

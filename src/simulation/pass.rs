@@ -1,6 +1,6 @@
 //! Feeds one stream of requests to one or more simulated servers.
 
-use super::Run;
+use super::{Cutoff, Run};
 use crate::error::{Problem, Result};
 use crate::import::source_of;
 use crate::metrics::{Doubt, Measurements, Metric};
@@ -23,16 +23,17 @@ pub(super) struct Pass {
     servers: Vec<Server>,
     duration: Option<Nanos>,
     warm_up: Nanos,
+    cutoff: Cutoff,
 }
 
 impl Pass {
-    pub(super) fn load(runs: &[Run]) -> Result<Self> {
+    pub(super) fn load(runs: &[Run], cutoff: Cutoff) -> Result<Self> {
         // A steady preload stops where this model's memory is full.
         let Run { workload, setup, seed, .. } = runs[0];
-        Self::load_from(source_of(&workload.only(setup), seed)?, runs)
+        Self::load_from(source_of(&workload.only(setup), seed)?, runs, cutoff)
     }
 
-    pub(super) fn load_from(mut source: Box<dyn Source + Send>, runs: &[Run]) -> Result<Self> {
+    pub(super) fn load_from(mut source: Box<dyn Source + Send>, runs: &[Run], cutoff: Cutoff) -> Result<Self> {
         let workload = runs[0].workload;
         let mut servers: Vec<Server> =
             runs.iter().map(|run| Server::new(run.workload, run.setup, run.strategy, run.seed)).collect();
@@ -40,6 +41,7 @@ impl Pass {
         servers.iter_mut().for_each(|server| server.reserve(&expected));
         let mut batch = Vec::with_capacity(BATCH);
         loop {
+            cutoff.check()?;
             source.next_stored(&mut batch)?;
             if batch.is_empty() {
                 break;
@@ -54,6 +56,7 @@ impl Pass {
             servers,
             duration: workload.duration,
             warm_up: workload.warm_up,
+            cutoff,
         })
     }
 
@@ -67,6 +70,7 @@ impl Pass {
         let mut batch = Vec::with_capacity(BATCH);
         let mut reported = Nanos::ZERO;
         for count in 0u64.. {
+            self.cutoff.check()?;
             self.source.next_requests(&mut batch)?;
             let Some(last) = batch.last().map(|request| request.at) else { break };
             let in_time =

@@ -9,20 +9,20 @@ mod miniatures;
 mod trust;
 mod window;
 
-pub(crate) use choice::{SECONDS_A_REQUEST, coarsest_scale, coarsest_within, scale_of, work_of};
-pub(super) use choice::{shrink_of, work_at};
+pub(crate) use choice::{SECONDS_A_REQUEST, scale_of, scale_within, work_of};
+pub(super) use choice::{coarsest_scale, shrink_of, work_at};
 pub(super) use miniatures::Miniatures;
 pub(super) use window::MOST_KEYS as MOST_WINDOW_KEYS;
 
-use super::Run;
+use super::{Cutoff, Run};
 use crate::error::Result;
 use crate::metrics::Measurements;
 use crate::units::{Nanos, Scale};
 use crate::workload::Purpose;
 
 /// `progress` is told the full server's time now and then.
-pub(super) fn measure(run: Run, scale: Scale, progress: &mut dyn FnMut(Nanos)) -> Result<Measurements> {
-    let miniatures = Miniatures::new(run, scale)?;
+pub(super) fn measure(run: Run, scale: Scale, cutoff: Cutoff, progress: &mut dyn FnMut(Nanos)) -> Result<Measurements> {
+    let miniatures = Miniatures::new(run, scale, cutoff)?;
     let mut measured = miniatures.play(progress)?;
     let bursts = bursts::find(&miniatures, &measured);
     let mut windows = Vec::new();

@@ -1,10 +1,10 @@
 //! Makes a run, exactly or in miniature as its workload asks.
 
-use super::Run;
 use super::admission::{admit, free_memory};
 use super::look_ahead::warmed_up;
 use super::pass::Pass;
 use super::scaling::{self, scale_of};
+use super::{Cutoff, Run};
 use crate::error::Result;
 use crate::expiry::StrategyKind;
 use crate::metrics::Measurements;
@@ -38,11 +38,11 @@ impl Simulation {
     /// Loads the workload's keys into a server of its model (the first, if it names several).
     /// Fails at once if the run would not fit in the memory that this process may take.
     pub fn new(workload: &Workload, strategy: &StrategyKind, seed: u64) -> Result<Self> {
-        let workload = &*warmed_up(workload)?;
+        let workload = &*warmed_up(workload, Cutoff::NONE)?;
         let run = Run { workload, setup: workload.server(), strategy, seed };
         admit(run, free_memory())?;
         Ok(Self(match scale_of(workload) {
-            Scale::EXACT => Prepared::Exact(Pass::load(&[run])?),
+            Scale::EXACT => Prepared::Exact(Pass::load(&[run], Cutoff::NONE)?),
             _ => Prepared::Scaled(Box::new(workload.clone()), strategy.clone(), seed),
         }))
     }
@@ -51,9 +51,11 @@ impl Simulation {
     pub fn run(self) -> Result<Measurements> {
         let mut measured = match self.0 {
             Prepared::Exact(pass) => pass.play(&mut |_| {})?,
-            Prepared::Scaled(ref workload, ref strategy, seed) => {
-                simulate_together(&[Run { workload, setup: workload.server(), strategy, seed }], &mut |_| {})?
-            }
+            Prepared::Scaled(ref workload, ref strategy, seed) => simulate_together(
+                &[Run { workload, setup: workload.server(), strategy, seed }],
+                Cutoff::NONE,
+                &mut |_| {},
+            )?,
         };
         Ok(measured.remove(0))
     }
@@ -61,9 +63,13 @@ impl Simulation {
 
 /// Makes `runs` in one pass over the traffic of the first; the caller groups only runs that share their traffic.
 /// `progress` is told the virtual time now and then.
-pub(crate) fn simulate_together(runs: &[Run], progress: &mut dyn FnMut(Nanos)) -> Result<Vec<Measurements>> {
+pub(crate) fn simulate_together(
+    runs: &[Run],
+    cutoff: Cutoff,
+    progress: &mut dyn FnMut(Nanos),
+) -> Result<Vec<Measurements>> {
     match scale_of(runs[0].workload) {
-        Scale::EXACT => Pass::load(runs)?.play(progress),
-        scale => runs.iter().map(|&run| scaling::measure(run, scale, progress)).collect(),
+        Scale::EXACT => Pass::load(runs, cutoff)?.play(progress),
+        scale => runs.iter().map(|&run| scaling::measure(run, scale, cutoff, progress)).collect(),
     }
 }

@@ -1,19 +1,18 @@
 //! Runs and tunes the fitted workload, for no longer than the user was promised.
 
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use crate::analysis::diagnose::{Forecast, Reproduction, Saving};
 use crate::analysis::{Cause, Row};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::experiment::tune::{Advice, Tuned};
-use crate::experiment::{Executor, Progress, Tuning, screening};
+use crate::experiment::{Executor, Tuning, screening};
 use crate::expiry::StrategyKind;
 use crate::fit::Evidence;
 use crate::metrics::{Doubt, Measurements, Metric};
 use crate::report::words::changes;
-use crate::simulation::{Run, coarsest_scale, coarsest_within, scale_of};
-use crate::units::{Nanos, Scale};
+use crate::simulation::{Run, scale_of, scale_within};
+use crate::units::Nanos;
 use crate::workload::Workload;
 
 const LONGEST_TUNING: Duration = Duration::from_secs(12);
@@ -31,37 +30,24 @@ pub(super) fn make(
 ) -> Result<(Forecast, Measurements), Doubt> {
     let remedy = "use `ttlsim run workload.toml`, and compare its stale memory with what was measured";
     let failed = |why: &str| Doubt::new(format!("the model {why}, so nothing is predicted"), remedy);
-    let run = match until(deadline, fitted.clone(), run_once) {
-        Some(Ok(run)) => run,
-        Some(Err(_)) => return Err(failed("is too large to run here")),
-        None => return Err(failed("could not be run in the time")),
+    let not_run = |error| match error {
+        Error::OutOfTime => failed("could not be run in the time"),
+        _ => failed("is too large to run here"),
     };
+    let executor = &Executor::new(None, &()).map_err(not_run)?.until(deadline);
+    let run = run_once(&fitted, executor).map_err(not_run)?;
     let check = Reproduction::of(evidence, &run);
     let mut forecast = Forecast { row: Row::of(&fitted, &run), check, savings: None };
     if forecast.is_worth_tuning(causes) {
         let time =
             deadline.saturating_duration_since(Instant::now()).mul_f64(TUNING_SHARE_OF_TIME_LEFT).min(LONGEST_TUNING);
-        let advice = until(deadline, fitted, move |fitted, executor| Tuning::advise(fitted, time, executor));
-        forecast.savings = advice.and_then(Result::ok).map(|advice| savings(advice, evidence));
+        forecast.savings = Tuning::advise(&fitted, time, executor).ok().map(|advice| savings(advice, evidence));
     }
     Ok((forecast, run))
 }
 
-/// A run cannot be cut short, so one that is late is left to end with the process.
-fn until<T: Send + 'static>(
-    deadline: Instant,
-    fitted: Workload,
-    work: impl FnOnce(&Workload, &Executor) -> Result<T> + Send + 'static,
-) -> Option<Result<T>> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        sender.send(Executor::new(None, &Unwatched).and_then(|executor| work(&fitted, &executor)))
-    });
-    receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
-}
-
 fn run_once(fitted: &Workload, executor: &Executor) -> Result<Measurements> {
-    let scale = coarsest_within(fitted, coarsest_scale(fitted), MOST_WORK).max(scale_of(fitted));
+    let scale = scale_within(fitted, MOST_WORK, 1).max(scale_of(fitted));
     // A storm's run has no warm-up. A miniature of it needs the window that is played at full size.
     let workload =
         &if fitted.warm_up == Nanos::ZERO && !scale.is_exact() { fitted.clone() } else { screening(fitted, scale)? };
@@ -86,13 +72,4 @@ fn savings(tuned: Tuned, evidence: &Evidence) -> Vec<Saving> {
         }
     };
     advice.iter().map(saving).collect()
-}
-
-struct Unwatched;
-
-impl Progress for Unwatched {
-    fn announce(&self, _: usize, _: Scale, _: Duration) {}
-    fn expect(&self, _: u64) {}
-    fn advance(&self, _: u64) {}
-    fn reach(&self, _: Nanos) {}
 }

@@ -6,28 +6,20 @@ use crate::analysis::{Group, Row};
 use crate::error::Result;
 use crate::experiment::{pinned, screening};
 use crate::metrics::{Figures, Measurements, Metric, Sample};
-use crate::simulation::{coarsest_scale, scale_of};
+use crate::simulation::{SECONDS_A_REQUEST, scale_of, scale_within};
 use crate::units::{Nanos, Scale};
 use crate::workload::{Override, WantedScale, Workload};
 
-/// A scale that the user chose holds for every run.
-fn may_coarsen(given: &Workload) -> bool {
-    given.wanted_scale == Some(WantedScale::Auto)
-}
-
-/// The finest scale at which a run takes `seconds`, or else `coarsest`. Tables double, so scales do.
-fn scale_for(workload: &Workload, seconds: f64, coarsest: Scale) -> Scale {
-    let (mut scale, mut takes) = (scale_of(workload), predicted_seconds(workload));
-    while takes > seconds && scale.factor() * 2 <= coarsest.factor() {
-        (scale, takes) = (Scale::new(scale.factor() * 2), takes / 2.0);
-    }
-    scale
+/// For runs of `workload` that take `seconds`. A scale that the user has `given` holds for every run.
+fn scale_for(given: &Workload, workload: &Workload, seconds: f64, past_trusted: u64) -> Scale {
+    let wanted = scale_within(workload, seconds / SECONDS_A_REQUEST, past_trusted);
+    scale_of(workload).max(if given.wanted_scale == Some(WantedScale::Auto) { wanted } else { Scale::EXACT })
 }
 
 /// `given` with its warm-up and scale fixed: an automatic scale at one that takes `seconds`, if that can be trusted.
 pub(super) fn sized(given: &Workload, seconds: f64) -> Result<Workload> {
     let full = pinned(given)?;
-    let scale = if may_coarsen(given) { scale_for(&full, seconds, coarsest_scale(&full)) } else { scale_of(&full) };
+    let scale = scale_for(given, &full, seconds, 1);
     let mut sized = full.with_all(&[Override::text("run.scale", &scale.to_string(), "tune")])?;
     sized.notes.clone_from(&given.notes);
     Ok(sized)
@@ -43,10 +35,8 @@ pub(super) fn candidates(given: &Workload, full: &Workload, run: &Measurements, 
     /// Ranking needs less accuracy than an answer does.
     const COARSER: u64 = 4;
     let short = shortened(full, run).unwrap_or_else(|| full.clone());
-    let (own, trusted) = (scale_of(full), coarsest_scale(&short));
-    let limits = if may_coarsen(given) { vec![Scale::new(trusted.factor() * COARSER), trusted] } else { vec![own] };
-    let screened = |limit: Scale| screening(&short, scale_for(&short, seconds, limit.min(Scale::COARSEST)));
-    let mut cheaper: Vec<Workload> = limits.into_iter().map(screened).collect::<Result<_>>()?;
+    let screened = |past_trusted| screening(&short, scale_for(given, &short, seconds, past_trusted));
+    let mut cheaper = vec![screened(COARSER)?, screened(1)?];
     cheaper.push(without_outlook(&short)?);
     cheaper.dedup_by(|later, first| predicted_seconds(later) <= predicted_seconds(first));
     cheaper.retain(|workload| predicted_seconds(workload) < predicted_seconds(full));

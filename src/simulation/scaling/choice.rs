@@ -18,16 +18,21 @@ pub(crate) fn scale_of(workload: &Workload) -> Scale {
     match workload.wanted_scale {
         Some(WantedScale::Fixed(scale)) => scale,
         Some(WantedScale::Auto) if workload.input.trace.is_none() && work(workload) > MOST_EXACT_WORK => {
-            let trusted = coarsest_within(workload, coarsest_scale(workload), WANTED_WORK);
+            let trusted = scale_within(workload, WANTED_WORK, 1);
             let held = power_of_two_up_to(2.0 * workload.peak_keys(Some(1.0)) / MOST_SCALED_KEYS);
-            trusted.max(held).max(coarsest_within(workload, Scale::COARSEST, MOST_SCALED_WORK))
+            trusted.max(held).max(scale_within(workload, MOST_SCALED_WORK, Scale::COARSEST.factor()))
         }
         Some(WantedScale::Auto) | None => Scale::EXACT,
     }
 }
 
-/// The first power of two at which one miniature is no more work than this, or else `limit`.
-pub(crate) fn coarsest_within(workload: &Workload, limit: Scale, most_work: f64) -> Scale {
+/// The finest scale at which one miniature is no more than `most_work`, but at most `past_trusted` times coarser than can
+/// be trusted. Tables double, so scales do. A trace has no miniature.
+pub(crate) fn scale_within(workload: &Workload, most_work: f64, past_trusted: u64) -> Scale {
+    if workload.input.trace.is_some() {
+        return Scale::EXACT;
+    }
+    let limit = Scale::new(coarsest_scale(workload).factor() * past_trusted).min(Scale::COARSEST);
     let scales = (0..limit.factor().ilog2()).map(|bits| Scale::new(1 << bits));
     scales.into_iter().find(|&scale| work_at(workload, scale) <= most_work).unwrap_or(limit)
 }
@@ -66,12 +71,9 @@ fn work(workload: &Workload) -> f64 {
         + (duration.0 / workload.tick().0) as f64 * OF_TICK
 }
 
-/// The largest power of two at which a miniature is expected to be within a few percent; 1 for a trace.
-pub(crate) fn coarsest_scale(workload: &Workload) -> Scale {
+/// The largest power of two at which a miniature is expected to be within a few percent.
+pub(in crate::simulation) fn coarsest_scale(workload: &Workload) -> Scale {
     const FEWEST_TICKS: f64 = 200.0;
-    if workload.input.trace.is_some() {
-        return Scale::EXACT;
-    }
     let holdings = workload.holdings();
     let measured = workload.duration.map_or(Nanos::LONGEST, |duration| duration - workload.warm_up);
     let by_ticks = measured.as_secs_f64() / workload.tick().as_secs_f64() / FEWEST_TICKS;

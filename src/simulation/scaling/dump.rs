@@ -8,6 +8,7 @@ use crate::keyspace::Price;
 use crate::metrics::Doubt;
 use crate::model::SmallIntegers;
 use crate::request::{BATCH, Catalog, KeyCounts, Request, Source, StoredField, StoredKey};
+use crate::simulation::Cutoff;
 use crate::units::{Db, Deadline, KeyId, Nanos, Scale};
 use crate::workload::{Generator, Preload, Workload};
 
@@ -27,11 +28,12 @@ pub(super) struct Dump {
 
 impl Dump {
     /// Keys are counted off among those of their own family, database and size, so that each kind keeps its share.
-    pub(super) fn read(workload: &Workload, scale: Scale, seed: u64) -> Result<Self> {
+    pub(super) fn read(workload: &Workload, scale: Scale, seed: u64, cutoff: Cutoff) -> Result<Self> {
         let (mut source, setup) = (source_of(workload, seed)?, workload.server());
         let (mut batch, mut keys, mut prices) = (Vec::new(), Vec::new(), Vec::<Price>::new());
         let (mut counts, mut missed_bytes, mut slowest_to_free) = (BTreeMap::new(), 0.0, None::<Price>);
         while source.next_stored(&mut batch).map(|()| !batch.is_empty())? {
+            cutoff.check()?;
             let shapes = &source.catalog().shapes()[prices.len()..];
             prices.extend(shapes.iter().map(|&shape| Price::of(shape, setup.model, SmallIntegers::Own, &setup.costs)));
             for &stored in &batch {

@@ -4,13 +4,14 @@ use super::dump::Dump;
 use super::enlarge::enlarge;
 use crate::error::Result;
 use crate::metrics::Measurements;
-use crate::simulation::Run;
 use crate::simulation::pass::Pass;
+use crate::simulation::{Cutoff, Run};
 use crate::units::{Nanos, Scale};
 use crate::workload::{Shrink, Workload};
 
 pub(in crate::simulation) struct Miniatures<'a> {
     run: Run<'a>,
+    pub(super) cutoff: Cutoff,
     /// At full size, with only the run's model, and with a duration.
     pub(super) workload: Workload,
     pub(super) shrink: Shrink,
@@ -18,15 +19,19 @@ pub(in crate::simulation) struct Miniatures<'a> {
 }
 
 impl<'a> Miniatures<'a> {
-    pub(in crate::simulation) fn new(run: Run<'a>, scale: Scale) -> Result<Self> {
+    pub(in crate::simulation) fn new(run: Run<'a>, scale: Scale, cutoff: Cutoff) -> Result<Self> {
         let mut workload = run.workload.only(run.setup);
         let shrink = super::choice::shrink_of(&workload, scale);
-        let dump =
-            workload.input.snapshot.is_some().then(|| Dump::read(&workload, shrink.keys, run.seed)).transpose()?;
+        let dump = workload
+            .input
+            .snapshot
+            .is_some()
+            .then(|| Dump::read(&workload, shrink.keys, run.seed, cutoff))
+            .transpose()?;
         if let (None, Some(dump)) = (workload.duration, &dump) {
             workload.end_at(dump.end())?;
         }
-        Ok(Self { run, workload, shrink, dump })
+        Ok(Self { run, cutoff, workload, shrink, dump })
     }
 
     /// The run's strategy and seed on a workload that was derived from its own.
@@ -38,8 +43,8 @@ impl<'a> Miniatures<'a> {
         let mut small = self.workload.miniature(shrink);
         small.clients.latency_window = small_latency_window(&self.workload, shrink.run);
         match &self.dump {
-            Some(dump) => Pass::load_from(dump.source(&small, self.run.seed)?, &[self.run_of(&small)]),
-            None => Pass::load(&[self.run_of(&small)]),
+            Some(dump) => Pass::load_from(dump.source(&small, self.run.seed)?, &[self.run_of(&small)], self.cutoff),
+            None => Pass::load(&[self.run_of(&small)], self.cutoff),
         }
     }
 

@@ -57,7 +57,7 @@ fn play(miniatures: &Miniatures, burst: &Burst) -> Result<Option<Window>> {
     played.clients.latency_window = scale.small_time(latency_window);
     let run = miniatures.run_of(&played);
     let source = Clones::new(held, &played, shrink.keys, start, run.seed)?;
-    let mut measured = Pass::load_from(Box::new(source), &[run])?.play(&mut |_| {})?.remove(0);
+    let mut measured = Pass::load_from(Box::new(source), &[run], miniatures.cutoff)?.play(&mut |_| {})?.remove(0);
     enlarge(&mut measured, &part, Shrink::evenly(scale));
     Ok(Some(Window { burst: burst.clone(), start, measured }))
 }
