@@ -26,7 +26,6 @@ pub(crate) use comparison::{Rivals, causes_of_all_models, lead, models_apart, st
 pub(crate) use estimate::{Group, model_error};
 pub(crate) use notes::Note;
 pub(crate) use row::Row;
-pub(crate) use scaled::{scale_note, scale_warning};
 pub(crate) use stale::{NEGLIGIBLE_SHARE, diagnose, largest_holder, stale_share};
 pub(crate) use sweep::{Curve, Spread, Swept};
 pub(crate) use wording::{capitalized, label};

@@ -9,6 +9,8 @@ mod human;
 mod latency;
 mod measurements;
 mod sample;
+mod scale_limit;
+mod unsettled;
 
 pub(crate) use bins::BinnedTimes;
 pub(crate) use catalog::{Figures, Metric, Unit, Worse};
@@ -20,3 +22,5 @@ pub(crate) use latency::Latencies;
 pub use measurements::Measurements;
 pub(crate) use measurements::{Books, CycleTimes, FamilyFigures, Mark, Role, SizingObstacle};
 pub(crate) use sample::Sample;
+pub(crate) use scale_limit::{BurstKind, ScaleLimit};
+pub(crate) use unsettled::{TooShort, Unsettled};

@@ -1,7 +1,7 @@
 //! What the reader should know of a run, and what it did not get to see.
 
 use crate::metrics::doubt::{Doubt, RunDoubt};
-use crate::metrics::{Measurements, Metric, Sample, SizingObstacle};
+use crate::metrics::{Measurements, Metric, Sample, ScaleLimit, SizingObstacle};
 use crate::units::Nanos;
 use crate::workload::{Lifetime, Workload};
 
@@ -14,6 +14,7 @@ pub(crate) enum Note {
     Stated(String),
     CostsFrom(String),
     NoNeedFound(SizingObstacle),
+    Miniature(ScaleLimit),
     NoKeyGoesStale,
     HitsOnlyInWarmUp,
     FewSamples,
@@ -32,6 +33,7 @@ impl Note {
     /// `measured` are the samples after the warm-up.
     pub(super) fn of_run(workload: &Workload, run: &Measurements, measured: &[Sample]) -> Vec<Self> {
         let mut notes: Vec<Self> = run.notes.iter().cloned().map(Self::Stated).collect();
+        notes.extend(run.scale_limits.iter().cloned().map(Self::Miniature));
         notes.extend(run.sizing_obstacle.map(Self::NoNeedFound));
         let (Some(first), Some(last)) = (measured.first(), measured.last()) else { return notes };
         let has_deadlines = run.samples.iter().any(|sample| sample.keys_with_deadline > 0);

@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Setup, Trends};
 use super::notes::{Note, unmet_deadlines};
-use super::settling::Unsettled;
-use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Sample};
+use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Sample, Unsettled};
 use crate::units::Nanos;
 use crate::workload::{Action, Event, Workload};
 

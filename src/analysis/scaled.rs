@@ -1,7 +1,7 @@
-//! Tells the reader that runs were scaled, and how far to trust them.
+//! How far scaled runs can be trusted.
 
 use super::Row;
-use crate::metrics::{Metric, Unit, human};
+use crate::metrics::Metric;
 
 /// The figures whose error is estimated, each with the most that a trustworthy run has.
 pub(crate) const JUDGED: &[(Metric, f64)] = &[
@@ -23,33 +23,10 @@ pub(crate) const JUDGED: &[(Metric, f64)] = &[
 pub(crate) const UNRESOLVED: f64 = 0.5;
 
 /// For each figure that some run has, the largest estimated error, and whether that is past its tolerance.
-fn errors(rows: &[Row]) -> impl Iterator<Item = (Metric, f64, bool)> {
+pub(crate) fn errors(rows: &[Row]) -> impl Iterator<Item = (Metric, f64, bool)> {
     JUDGED.iter().filter_map(|&(metric, tolerance)| {
         let shown = rows.iter().filter(|row| row.summary.get(metric) > Some(0.0));
         let error = shown.filter_map(|row| row.scale_errors.get(metric)).reduce(f64::max)?;
         Some((metric, error, error > tolerance))
     })
-}
-
-fn listed(errors: impl Iterator<Item = (Metric, f64, bool)>) -> Option<String> {
-    let parts: Vec<_> =
-        errors.map(|(metric, error, _)| format!("{} {}%", metric.name(), (error * 100.0).ceil().max(1.0))).collect();
-    (!parts.is_empty()).then(|| parts.join(", "))
-}
-
-pub(crate) fn scale_note(rows: &[Row]) -> Option<String> {
-    let scales = rows.iter().filter_map(|row| row.summary.get(Metric::Scale)).filter(|&scale| scale > 1.0);
-    let (least, most) = (scales.clone().reduce(f64::min)?, scales.reduce(f64::max)?);
-    let up_to = if least < most { "up to " } else { "" };
-    let estimate = listed(errors(rows)).map(|list| format!(". Errors, estimated with a second scale: {list}"));
-    Some(format!(
-        "scaled run: a miniature {up_to}{} times smaller was simulated (`--scale 1` is exact), and figures are the full server's{}",
-        human(Unit::Count, most),
-        estimate.unwrap_or_default()
-    ))
-}
-
-pub(crate) fn scale_warning(rows: &[Row]) -> Option<String> {
-    let list = listed(errors(rows).filter(|&(.., is_too_large)| is_too_large))?;
-    Some(format!("this scale is too coarse for some figures, which may be off by: {list}. Use a smaller --scale"))
 }

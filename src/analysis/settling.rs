@@ -1,8 +1,6 @@
 //! Has a run reached its steady state, and if not, when would it?
 
-use serde::{Deserialize, Serialize};
-
-use crate::metrics::{Doubt, Figures, Measurements, Metric, Sample, Unit, human};
+use crate::metrics::{Figures, Measurements, Metric, Sample, TooShort, Unsettled};
 use crate::units::Nanos;
 use crate::workload::{Preload, Workload};
 
@@ -14,30 +12,7 @@ const NEGLIGIBLE_SHARE: f64 = 0.002;
 
 type Signal = fn(&Sample) -> u64;
 
-/// A run that ended before it reached its steady state.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Unsettled {
-    pub why: String,
-    pub suggested: Nanos,
-    /// What to leave out of the `suggested` duration.
-    #[serde(default)]
-    pub warm_up: Option<Nanos>,
-    /// What the figures settle at under the real cycle, by a coarse miniature.
-    #[serde(default)]
-    pub settled: Option<Figures>,
-}
-
 impl Unsettled {
-    pub(super) fn doubt(&self) -> Doubt {
-        Doubt::new(format!("the run has not settled: {}", self.why), format!("try `{}`", self.flags()))
-    }
-
-    /// Those that make a run settle.
-    pub(crate) fn flags(&self) -> String {
-        let warm_up = self.warm_up.map(|time| format!(" --set warm-up={time}"));
-        format!("--duration {}{}", self.suggested, warm_up.unwrap_or_default())
-    }
-
     /// `samples` are those after the warm-up.
     pub(super) fn find(workload: &Workload, run: &Measurements, samples: &[Sample]) -> Option<Self> {
         if run.summary.flag(Metric::Overloaded) || workload.has_found_warm_up() {
@@ -72,23 +47,9 @@ impl Unsettled {
         let whole =
             |time: Nanos| workload.period().map_or(time.rounded_up(), |period| period * time.0.div_ceil(period.0));
         let warm_up = whole(settles_at).max(workload.warm_up);
-        let full = [
-            (Metric::EvictedKeys, ", with keys being evicted"),
-            (Metric::WritesRefused, ", with writes being refused"),
-        ];
-        let when = match workload.period() {
-            Some(period) if settles_at == Nanos::ZERO => format!("over a whole period of {period}"),
-            _ => format!("after about {}", human(Unit::Seconds, settles_at.as_secs_f64())),
-        };
-        let why = format!(
-            "it lasts {duration}, and a miniature that looks ahead settles {when} at {} of stale keys in {} of memory{}",
-            human(Unit::Bytes, stale),
-            human(Unit::Bytes, memory),
-            full.iter().find(|&&(metric, _)| settled(metric) > 0.0).map_or("", |(_, text)| text),
-        );
         let suggested = whole((settles_at * 4).max(warm_up + (warm_up / 2).max(period))).min(Nanos::LONGEST);
         Some(Self {
-            why,
+            why: TooShort::LookedAhead { lasts: duration, settles_at, period: workload.period() },
             suggested,
             warm_up: Some(warm_up).filter(|&time| time > workload.warm_up),
             settled: Some(outlook.summary.clone()),
@@ -106,14 +67,14 @@ impl Unsettled {
         let ttls =
             from_empty.flat_map(|family| family.ttls().filter_map(move |ttl| Some((ttl.longest()?, ttl, family))));
         if let Some((longest, ttl, family)) = ttls.max_by_key(|&(longest, ..)| longest).filter(|it| it.0 >= duration) {
-            let can_be_steady = ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative());
-            let hint = if can_be_steady { " (`preload = \"steady\"` starts it settled)" } else { "" };
-            let why = format!("it lasts {duration}, but `{}` writes TTLs of up to {longest}{hint}", family.name);
+            let can_start_steady = ttl.parts.iter().all(|(_, lifetime)| lifetime.is_relative());
+            let why =
+                TooShort::LongTtl { lasts: duration, family: family.name.clone(), ttl: longest, can_start_steady };
             return Some(unsettled(why, longest));
         }
         // With nothing in the background, climbing without bound is the result.
         let reclaims = [Metric::SlowCycles, Metric::ExpiredActive].iter().any(|&work| summary.get(work) > Some(0.0));
-        (reclaims && still_climbs(samples)).then(|| unsettled("stale keys still climb at the end".to_owned(), duration))
+        (reclaims && still_climbs(samples)).then(|| unsettled(TooShort::StillClimbs, duration))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Doubt, Figures, Metric, Sample, TimeHistogram};
+use super::{Doubt, Figures, Metric, Sample, ScaleLimit, TimeHistogram};
 use crate::units::Nanos;
 
 /// What one run measured: one model, one strategy, one seed.
@@ -31,6 +31,8 @@ pub struct Measurements {
     pub(crate) warm_up: Nanos,
     /// In a scaled run: the estimated error of some figures, as a share of each.
     pub(crate) scale_errors: Figures,
+    /// Those that rule out an all-clear are among the doubts instead.
+    pub(crate) scale_limits: Vec<ScaleLimit>,
     /// For a run that may be too short: a miniature of its workload under the real cycle, played far past its end.
     pub(crate) outlook: Option<Arc<Self>>,
 }

@@ -38,7 +38,7 @@ impl Findings {
     /// With the runs' own warnings and notes.
     pub(crate) fn about(title: String, varied: Vec<String>, rows: Vec<Row>) -> Self {
         const MOST_NOTES: usize = 20;
-        let mut notes = Vec::from_iter(crate::analysis::scale_note(&rows));
+        let mut notes = Vec::from_iter(words::scale_note(&rows));
         for note in rows.iter().flat_map(|row| &row.notes).map(words::note) {
             if notes.len() < MOST_NOTES && !notes.contains(&note) {
                 notes.push(note);

@@ -3,10 +3,13 @@
 pub(crate) mod changes;
 mod doubts;
 mod measures;
+mod miniatures;
 mod runs;
+mod settling;
 mod warnings;
 
 pub(crate) use measures::{caveat, figure, measure_name};
+pub(crate) use miniatures::scale_note;
 pub(crate) use runs::{doubts_of, main_cause, note, title, told};
 pub(crate) use warnings::warnings;
 

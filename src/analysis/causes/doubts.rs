@@ -2,8 +2,8 @@
 
 use super::facts::Facts;
 use super::waste::is_fragmented;
-use crate::analysis::settling::Unsettled;
 use crate::analysis::{Cause, Group, label};
+use crate::metrics::Unsettled;
 use crate::metrics::{Doubt, Metric, Unit, human};
 
 /// `found` are the causes that the runs do show.

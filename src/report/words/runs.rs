@@ -32,6 +32,7 @@ pub(crate) fn note(note: &Note) -> String {
         Note::NoNeedFound(SizingObstacle::Memory) => {
             format!("{SECOND_RUN}, and that run does not fit in this machine's memory")
         }
+        Note::Miniature(limit) => super::miniatures::limit(limit),
         Note::NoKeyGoesStale => {
             "no key goes stale in the time that was measured; try a longer duration, or a shorter warm-up".into()
         }

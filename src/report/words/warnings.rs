@@ -1,8 +1,9 @@
 //! Whether a run's figures can be taken at face value.
 
-use crate::analysis::settling::Unsettled;
-use crate::analysis::{Row, scale_warning};
-use crate::metrics::{Metric, Unit, human};
+use super::miniatures::scale_warning;
+use super::settling;
+use crate::analysis::Row;
+use crate::metrics::{Metric, Unit, Unsettled, human};
 
 /// What the reader must know before believing these runs.
 pub(crate) fn warnings(rows: &[Row]) -> Vec<String> {
@@ -14,7 +15,11 @@ pub(crate) fn warnings(rows: &[Row]) -> Vec<String> {
     let unsettled: Vec<&Unsettled> = rows.iter().filter_map(|row| row.unsettled.as_ref()).collect();
     if let Some(longest) = unsettled.iter().max_by_key(|found| found.suggested) {
         let among = among(unsettled.len());
-        warnings.push(format!("the run has not settled{among}: {}. Try {}", longest.why, longest.flags()));
+        warnings.push(format!(
+            "the run has not settled{among}: {}. Try {}",
+            settling::why(longest),
+            settling::flags(longest)
+        ));
     }
     let overloaded: Vec<&Row> = rows.iter().filter(|row| row.summary.flag(Metric::Overloaded)).collect();
     if let Some(first) = overloaded.first() {

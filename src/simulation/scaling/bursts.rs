@@ -1,7 +1,7 @@
 //! What is over too soon for a miniature to show: storms of deadlines, spikes of traffic, and events.
 
 use super::miniatures::{Miniatures, small_latency_window};
-use crate::metrics::{Measurements, Sample};
+use crate::metrics::{BurstKind, Measurements, Sample};
 use crate::units::{Millis, Nanos};
 use crate::workload::{Action, Family, Lifetime, Preload, Shrink, Workload};
 
@@ -10,8 +10,7 @@ const LEAST_SHARE: f64 = 0.03;
 
 #[derive(Debug, Clone)]
 pub(super) struct Burst {
-    /// Such as "the storm of `daily`".
-    pub name: String,
+    pub kind: BurstKind,
     pub family: Option<String>,
     pub at: Nanos,
     pub lasts: Nanos,
@@ -24,8 +23,8 @@ pub(super) struct Burst {
 }
 
 impl Burst {
-    fn new(name: String, at: Nanos, lasts: Nanos) -> Self {
-        Self { name, family: None, at, lasts, keys: 0.0, bytes: 0.0, times: 1, holds_clients: false }
+    fn new(kind: BurstKind, at: Nanos, lasts: Nanos) -> Self {
+        Self { kind, family: None, at, lasts, keys: 0.0, bytes: 0.0, times: 1, holds_clients: false }
     }
 
     /// Its last whole repeat, by when the most has built up.
@@ -68,7 +67,7 @@ pub(super) fn find(miniatures: &Miniatures, measured: &Measurements) -> Vec<Burs
 
 fn of_events(workload: &Workload, end: Nanos) -> Vec<Burst> {
     let bursts = workload.events.iter().filter_map(|event| {
-        let burst = Burst::new(format!("the event `{}`", event.name), event.at, Nanos::ZERO);
+        let burst = Burst::new(BurstKind::Event(event.name.clone()), event.at, Nanos::ZERO);
         let burst = match event.action {
             Action::Pause { lasts, .. } => Burst { lasts, holds_clients: true, ..burst },
             Action::Failover | Action::Set { .. } => burst,
@@ -86,7 +85,7 @@ fn storms(workload: &Workload, family: &Family, end: Nanos) -> Vec<Burst> {
         let storm = |at: Millis, spread: Millis, keys: f64| Burst {
             keys: keys * share,
             ..Burst::new(
-                format!("the storm of `{}`", family.name),
+                BurstKind::Storm(Some(family.name.clone())),
                 at.into(),
                 (spread + family.ttl.jitter_of(lifetime)).into(),
             )
@@ -118,8 +117,11 @@ fn storms(workload: &Workload, family: &Family, end: Nanos) -> Vec<Burst> {
 
 fn spikes(workload: &Workload, family: &Family, end: Nanos) -> Vec<Burst> {
     let spikes = family.rates().into_iter().filter_map(|rate| rate.highest_spike(end));
-    let name = format!("the spike of requests on `{}`", family.name);
-    spikes.map(|it| Burst::new(name.clone(), it.at, it.step.lasts).repeating(it.every, workload, end)).collect()
+    spikes
+        .map(|it| {
+            Burst::new(BurstKind::Spike(family.name.clone()), it.at, it.step.lasts).repeating(it.every, workload, end)
+        })
+        .collect()
 }
 
 /// The largest storm that the workload's text does not show, as in a snapshot: far more keys go than just before and after.
@@ -144,5 +146,5 @@ fn seen_in(samples: &[Sample], shrink: Shrink) -> Option<Burst> {
     let waiting = samples[..=index].iter().rev().take_while(|sample| sample.stale_keys * 2 > gone[index]).count();
     let at = samples[index.saturating_sub(waiting)].at;
     let bytes = before.used_memory.saturating_sub(after.used_memory) as f64;
-    Some(Burst { keys: gone[index] as f64, bytes, ..Burst::new("the storm".to_owned(), at, after.at - at) })
+    Some(Burst { keys: gone[index] as f64, bytes, ..Burst::new(BurstKind::Storm(None), at, after.at - at) })
 }

@@ -6,10 +6,11 @@ use super::miniatures::Miniatures;
 use super::window::Window;
 use crate::analysis::scaled::{JUDGED, UNRESOLVED};
 use crate::keyspace::Price;
-use crate::metrics::{Doubt, Measurements, Metric, Sample, Unit, human};
+use crate::metrics::doubt::RunDoubt;
+use crate::metrics::{Doubt, Measurements, Metric, Sample, ScaleLimit};
 use crate::model::{Cost, SmallIntegers};
 use crate::request::Shape;
-use crate::units::{FamilyId, Nanos};
+use crate::units::{FamilyId, Nanos, Scale};
 use crate::workload::{Family, Rate, Shrink, Workload};
 
 pub(super) const OF_STALE_KEYS: &[Metric] = &[
@@ -57,9 +58,9 @@ pub(super) fn leave_out_unresolved(
 }
 
 /// Drops the figures, and rules out an all-clear.
-fn cannot_tell(run: &mut Measurements, metrics: &[&[Metric]], family: Option<&str>, why: String) {
+fn cannot_tell(run: &mut Measurements, metrics: &[&[Metric]], family: Option<&str>, why: ScaleLimit) {
     metrics.concat().into_iter().for_each(|metric| run.summary.unset(metric));
-    let doubt = Doubt::new(why, "use a smaller `--scale`, or `--scale 1` on a shorter run");
+    let doubt = Doubt::from(RunDoubt::Miniature(why));
     run.doubts.push(Doubt { family: family.map(str::to_owned), only_of: metrics.concat(), ..doubt });
 }
 
@@ -79,19 +80,10 @@ fn extremes(windows: &[Window], run: &mut Measurements) {
     }
     unknown.extend((windows.is_empty() && is_positive(Metric::LazyfreeBytesPeak)).then_some(Metric::LazyfreeBytesPeak));
     unknown.iter().for_each(|&metric| run.summary.unset(metric));
-    if !unknown.is_empty() {
-        run.notes.push(
-            "a miniature has too few cycles to meet the longest, so the longest cycle and wait are left empty"
-                .to_owned(),
-        );
-    }
+    run.scale_limits.extend((!unknown.is_empty()).then_some(ScaleLimit::FewCycles));
     for Window { burst, measured, .. } in windows {
-        let size = match measured.summary.get(Metric::Scale) {
-            Some(scale) if scale > 1.0 => format!("scale {scale}"),
-            _ => "full size".to_owned(),
-        };
-        let at = human(Unit::Seconds, burst.at.as_secs_f64());
-        run.notes.push(format!("{} at {at} was played by itself at {size}, for its peaks and latencies", burst.name));
+        let scale = Scale::new(measured.summary.get(Metric::Scale).unwrap_or(1.0) as u64);
+        run.scale_limits.push(ScaleLimit::PlayedAlone { burst: burst.kind.clone(), at: burst.at, scale });
     }
 }
 
@@ -105,12 +97,8 @@ fn rehashes(workload: &Workload, run: &mut Measurements) {
     };
     let Some(pair) = run.samples.windows(2).find(resizes) else { return };
     if run.summary.get(Metric::RequestP99Worst).is_some_and(|worst| worst < LONGEST_STALL_MICROS) {
-        let at = human(Unit::Seconds, pair[1].at.as_secs_f64());
         run.summary.unset(Metric::RequestP99Worst);
-        run.notes.push(format!(
-            "request_p99_worst_us is left empty: a table is rehashed near {at}, which can hold clients for 2 ms \
-             and is over too soon in a miniature"
-        ));
+        run.scale_limits.push(ScaleLimit::Rehash { at: pair[1].at });
     }
 }
 
@@ -118,7 +106,7 @@ fn rehashes(workload: &Workload, run: &mut Measurements) {
 fn unplayed_bursts(bursts: &[Burst], windows: &[Window], run: &mut Measurements) {
     let reached_limit = windows.iter().any(|window| window.measured.summary.get(Metric::TimeLimitHits) > Some(0.0));
     if let Some(burst) = bursts[windows.len()..].iter().find(|burst| !reached_limit || burst.holds_clients) {
-        let why = format!("{} is over too soon for a miniature to show what clients wait", burst.name);
+        let why = ScaleLimit::Unplayed(burst.kind.clone());
         cannot_tell(run, &[OF_WORST_MOMENT, OF_TIME_LIMIT], burst.family.as_deref(), why);
     }
 }
@@ -130,7 +118,7 @@ fn pauses(workload: &Workload, bursts: &[Burst], run: &mut Measurements) {
         bursts.iter().filter(|it| it.holds_clients).map(|it| it.lasts.as_secs_f64() * it.times as f64).sum();
     let span = run.summary.get(Metric::SimulatedSeconds).unwrap_or(0.0) - workload.warm_up.as_secs_f64();
     if held > NOTICED_SHARE * span {
-        cannot_tell(run, &[OF_WAITS], None, "pauses hold many requests, and a miniature's are too short".to_owned());
+        cannot_tell(run, &[OF_WAITS], None, ScaleLimit::Pauses);
     }
 }
 
@@ -141,8 +129,7 @@ fn queues(workload: &Workload, run: &mut Measurements) {
     let load = peak * workload.server().costs[Cost::Command].as_secs_f64();
     if load > FULL_LOAD || run.summary.flag(Metric::Overloaded) {
         let unknown: &[Metric] = if run.summary.flag(Metric::Overloaded) { &[] } else { &[Metric::Overloaded] };
-        let why = "requests may queue, and a miniature cannot tell for how long".to_owned();
-        cannot_tell(run, &[OF_WAITS, OF_WORST_MOMENT, unknown], None, why);
+        cannot_tell(run, &[OF_WAITS, OF_WORST_MOMENT, unknown], None, ScaleLimit::Queues);
     }
 }
 
@@ -179,8 +166,7 @@ fn large_dumped_values(workload: &Workload, dump: &Dump, run: &mut Measurements)
 }
 
 fn too_few_large_values(family: &str, longest: Nanos, run: &mut Measurements) {
-    let time = human(Unit::Millis, longest.as_millis_f64());
-    let why = format!("`{family}` has values that take {time} to free, and a miniature has too few of them");
+    let why = ScaleLimit::FewLargeValues { family: family.to_owned(), free_time: longest };
     cannot_tell(run, &[OF_WORST_MOMENT, OF_TIME_LIMIT, &[Metric::RequestP99, Metric::CycleP99]], Some(family), why);
     if run.summary.get(Metric::FreeMax) < Some(longest.as_micros_f64() / 2.0) {
         run.summary.unset(Metric::FreeMax);
@@ -193,7 +179,7 @@ fn nearly_full(workload: &Workload, run: &mut Measurements) {
     let figure = |metric| run.summary.get(metric).unwrap_or(0.0);
     let most = figure(Metric::UsedMemoryPeak) * (1.0 + run.scale_errors.get(Metric::UsedMemoryMean).unwrap_or(0.0));
     if most >= limit.0 as f64 && figure(Metric::EvictedKeys) + figure(Metric::WritesRefused) == 0.0 {
-        let why = "memory comes closer to `maxmemory` than a miniature can tell".to_owned();
+        let why = ScaleLimit::NearlyFull;
         cannot_tell(run, &[&[Metric::EvictedKeys, Metric::EvictedLive, Metric::WritesRefused]], None, why);
     }
 }
@@ -206,14 +192,13 @@ fn large_errors(run: &mut Measurements) {
         if run.scale_errors.get(metric) <= Some(UNRESOLVED) {
             continue;
         }
-        let why = format!("{} is left empty, since it says more of the scale than of the server", metric.name());
         let memory = run.summary.get(Metric::UsedMemoryMean).unwrap_or(0.0);
         let metrics = if metric == Metric::StaleBytesMean { OF_STALE_KEYS } else { &[metric] };
         if matches!(metric, Metric::StaleBytesMean | Metric::StaleBytesPeak) && value < NEGLIGIBLE_SHARE * memory {
             metrics.iter().for_each(|&metric| run.summary.unset(metric));
-            run.notes.push(format!("{why}; it is under 1% of memory"));
+            run.scale_limits.push(ScaleLimit::LargeError { metric, is_negligible: true });
         } else {
-            cannot_tell(run, &[metrics], None, why);
+            cannot_tell(run, &[metrics], None, ScaleLimit::LargeError { metric, is_negligible: false });
         }
     }
 }

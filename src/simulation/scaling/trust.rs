@@ -6,7 +6,7 @@
 use super::bursts::Burst;
 use super::miniatures::Miniatures;
 use crate::analysis::scaled::{JUDGED, UNRESOLVED};
-use crate::metrics::{Figures, Measurements, Metric, Sample};
+use crate::metrics::{Figures, Measurements, Metric, Sample, ScaleLimit};
 use crate::workload::Holding;
 
 /// How many standard deviations the largest of a few hundred samples lies above their mean.
@@ -32,10 +32,7 @@ pub(super) fn estimate_errors(
     for (family, coarser) in run.families.iter_mut().zip(&coarser.families) {
         if difference(&family.figures, &coarser.figures, Metric::StaleKeysMean) > Some(UNRESOLVED) {
             super::limits::OF_STALE_KEYS.iter().for_each(|&metric| family.figures.unset(metric));
-            run.notes.push(format!(
-                "`{}` has no stale keys or lags in families.csv: at this scale they are too few, or wait too few ticks",
-                family.name
-            ));
+            run.scale_limits.push(ScaleLimit::FewStaleKeys { family: family.name.clone() });
         }
     }
 }

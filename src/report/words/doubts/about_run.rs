@@ -1,9 +1,17 @@
 //! What a run did not get to see.
 
 use crate::metrics::doubt::{RunDoubt, Stated};
+use crate::report::words::{miniatures, settling};
 
 pub(super) fn words(doubt: &RunDoubt) -> Stated {
     match doubt {
+        RunDoubt::Unsettled(run) => Stated::new(
+            format!("the run has not settled: {}", settling::why(run)),
+            format!("try `{}`", settling::flags(run)),
+        ),
+        RunDoubt::Miniature(limit) => {
+            Stated::new(miniatures::limit(limit), "use a smaller `--scale`, or `--scale 1` on a shorter run")
+        }
         RunDoubt::UnmetDeadline { family, at } => Stated::new(
             format!("the keys of `{family}` share a deadline at {at}, after the run's end"),
             format!("give a `--duration` of over {at}, or move the deadline into the run"),

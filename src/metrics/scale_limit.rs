@@ -1,0 +1,26 @@
+//! What a miniature could not show as the full server would.
+
+use super::Metric;
+use crate::units::{Nanos, Scale};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum ScaleLimit {
+    FewCycles,
+    PlayedAlone { burst: BurstKind, at: Nanos, scale: Scale },
+    Unplayed(BurstKind),
+    Rehash { at: Nanos },
+    Pauses,
+    Queues,
+    FewLargeValues { family: String, free_time: Nanos },
+    FewStaleKeys { family: String },
+    NearlyFull,
+    LargeError { metric: Metric, is_negligible: bool },
+}
+
+/// Each with the name of its event or family. A snapshot's storm has none.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum BurstKind {
+    Event(String),
+    Storm(Option<String>),
+    Spike(String),
+}
