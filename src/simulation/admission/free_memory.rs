@@ -9,14 +9,14 @@ pub(crate) fn free_memory() -> Bytes {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let machine = Some(system.available_memory()).filter(|&bytes| bytes > 0);
-    let container = machine.and_then(|_| system.cgroup_limits()).map(|it| it.total_memory.saturating_sub(it.rss));
     // Where these files are missing, there is no such limit to read.
     let read = |path: &Path| std::fs::read_to_string(path).unwrap_or_default();
-    let least = [machine, container].into_iter().flatten().chain(left_by_own_limits(read)).min();
+    let least = machine.into_iter().chain(left_by_own_limits(read)).min();
     Bytes(least.map_or(u64::MAX / 2, |bytes| bytes / 10 * 9))
 }
 
 /// What each limit on this process leaves it: `ulimit -v`, `ulimit -d`, and those of its control groups.
+/// sysinfo reads only the root group, and so misses the limit of a systemd unit or a batch job.
 fn left_by_own_limits(read: impl Fn(&Path) -> String) -> Vec<u64> {
     let [limits, status, groups] = ["limits", "status", "cgroup"].map(|name| read(&Path::new("/proc/self").join(name)));
     let left = |limit: u64, used: &str| limit.saturating_sub(number_after(&status, used).unwrap_or(0) * 1024);
@@ -25,14 +25,14 @@ fn left_by_own_limits(read: impl Fn(&Path) -> String) -> Vec<u64> {
         lefts.extend(number_after(&limits, limit).map(|limit| left(limit, used)));
     }
     for line in groups.lines() {
-        let (root, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("/sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+        let (root, file, used, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("/sys/fs/cgroup", "memory.max", "anon ", group),
+            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss ", group),
             _ => continue,
         };
         for group in Path::new(group.trim_start_matches('/')).ancestors() {
-            let limit = number_after(&read(&Path::new(root).join(group).join(file)), "");
-            lefts.extend(limit.map(|limit| left(limit, "VmRSS:")));
+            let number = |file, label| number_after(&read(&Path::new(root).join(group).join(file)), label);
+            lefts.extend(number(file, "").map(|limit| limit.saturating_sub(number("memory.stat", used).unwrap_or(0))));
         }
     }
     lefts
@@ -54,11 +54,13 @@ mod tests {
                 "/proc/self/limits" => {
                     "Max data size  unlimited  unlimited  bytes\nMax address space  9024  9999  bytes"
                 }
-                "/proc/self/status" => "VmSize:  1 kB\nVmRSS:  2 kB",
+                "/proc/self/status" => "VmSize:  1 kB",
                 "/proc/self/cgroup" => "4:memory:/old\n3:cpu:/other\n0::/job/step",
                 "/sys/fs/cgroup/memory/old/memory.limit_in_bytes" => "7048\n",
                 "/sys/fs/cgroup/job/step/memory.max" => "max\n",
                 "/sys/fs/cgroup/job/memory.max" => "5048\n",
+                "/sys/fs/cgroup/memory/old/memory.stat" => "rss 1\ntotal_rss 2048\n",
+                "/sys/fs/cgroup/job/memory.stat" => "anon_thp 0\nanon 2048\n",
                 _ => "",
             }
             .to_owned()
