@@ -14,9 +14,9 @@ mod tune;
 
 pub(crate) use check::{BaselineUse, Case, Check, Checked, Failure, Judged, Test, rounded};
 pub(crate) use compare::{Compared, Comparison};
-pub(crate) use diagnose::{Examined, diagnose};
+pub(crate) use diagnose::diagnose;
 pub(crate) use executor::{Executor, Progress};
-pub(crate) use fit::Fit;
+pub(crate) use fit::check_fit;
 pub(crate) use grid::{Dimension, server_setting};
 pub(crate) use requirement::{Caveat, Measure, Requirement};
 pub(crate) use screening::{pinned, screening};

@@ -15,5 +15,5 @@ pub(crate) use info::{Database, Memory, Observed, Reading, Role, Window};
 pub(crate) use input_file::{digest_file, is_pipe};
 pub(crate) use prefixes::{PrefixFinder, family_name};
 pub(crate) use redis_conf::RedisConf;
-pub(crate) use snapshot::{Holdings, Storm, Survey, mode_of, scan_snapshot, server_of};
+pub(crate) use snapshot::{About, mode_of, scan_snapshot, server_of};
 pub(crate) use source::{estimate_input_keys, source_of};

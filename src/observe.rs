@@ -1,11 +1,39 @@
-//! What can be seen of a real server.
+//! One typed observation of a real server, merged from every source. Each gives what it knows best:
+//!
+//! | Source | Gives |
+//! |---|---|
+//! | A probe, or else a dump | The inventory: what memory holds by prefix, and the deadlines to come |
+//! | INFO | Readings over time: totals, rates and buffers |
+//! | A log | The traffic of each prefix: reads, renewals and the TTLs as written |
+//! | CONFIG GET, INFO, a config file | Settings |
 
+mod disagreement;
+mod dump;
+mod figure;
+mod implied;
+mod inventory;
+mod lifetimes;
+mod observation;
 #[cfg(feature = "cli")]
 mod probe;
+mod sample;
+mod settings;
 #[cfg(all(test, feature = "cli"))]
 mod simulated;
+mod sizes;
+mod traffic;
 
+pub(crate) use disagreement::{Compared, Disagreement, Witness};
+pub(crate) use dump::Dump;
+pub(crate) use figure::{Amount, Basis, Estimate, Range, Stale};
+pub(crate) use implied::{Daily, Guess, Implied, Start, USUAL_NAME_LEN};
+pub(crate) use inventory::{Bunch, Inventory, Origin, Stock};
+pub(crate) use lifetimes::{Lifetimes, Part};
+pub(crate) use observation::{Observation, Sources};
 #[cfg(feature = "cli")]
 pub(crate) use probe::{Network, Target, TlsFiles, probe, probe_cluster};
+pub(crate) use sample::{KeySample, ProbeCost, Probed, SampledKey};
 #[cfg(all(test, feature = "cli"))]
 pub(crate) use simulated::SimulatedServer;
+pub(crate) use sizes::Sizes;
+pub(crate) use traffic::{LoggedKeys, MOST_GROUPS, Timeline, Traffic};

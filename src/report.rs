@@ -25,7 +25,7 @@ pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::write_comparison;
 pub(crate) use diagnose::{diagnosis_findings, stale_outlook_chart};
 pub(crate) use findings::Findings;
-pub(crate) use fit::{fit_table, info_table};
+pub(crate) use fit::{fit_file, fit_findings, info_table};
 pub(crate) use folder::{Contents, FilesInUse, OutputFolder, Staging, abandon_writes, append, write_whole};
 pub(crate) use format::{command_line, path_argument, prose};
 pub(crate) use gate::Gate;

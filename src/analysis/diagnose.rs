@@ -6,15 +6,15 @@ mod outlook;
 mod reproduction;
 mod saving;
 
-pub(crate) use causes::{measured_causes, merged_causes};
+pub(crate) use causes::{causes_for_fit, measured_causes, merged_causes};
 pub(crate) use now::Now;
 pub(crate) use outlook::{Forecast, Outlook};
-pub(crate) use reproduction::{Course, Reproduction};
+pub(crate) use reproduction::Reproduction;
 pub(crate) use saving::Saving;
 
 use super::Cause;
 use super::observed::Figure;
-use crate::fit::ProbeCost;
+use crate::observe::ProbeCost;
 
 /// All that `diagnose` has to say.
 pub(crate) struct Diagnosis {

@@ -1,125 +1,163 @@
-//! How near a fitted workload comes to its input, and which of its figures can show that.
+//! How near a run of a fitted workload comes to its observation, and which figures can show that.
 
-use super::snapshot;
-use crate::fit::InfoFit;
-use crate::import::{Observed, Survey};
-use crate::metrics::{Doubt, Measurements, Metric, Unit, human};
-use crate::units::Nanos;
+use crate::metrics::doubt::{Doubt, FitDoubt, FittedFigure};
+use crate::metrics::{Measurements, Metric, Sample};
+use crate::observe::{Amount, Observation};
 
 const TOLERANCE: f64 = 0.15;
+/// A rate over a few seconds follows the stretch of the table that the cursor is in.
+const RATE_TOLERANCE: f64 = 0.35;
+/// Differences under this share of memory change no decision.
+const NEGLIGIBLE: f64 = 0.01;
+/// `expired_stale_perc` follows the last few dozen samples, and so scatters by a few points.
+const SCATTER: f64 = 3.0;
+/// Stale keys have reached their level, or gone, when they are this near it.
+const NEARLY: f64 = 0.05;
 
-/// The input's figures beside those of its fit.
 pub(crate) struct FitCheck {
-    /// What the input is called.
-    pub origin: &'static str,
+    /// Those that the fit used come first.
     pub pairs: Vec<Pair>,
+    /// `None` unless a figure that the fit did not use bears the run out.
+    pub course: Option<Course>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Pair {
-    pub name: &'static str,
-    pub unit: Unit,
+    pub figure: FittedFigure,
     pub given: f64,
     pub fitted: f64,
-    pub standing: Standing,
-    /// A difference smaller than this is noise, however large in proportion.
-    noise: f64,
+    /// If the fit was made to match it, agreement says nothing of its assumptions.
+    pub is_used: bool,
+    pub agrees: bool,
 }
 
-/// Whether agreement on a figure says anything of the fit's assumptions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
-    /// The fit was made to match it.
-    Used,
-    /// The fit never saw it.
-    Check,
+/// Where the server is on the way that the run takes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Course {
+    Settled,
+    /// Stale keys pile up for so many more seconds.
+    Building(f64),
+    /// No more are written, and those that there are take so many seconds to go.
+    Draining(f64),
 }
 
 impl Pair {
-    fn new(name: &'static str, unit: Unit, both: [Option<f64>; 2], noise: f64, standing: Standing) -> Option<Self> {
-        Some(Self { name, unit, given: both[0]?, fitted: both[1]?, standing, noise })
+    /// A difference smaller than `noise` is none, however large in proportion.
+    fn unused(figure: FittedFigure, given: f64, fitted: f64, noise: f64) -> Self {
+        Self { figure, given, fitted, is_used: false, agrees: (fitted - given).abs() <= (TOLERANCE * given).max(noise) }
     }
 
-    pub(crate) fn differs(&self) -> bool {
-        (self.fitted - self.given).abs() > (TOLERANCE * self.given).max(self.noise)
+    fn used(figure: FittedFigure, given: f64, fitted: f64) -> Self {
+        let noise = match figure {
+            FittedFigure::Memory => 5e5,
+            FittedFigure::Keys => 30.0,
+            _ => 1.0,
+        };
+        Self { is_used: true, ..Self::unused(figure, given, fitted, noise) }
     }
 }
 
 impl FitCheck {
-    fn new(origin: &'static str, pairs: impl IntoIterator<Item = Option<Pair>>) -> Self {
-        Self { origin, pairs: pairs.into_iter().flatten().collect() }
-    }
-
-    pub(crate) fn of_info(observed: &Observed, fit: &InfoFit, fitted: &Measurements, warm_up: Nanos) -> Self {
-        let (first, last) = (fitted.samples.iter().find(|sample| sample.at >= warm_up), fitted.samples.last());
-        let ends = first.zip(last).filter(|(first, last)| last.at > first.at);
-        let expiry_rate =
-            ends.map(|(from, to)| (to.expired_keys - from.expired_keys) as f64 / (to.at - from.at).as_secs_f64());
-        // A server whose keys are piling up or draining is not yet where the fit ends up.
-        let gone = observed.rate(|it| Some(it.expired? + it.evicted.unwrap_or(0.0)));
-        let is_steady = gone.zip(fit.birth_rate).is_some_and(|(gone, born)| (gone - born).abs() <= TOLERANCE * gone);
-        let is_written = fit.stale.is_some() && fit.birth_rate > gone.map(|gone| gone / 2.0);
-        let shown: Vec<f64> = observed.recent().iter().filter_map(|it| it.stale_percent).collect();
-        let stale_percent = (!shown.is_empty() && is_written && observed.draining_keys().is_none())
-            .then(|| shown.iter().sum::<f64>() / shown.len() as f64);
-        let (start, (keys, memory)) = (fitted.samples[0], fit.start);
-        let expiries = [observed.rate(|it| it.expired).filter(|_| is_steady), expiry_rate];
-        let stale = [stale_percent, fitted.summary.get(Metric::ExpiredStalePercMean)];
-        let memory = [Some(memory.0 as f64), Some(start.used_memory as f64)];
-        // `expired_stale_perc` follows the last few dozen samples, and so scatters by a few points.
-        let scatter = 3.0 + stale_percent.unwrap_or(0.0) / 10.0;
-        Self::new(
-            "server",
-            [
-                Pair::new("expired keys a second", Unit::MeanCount, expiries, 1.0, Standing::Used),
-                Pair::new("live keys", Unit::Count, [Some(keys), Some(start.keys as f64)], 30.0, Standing::Used),
-                Pair::new("memory of keys", Unit::Bytes, memory, 5e5, Standing::Used),
-                Pair::new("expired_stale_perc", Unit::Percent, stale, scatter, Standing::Check),
-            ],
-        )
-    }
-
-    pub(crate) fn of_snapshot(survey: &Survey, fitted: &Measurements) -> Self {
-        let (total, start) = (survey.total(), fitted.samples[0]);
-        let memory = (snapshot::memory(survey) - total.stale.bytes).0 as f64;
-        let keys = [total.live.keys + total.endless.keys, start.keys].map(|keys| Some(keys as f64));
-        let stale = [Some(total.stale.bytes.0 as f64), fitted.summary.get(Metric::StaleBytesMean)];
-        Self::new(
-            "dump",
-            [
-                Pair::new("live keys at the start", Unit::Count, keys, 10.0, Standing::Used),
-                Pair::new(
-                    "their memory",
-                    Unit::Bytes,
-                    [Some(memory), Some(start.used_memory as f64)],
-                    1e4,
-                    Standing::Used,
-                ),
-                Pair::new("stale bytes (the fit's is a mean)", Unit::Bytes, stale, memory / 50.0, Standing::Check),
-            ],
-        )
-    }
-
-    /// Both runs last as long as the trace, and start empty.
-    pub(crate) fn of_trace(replayed: &Measurements, fitted: &Measurements) -> Self {
-        let pair = |(name, metric, noise, standing): (_, Metric, _, _)| {
-            Pair::new(name, metric.unit(), [replayed, fitted].map(|run| run.summary.get(metric)), noise, standing)
+    pub(crate) fn of(observation: &Observation, run: &Measurements) -> Self {
+        let live = match (&observation.inventory, &observation.implied) {
+            (Some(inventory), _) => Some(inventory.total())
+                .map(|all| all.live + all.endless + Amount { keys: 0.0, bytes: inventory.tables }),
+            (None, implied) => implied.as_ref().map(|implied| implied.live),
         };
-        let compared = [
-            ("mean keys", Metric::KeysMean, 10.0, Standing::Used),
-            ("mean memory", Metric::UsedMemoryMean, 1e4, Standing::Used),
-            ("mean stale keys", Metric::StaleKeysMean, 10.0, Standing::Check),
-            ("mean stale bytes", Metric::StaleBytesMean, 1e3, Standing::Check),
-        ];
-        Self::new("trace", compared.map(pair))
+        let (start, mut pairs) = (run.samples[0], Vec::new());
+        let after_warm_up = &run.samples[run.samples.partition_point(|sample| sample.at < run.warm_up)..];
+        // A server whose keys are piling up or draining is not yet where the fit ends up.
+        let gone =
+            observation.readings.as_ref().and_then(|it| it.rate(|it| Some(it.expired? + it.evicted.unwrap_or(0.0))));
+        let is_steady =
+            gone.zip(observation.birth_rate).is_some_and(|(gone, born)| (gone - born).abs() <= TOLERANCE * gone);
+        let expiries = observation.expiry_rate.filter(|_| is_steady).zip(expiry_rate(after_warm_up));
+        pairs.extend(expiries.map(|(given, fitted)| Pair::used(FittedFigure::ExpiryRate, given.keys_a_second, fitted)));
+        pairs.extend(live.map(|live| Pair::used(FittedFigure::Keys, live.keys, start.keys as f64)));
+        // A log gives the sizes that INFO only guesses at.
+        let sized = live.filter(|_| observation.inventory.is_some() || observation.traffic.is_none());
+        pairs.extend(sized.map(|live| Pair::used(FittedFigure::Memory, live.bytes, start.used_memory as f64)));
+        let unused = if observation.inventory.is_some() {
+            by_stale_keys(observation, run)
+        } else {
+            by_stale_percent(observation, run)
+        };
+        pairs.extend(unused.map(|(pair, _)| pair));
+        Self { pairs, course: unused.filter(|(pair, _)| pair.agrees).map(|(_, course)| course) }
+    }
+
+    /// For a log alone, which shows no server. Both runs last as long as the log, and start empty.
+    pub(crate) fn of_replay(replayed: &Measurements, run: &Measurements) -> Self {
+        let both = |metric| replayed.summary.get(metric).zip(run.summary.get(metric));
+        let memory = both(Metric::UsedMemoryMean);
+        let noise = NEGLIGIBLE * memory.map_or(0.0, |(given, _)| given);
+        let stale = both(Metric::StaleBytesMean)
+            .map(|(given, fitted)| Pair::unused(FittedFigure::StaleMemory, given, fitted, noise));
+        let keys = both(Metric::KeysMean).map(|(given, fitted)| Pair::used(FittedFigure::Keys, given, fitted));
+        let memory = memory.map(|(given, fitted)| Pair::used(FittedFigure::Memory, given, fitted));
+        Self {
+            pairs: [keys, memory, stale].into_iter().flatten().collect(),
+            course: stale.filter(|it| it.agrees).map(|_| Course::Settled),
+        }
+    }
+
+    /// The figure that decides the course. `None` if nothing was measured that could.
+    pub(crate) fn decisive(&self) -> Option<&Pair> {
+        self.pairs.iter().find(|pair| !pair.is_used)
     }
 
     /// One for each figure that differs.
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
-        let doubt = |pair: &Pair| {
-            let [given, fitted] = [pair.given, pair.fitted].map(|value| human(pair.unit, value));
-            let why = format!("{} differs: {fitted} fitted, {given} in the {}", pair.name, self.origin);
-            Doubt::new(why, "an assumption does not hold; edit the file")
-        };
-        self.pairs.iter().filter(|pair| pair.differs()).map(doubt).collect()
+        let doubt = |&Pair { figure, given, fitted, .. }: &Pair| FitDoubt::Differs { figure, given, fitted }.into();
+        self.pairs.iter().filter(|pair| !pair.agrees).map(doubt).collect()
     }
+}
+
+/// Whether keys with a TTL come faster than they expire.
+pub(crate) fn keys_pile_up(observation: &Observation) -> bool {
+    let rates = observation.birth_rate.zip(observation.expiry_rate);
+    rates.is_some_and(|(born, expired)| expired.keys_a_second < (1.0 - TOLERANCE) * born)
+}
+
+fn by_stale_keys(observation: &Observation, run: &Measurements) -> Option<(Pair, Course)> {
+    let inventory = observation.inventory.as_ref()?;
+    let (stale, settled, samples) =
+        (inventory.stale?.bytes.range(), run.summary.get(Metric::StaleBytesMean)?, &run.samples);
+    let mut level = Pair::unused(FittedFigure::StaleMemory, stale.likely, settled, NEGLIGIBLE * inventory.bytes());
+    level.agrees |= (stale.low..=stale.high).contains(&settled);
+    // A level on the way to another says nothing alone, but how fast keys expire at that level does.
+    let on_the_way = || {
+        let (measured, bytes) = (observation.expiry_rate?, |sample: &Sample| sample.stale_bytes as f64);
+        let reaches = |level: f64| Some(samples.iter().find(|it| bytes(it) >= level)?.at.as_secs_f64());
+        let (index, course) = if settled > stale.likely && keys_pile_up(observation) {
+            let (now, later) =
+                (reaches(stale.likely)?, reaches((1.0 - NEARLY) * settled).unwrap_or(run.warm_up.as_secs_f64()));
+            (
+                samples.partition_point(|it| it.at.as_secs_f64() < now - measured.age_secs),
+                Course::Building((later - now).max(0.0)),
+            )
+        } else {
+            let (opening, rest) = samples.split_at_checked(3).filter(|_| settled < stale.likely)?;
+            opening.iter().find(|it| bytes(it) >= (1.0 - RATE_TOLERANCE) * stale.likely)?;
+            (2, Course::Draining(rest.iter().find(|it| bytes(it) < settled + NEARLY * stale.likely)?.at.as_secs_f64()))
+        };
+        let (given, fitted) = (measured.keys_a_second, expiry_rate(samples.get(index.saturating_sub(2)..=index + 2)?)?);
+        let pair = Pair::unused(FittedFigure::ExpiryRate, given, fitted, RATE_TOLERANCE * given.max(fitted) + 2.0);
+        pair.agrees.then_some((pair, course))
+    };
+    Some(if level.agrees { None } else { on_the_way() }.unwrap_or((level, Course::Settled)))
+}
+
+fn by_stale_percent(observation: &Observation, run: &Measurements) -> Option<(Pair, Course)> {
+    let readings = observation.readings.as_ref().filter(|it| it.draining_keys().is_none())?;
+    observation.implied.as_ref()?.stale?;
+    let shown: Vec<f64> = readings.recent().iter().filter_map(|reading| reading.stale_percent).collect();
+    let given = Some(shown.iter().sum::<f64>() / shown.len() as f64).filter(|mean| mean.is_finite())?;
+    let fitted = run.summary.get(Metric::ExpiredStalePercMean)?;
+    Some((Pair::unused(FittedFigure::StalePercent, given, fitted, SCATTER + TOLERANCE * given), Course::Settled))
+}
+
+fn expiry_rate(samples: &[Sample]) -> Option<f64> {
+    let [from, .., to] = samples else { return None };
+    Some((to.expired_keys - from.expired_keys) as f64 / (to.at - from.at).as_secs_f64())
 }

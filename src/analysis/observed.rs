@@ -2,12 +2,13 @@
 
 mod figures;
 
-pub(crate) use figures::{Basis, Figure, figures};
+pub(crate) use figures::{Figure, figures};
 
+use super::stale::WORTH_TUNING;
 use super::{Cause, CauseKind, Harm};
-use crate::fit::{InfoFit, StaleEstimate};
 use crate::import::{Memory, Observed, Role, Window};
 use crate::metrics::{Doubt, Unit, human};
+use crate::observe::Observation;
 use crate::units::Bytes;
 
 /// Any server has a few megabytes of buffers, and of code and stacks in its RSS.
@@ -18,7 +19,7 @@ const DEFRAG_IGNORES: Bytes = Bytes(100 << 20);
 const DAY_SECS: f64 = 86_400.0;
 
 /// Every cause, the most harmful first. It is empty only for an all-clear.
-pub(crate) fn causes(observed: &Observed, fit: &InfoFit) -> Vec<Cause> {
+pub(crate) fn causes(observed: &Observed, fit: &Observation) -> Vec<Cause> {
     let mut causes = shown_causes(observed);
     causes.extend(stale_causes(fit));
     let open = [unknown_growth(observed), still_filling(observed, fit).filter(|_| causes.is_empty())];
@@ -40,9 +41,9 @@ pub(crate) fn shown_causes(observed: &Observed) -> Vec<Cause> {
 }
 
 /// Stale keys as INFO lets them be estimated, or why it does not.
-pub(crate) fn stale_causes(fit: &InfoFit) -> Vec<Cause> {
-    let doubts = fit.doubts.iter().cloned().chain(fit.stale.and_then(StaleEstimate::doubt));
-    fit.stale.and_then(stale_keys).into_iter().chain(doubts.map(|doubt| Cause::from(&doubt))).collect()
+pub(crate) fn stale_causes(fit: &Observation) -> Vec<Cause> {
+    let doubts = fit.doubts.iter().cloned().chain(stale_size_doubt(fit));
+    stale_keys(fit).into_iter().chain(doubts.map(|doubt| Cause::from(&doubt))).collect()
 }
 
 fn cause(kind: CauseKind, text: String, remedy: impl Into<String>, harm: Harm) -> Cause {
@@ -81,15 +82,30 @@ fn is_near_limit(observed: &Observed, share: f64) -> bool {
     observed.maxmemory.zip(counted).is_some_and(|(limit, used)| used.0 as f64 >= share * limit.0 as f64)
 }
 
-fn stale_keys(stale: StaleEstimate) -> Option<Cause> {
+/// If stale keys are likely to be no trouble, but may be.
+pub(crate) fn stale_size_doubt(observation: &Observation) -> Option<Doubt> {
+    let (stale, used) =
+        (observation.stale.filter(|_| !observation.are_stale_keys_counted())?.bytes, observation.used_memory?.0 as f64);
+    let why = format!(
+        "INFO cannot show which keys are large, so stale keys may hold from {} to {}",
+        bytes(stale.low),
+        bytes(stale.high)
+    );
+    (stale.likely < WORTH_TUNING * used && stale.high >= 2.0 * WORTH_TUNING * used)
+        .then(|| Doubt::new(why, "measure them with `ttlsim diagnose --url`, or give a dump with `--snapshot`"))
+}
+
+fn stale_keys(observation: &Observation) -> Option<Cause> {
+    let stale = observation.stale?;
+    let share = stale.bytes.likely / observation.used_memory?.0.max(1) as f64;
     let [low, likely, high] = [stale.bytes.low, stale.bytes.likely, stale.bytes.high].map(bytes);
     let text = format!(
         "Stale keys hold about {likely} ({} of memory), and may hold from {low} to {high}: INFO cannot show which keys are large.",
-        human(Unit::Share, stale.share.likely)
+        human(Unit::Share, share)
     );
     let remedy = "`ttlsim tune` finds the settings that free them. A dump, or `ttlsim diagnose --url`, measures them.";
-    let harm = Harm::wasted_memory(stale.share.likely);
-    (stale.share.likely >= StaleEstimate::WORTH_TUNING).then(|| cause(CauseKind::StaleKeys, text, remedy, harm))
+    let harm = Harm::wasted_memory(share);
+    (share >= WORTH_TUNING).then(|| cause(CauseKind::StaleKeys, text, remedy, harm))
 }
 
 fn eviction(observed: &Observed) -> Option<Cause> {
@@ -168,7 +184,7 @@ fn unknown_growth(observed: &Observed) -> Option<Doubt> {
 }
 
 /// Stale keys are few so far only because few deadlines have come.
-fn still_filling(observed: &Observed, fit: &InfoFit) -> Option<Doubt> {
+fn still_filling(observed: &Observed, fit: &Observation) -> Option<Doubt> {
     let (born, expired) = (fit.birth_rate?, observed.rate(|it| it.expired)?);
     let added = observed.change(|it| Some(it.expiring())).unwrap_or(observed.now().expiring());
     let (written, gone) = (count(born), count(expired));
@@ -271,7 +287,10 @@ mod tests {
         {
             survives(&format!("info/{name}"), |bytes| {
                 let Ok(observed) = Observed::of_replies("info", &[&String::from_utf8_lossy(bytes)]) else { return };
-                let fit = crate::fit::fit_info(&base, &observed);
+                let sources =
+                    crate::observe::Sources { files: base.clone(), set: &[], saved: Some(&observed), probed: None };
+                let Ok(fit) = Observation::merge(sources) else { return };
+                crate::fit::Fit::of(&fit).map(|fit| fit.workload());
                 causes(&observed, &fit);
                 figures(&observed, &fit);
             });

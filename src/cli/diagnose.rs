@@ -12,12 +12,9 @@ use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
-use crate::experiment::{Examined, diagnose};
-use crate::fit::Probed;
-use crate::import::Observed;
-use crate::model::{Model, Settings};
+use crate::experiment::diagnose;
+use crate::observe::Observation;
 use crate::report::{Contents, FilesInUse, OutputFolder};
-use crate::workload::{Override, Workload};
 use connection::ConnectionOptions;
 
 const AFTER_HELP: &str = "\
@@ -75,8 +72,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let start = Instant::now();
     let saved = arguments.saved.read()?;
     // Everything that can be refused is refused before the server is touched.
-    let of_files = arguments.examine(saved.as_ref(), None)?;
-    let read = info.iter().cloned().chain(input.files_read(&of_files.base)).chain(connection.files_read());
+    let set = assignments(&arguments.set)?;
+    let of_files = input.sources(saved.as_ref(), None, &set)?;
+    let read = info.iter().cloned().chain(input.files_read(&of_files.files)).chain(connection.files_read());
     let folder =
         OutputFolder::open(&arguments.out, Contents::Diagnosis, &FilesInUse::reading(read.collect::<Vec<_>>()))?;
     let target = connection.target()?;
@@ -84,56 +82,17 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
 
     let servers = match target {
         Some(target) => {
-            let examine = |probed| arguments.examine(saved.as_ref(), Some(probed));
+            let examine = |probed| Observation::merge(input.sources(saved.as_ref(), Some(probed), &set)?);
             connection.probe(&target)?.into_iter().map(examine).collect::<Result<_>>()?
         }
-        None => vec![of_files],
+        None => vec![Observation::merge(of_files)?],
     };
     let deadline = (start + WHOLE_COMMAND).max(Instant::now() + LEAST_FOR_THE_MODEL);
-    let findings = diagnose(&servers, saved.as_ref(), deadline, &folder)?;
+    let findings = diagnose(&servers, deadline, &folder)?;
     let format = match arguments.format {
         Format::Table => terminal::Format::Table,
         Format::Json => terminal::Format::Json,
     };
     terminal::present(&findings, format, Some(&folder))?;
     Ok(Status::Done)
-}
-
-impl Arguments {
-    /// What a server says that it runs with wins over its config file, and `--set` over both.
-    fn examine(&self, saved: Option<&Observed>, probed: Option<Probed>) -> Result<Examined> {
-        let observed = probed.as_ref().and_then(|probed| probed.observed.as_ref()).or(saved);
-        let shown = observed.map_or(Vec::new(), Observed::overrides);
-        let open = |changes: &[Override]| match self.input.file() {
-            Some(file) => self.input.empty_workload(file, changes),
-            None => Workload::parse("diagnose", "", changes),
-        };
-        let set = assignments(&self.set)?;
-        let mut base = self.input.apply(&shown, &set, open)?;
-        let by_file = base.given_settings.clone();
-        let running = probed.as_ref().map_or(Vec::new(), |probed| settings_of(probed, base.server().model, &by_file));
-        let notes = std::mem::take(&mut base.notes);
-        let (written, mut base) = (base.server().settings.clone(), base.with_all(&[shown, running, set].concat())?);
-        base.notes = notes;
-        let differs = |(name, value): &(String, String)| {
-            let mut changed = written.clone();
-            let (_, was) = by_file.iter().find(|(known, _)| known == name)?;
-            (changed.set(base.server().model, name, value).is_ok() && changed != written)
-                .then(|| format!("`{name}` is {value} on the server, but {was} in the config file."))
-        };
-        let disagreements =
-            base.given_settings.iter().filter(|_| self.input.redis_conf.is_some()).filter_map(differs).collect();
-        Ok(Examined { base, probed, disagreements })
-    }
-}
-
-/// Those that the model takes, and that are not its defaults or else undo what is `given`.
-fn settings_of(probed: &Probed, model: &Model, given: &[(String, String)]) -> Vec<Override> {
-    let matters = |(name, value): &&(&str, String)| {
-        let mut settings = Settings::defaults(model);
-        settings.set(model, name, value).is_ok()
-            && (settings != Settings::defaults(model) || given.iter().any(|(known, _)| known == name))
-    };
-    let change = |(name, value): &(&str, String)| Override::text(&format!("server.{name}"), value, "CONFIG GET");
-    probed.settings.iter().flatten().filter(matters).map(change).collect()
 }

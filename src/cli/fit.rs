@@ -8,12 +8,15 @@ use super::info_options::InfoOptions;
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
+use crate::analysis::diagnose::causes_for_fit;
+use crate::analysis::observed::stale_size_doubt;
 use crate::error::{Problem, Result};
-use crate::experiment::{Executor, Fit};
-use crate::fit::Naming;
-use crate::import::Observed;
-use crate::report::{FilesInUse, command_line, path_argument, write_whole};
-use crate::workload::{Override, Workload};
+use crate::experiment::{Executor, check_fit};
+use crate::fit::{Fit, Naming};
+use crate::metrics::doubt::{Doubt, Stated};
+use crate::observe::Observation;
+use crate::report::{FilesInUse, command_line, fit_file, fit_findings, path_argument, write_whole};
+use crate::workload::Override;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,28 +51,33 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let Arguments { out, input, saved: InfoOptions { info, .. }, .. } = arguments;
-    let observed = arguments.saved.read()?;
-    let mut flags = observed.as_ref().map_or(Vec::new(), Observed::overrides);
-    flags.extend(arguments.model.as_ref().map(|model| Override::text("server.model", model, "--model")));
-    let base = input.apply(&flags, &assignments(&arguments.set)?, |changes| match input.file() {
-        Some(file) => input.empty_workload(file, changes),
-        None => Workload::parse("INFO", "", changes),
-    })?;
-    FilesInUse::reading(info.iter().chain(&input.files_read(&base))).add_output(out, "--out")?;
-    let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
-    let fit = Fit::new(&base, observed, naming)?;
-    let text = fit.text();
-    text.iter().try_for_each(|text| write_whole(out, text.as_bytes()))?;
-    let mut findings = fit.findings(&Executor::new(None, &terminal::progress_bar())?)?;
-    if text.is_some() {
+    let saved = arguments.saved.read()?;
+    let model = arguments.model.iter().map(|model| Override::text("server.model", model, "--model"));
+    let set: Vec<Override> = model.chain(assignments(&arguments.set)?).collect();
+    let sources = input.sources(saved.as_ref(), None, &set)?;
+    FilesInUse::reading(info.iter().chain(&input.files_read(&sources.files))).add_output(out, "--out")?;
+    let observation = Observation::merge(sources)?;
+    let mut fit = Fit::of(&observation);
+    let mut check = None;
+    if let Some(fit) = &mut fit {
+        fit.doubts.extend(stale_size_doubt(&observation));
+        let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
+        write_whole(out, fit_file(fit, &observation, naming).as_bytes())?;
+        check = check_fit(&observation, fit, &Executor::new(None, &terminal::progress_bar())?)?;
+    }
+    let mut findings = fit_findings(&observation, fit.as_ref(), check.as_ref());
+    findings.causes = causes_for_fit(&observation, fit.as_ref());
+    if fit.is_some() {
         findings.advice = ["run", "tune"].map(|command| command_line(["ttlsim", command, &path_argument(out)])).into();
     }
     terminal::present(&findings, arguments.format, None)?;
-    match fit.obstacle() {
-        Some(doubt) => {
-            Err(Problem::new(format!("no workload was written: {}", doubt.words().why), doubt.words().remedy)
-                .at("--info"))
-        }
-        None => Ok(Status::Done),
-    }
+    let no_keys = || {
+        Stated::new(
+            "the input holds and writes no key, so there is nothing to fit",
+            "give a dump that has keys, or record a longer log",
+        )
+    };
+    let obstacle = observation.doubts.first().filter(|_| !info.is_empty()).map_or_else(no_keys, Doubt::words);
+    let refusal = || Problem::new(format!("no workload was written: {}", obstacle.why), &obstacle.remedy).at("fit");
+    fit.map(|_| Status::Done).ok_or_else(refusal)
 }

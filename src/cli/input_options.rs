@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::error::Result;
-use crate::import::{RedisConf, mode_of, server_of};
+use crate::import::{Observed, RedisConf, mode_of, server_of};
+use crate::observe::{Probed, Sources};
 use crate::workload::{Override, Workload};
 
 #[derive(Args)]
@@ -70,6 +71,22 @@ impl InputOptions {
         let mut workload = open_with(&settings)?;
         workload.notes.push(format!("{}: {note}", path.display()));
         Ok(workload)
+    }
+
+    /// These files beside the other sources of an observation. It reads a dump once at most, and no log.
+    pub(super) fn sources<'a>(
+        &self,
+        saved: Option<&'a Observed>,
+        probed: Option<Probed>,
+        set: &'a [Override],
+    ) -> Result<Sources<'a>> {
+        let readings = probed.as_ref().and_then(|probed| probed.observed.as_ref()).or(saved);
+        let files =
+            self.apply(&readings.map_or(Vec::new(), Observed::overrides), set, |changes| match self.file() {
+                Some(file) => self.empty_workload(file, changes),
+                None => Workload::parse("the server", "", changes),
+            })?;
+        Ok(Sources { files, set, saved, probed })
     }
 
     /// A workload with no families, named after `file`, on the model of the server that wrote any snapshot.

@@ -81,11 +81,9 @@ impl Entry {
 
     /// Runs at two scales differ by more than a gate allows, so the baseline's overrules any other.
     fn take_scale(&mut self, scale: Scale) -> Result<()> {
-        let notes = std::mem::take(&mut self.workload.notes);
         let is_overruled = matches!(self.workload.wanted_scale, Some(WantedScale::Fixed(wanted)) if wanted != scale);
         self.imposed_scale = is_overruled.then_some(scale);
         self.workload = self.workload.with_all(&[Override::text("run.scale", &scale.to_string(), "--baseline")])?;
-        self.workload.notes = notes;
         Ok(())
     }
 

@@ -1,9 +1,30 @@
-//! The population and skew under which independent requests would meet keys as the trace's did.
+//! A family's names, and those under which independent requests would meet keys as a log's did.
 
-use super::lifetimes::Part;
+use super::family::Ttl;
 
-/// What the trace showed of the requests that can create a family's keys.
-pub(super) struct Reuse {
+/// So many names, asked for by Zipf's law with this exponent.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Names {
+    pub count: f64,
+    pub exponent: f64,
+}
+
+impl Names {
+    /// Sums, over all names, a function of a name's share of the requests.
+    pub(super) fn sum(self, of_share: impl Fn(f64) -> f64) -> f64 {
+        // Ranks within an eighth of each other are taken together.
+        let width = |start: f64| (start / 8.0).floor().max(1.0).min(self.count - start);
+        let starts =
+            std::iter::successors(Some(0.0), |&start| Some(start + width(start)).filter(|&it| it < self.count));
+        let segment = |start: f64| (width(start), libm::pow(start + (width(start) + 1.0) / 2.0, -self.exponent));
+        let segments: Vec<_> = starts.map(segment).collect();
+        let total: f64 = segments.iter().map(|(width, weight)| width * weight).sum();
+        segments.iter().map(|(width, weight)| width * of_share(weight / total)).sum()
+    }
+}
+
+/// What a log showed of the requests that can create a family's keys.
+pub(super) struct Reuse<'a> {
     pub requests: f64,
     pub seconds: f64,
     pub keys: f64,
@@ -11,29 +32,7 @@ pub(super) struct Reuse {
     pub singles: f64,
     /// Requests that came over a TTL after the key's last. With `keys`, this decides how many keys expire.
     pub lapses: f64,
-    pub ttls: Vec<Part>,
-}
-
-/// The population, and Zipf's exponent.
-pub(super) fn fit(reuse: &Reuse) -> (f64, f64) {
-    let candidate = |step: u32| {
-        let exponent = f64::from(step) / 50.0;
-        let keys_among = |names| reuse.expected(names, exponent, |hits| -libm::expm1(-hits));
-        let log_names = solve(libm::log(reuse.keys), libm::log(reuse.keys * 1e4), |it| {
-            keys_among(libm::exp(it)) >= reuse.keys * 0.9995
-        });
-        let names = libm::exp(log_names);
-        let singles = reuse.expected(names, exponent, |hits| hits * libm::exp(-hits));
-        let lapses = reuse.expected(names, exponent, |hits| reuse.lapses_of(hits));
-        let error = |expected: f64, seen: f64, scale: f64| (expected - seen).abs() / scale;
-        let lives = reuse.keys + reuse.lapses;
-        let misfit = error(keys_among(names) + lapses, lives, lives)
-            + error(keys_among(names), reuse.keys, reuse.keys)
-            + 0.3 * error(singles, reuse.singles, reuse.keys);
-        (misfit, names, exponent)
-    };
-    let best = (0..=100).map(candidate).min_by(|one, other| one.0.total_cmp(&other.0));
-    best.map_or((reuse.keys, 0.0), |(_, names, exponent)| (names, exponent))
+    pub ttl: &'a Ttl,
 }
 
 /// The least value from `low` to `high` that is enough.
@@ -45,31 +44,45 @@ pub(super) fn solve(mut low: f64, mut high: f64, is_enough: impl Fn(f64) -> bool
     high
 }
 
-impl Reuse {
+impl Reuse<'_> {
+    pub(super) fn names(&self) -> Names {
+        /// Keys with one request shape the tail, which matters less than how many keys there are and expire.
+        const WEIGHT_OF_SINGLES: f64 = 0.3;
+        /// No number of names is met for certain, and none is sought beyond so many for each key.
+        const NEARLY_ALL: f64 = 0.9995;
+        const MOST_NAMES_A_KEY: f64 = 1e4;
+        let keys_among = |names| self.expected(names, |hits| -libm::expm1(-hits));
+        let candidate = |exponent: f64| {
+            let of_log = |log_count| Names { count: libm::exp(log_count), exponent };
+            let (least, most) = (libm::log(self.keys), libm::log(self.keys * MOST_NAMES_A_KEY));
+            let names = of_log(solve(least, most, |it| keys_among(of_log(it)) >= self.keys * NEARLY_ALL));
+            let singles = self.expected(names, |hits| hits * libm::exp(-hits));
+            let lives = keys_among(names) + self.expected(names, |hits| self.lapses_of(hits));
+            let of_keys = (keys_among(names) - self.keys).abs() + WEIGHT_OF_SINGLES * (singles - self.singles).abs();
+            ((lives / (self.keys + self.lapses) - 1.0).abs() + of_keys / self.keys, names)
+        };
+        let best =
+            (0..=100).map(|step| candidate(f64::from(step) / 50.0)).min_by(|one, other| one.0.total_cmp(&other.0));
+        best.map_or(Names { count: self.keys, exponent: 0.0 }, |(_, names)| names)
+    }
+
     /// The share of other requests that fall on names which these ones create.
-    pub(super) fn share_on_written(&self, names: f64, exponent: f64) -> f64 {
-        (self.expected(names, exponent, |hits| -hits * libm::expm1(-hits)) / self.requests).max(0.1)
+    pub(super) fn share_on_written(&self, names: Names) -> f64 {
+        /// Below this, a few requests would stand for a flood.
+        const LEAST: f64 = 0.1;
+        (self.expected(names, |hits| -hits * libm::expm1(-hits)) / self.requests).max(LEAST)
     }
 
     /// Sums, over all names, a function of the number of requests that a name can expect.
-    fn expected(&self, names: f64, exponent: f64, of_hits: impl Fn(f64) -> f64) -> f64 {
-        let starts = std::iter::successors(Some(0.0), |start: &f64| Some(start + (start / 8.0).floor().max(1.0)));
-        let segment = |start: f64| {
-            let width = (start / 8.0).floor().max(1.0).min(names - start);
-            (width, libm::pow(start + (width + 1.0) / 2.0, -exponent))
-        };
-        let segments: Vec<_> = starts.take_while(|&start| start < names).map(segment).collect();
-        let total: f64 = segments.iter().map(|(width, weight)| width * weight).sum();
-        segments.iter().map(|(width, weight)| width * of_hits(self.requests * weight / total)).sum()
+    fn expected(&self, names: Names, of_hits: impl Fn(f64) -> f64) -> f64 {
+        names.sum(|share| of_hits(self.requests * share))
     }
 
     /// How many gaps longer than a TTL lie between the requests of a Poisson process.
     fn lapses_of(&self, hits: f64) -> f64 {
-        let keys: f64 = self.ttls.iter().map(|part| part.keys).sum();
-        let of_part = |part: &Part| {
-            let ttl = (part.mean_secs() / self.seconds).min(1.0);
-            part.keys / keys * ((hits * (1.0 - ttl) - 1.0) * libm::exp(-hits * ttl) + libm::exp(-hits))
-        };
-        self.ttls.iter().map(of_part).sum()
+        self.ttl.mean_of(|secs| {
+            let ttl = (secs / self.seconds).min(1.0);
+            (hits * (1.0 - ttl) - 1.0) * libm::exp(-hits * ttl) + libm::exp(-hits)
+        })
     }
 }

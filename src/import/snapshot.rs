@@ -4,7 +4,6 @@ mod aof;
 mod bytes;
 mod fields;
 mod keys;
-mod survey;
 mod values;
 mod writer;
 
@@ -12,8 +11,8 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
+pub(crate) use keys::scan_snapshot;
 pub(super) use keys::{Census, Claim, SnapshotKeys};
-pub(crate) use survey::{Holdings, Storm, Survey, scan_snapshot};
 pub(crate) use writer::{mode_of, server_of};
 
 use super::input_file;

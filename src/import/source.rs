@@ -114,7 +114,7 @@ fn generator_over(census: &Census, workload: &Workload, seed: u64, end: Nanos) -
 
 /// Until a minute after the last deadline, by when any storm has passed.
 fn forecast_length(census: &Census) -> Nanos {
-    let last = census.last_deadline.map_or(Nanos::ZERO, |deadline| deadline.stale_from());
+    let last = census.last_deadline().map_or(Nanos::ZERO, |deadline| deadline.stale_from());
     (last + DEFAULT_DURATION).rounded_up().min(LONGEST_FORECAST)
 }
 

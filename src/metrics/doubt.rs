@@ -7,7 +7,7 @@ mod of_probe;
 mod of_run;
 
 pub(crate) use of_diagnosis::DiagnosisDoubt;
-pub(crate) use of_fit::FitDoubt;
+pub(crate) use of_fit::{FitDoubt, FittedFigure, InfoPart, Shortfall};
 pub(crate) use of_input::{Distortion, InputDoubt};
 pub(crate) use of_probe::{ProbeDoubt, Stop, Unlearnt};
 pub(crate) use of_run::RunDoubt;

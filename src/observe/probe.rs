@@ -24,10 +24,10 @@ pub(crate) use target::{Target, TlsFiles};
 pub(super) use transport::Exchange;
 pub(crate) use transport::{Network, Transport};
 
-use crate::fit::{ProbeCost, Probed};
 use crate::import::{Observed, Role};
 use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
 use crate::model::{ClusterLayout, Model, Settings};
+use crate::observe::{ProbeCost, Probed};
 use crate::random::Stream;
 use crate::units::Nanos;
 use database::{Deadlines, Scope};

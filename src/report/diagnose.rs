@@ -4,10 +4,9 @@ mod json;
 
 use super::{Axis, Chart, Findings, Line, Scale, Stroke, Table, info_table};
 use crate::analysis::diagnose::{Diagnosis, Now, Outlook, Saving};
-use crate::analysis::observed::Basis;
-use crate::fit::{Holding, ProbeCost, Source};
 use crate::metrics::{Measurements, Unit, human};
 use crate::model::CollectionKind;
+use crate::observe::{Basis, Origin, ProbeCost, Stock};
 
 const PREFIXES_ON_SCREEN: usize = 6;
 const PREFIXES_ON_PAGE: usize = 200;
@@ -85,35 +84,40 @@ fn holdings(now: &Now) -> Vec<String> {
 fn prefix_table(now: &Now, most: usize) -> Option<Table> {
     let source = now.source?;
     let shown = if now.prefixes.len() > most + 1 { most } else { now.prefixes.len() };
-    let sum = |prefixes: &[(String, Holding)]| {
-        let mut sum = Holding::default();
-        prefixes.iter().for_each(|(_, holding)| sum.add(holding));
-        Holding { kinds: Default::default(), longest_ttl: None, ..sum }
+    let sum = |prefixes: &[(String, Stock)]| {
+        let mut sum = Stock::default();
+        prefixes.iter().for_each(|(_, holding)| sum.merge(holding));
+        Stock {
+            expiring_sizes: Default::default(),
+            endless_sizes: Default::default(),
+            remaining: Default::default(),
+            ..sum
+        }
     };
-    let mut rows: Vec<(String, Holding)> = now.prefixes[..shown].to_vec();
+    let mut rows: Vec<(String, Stock)> = now.prefixes[..shown].to_vec();
     rows.extend(
         (shown < now.prefixes.len())
             .then(|| (format!("({} more)", now.prefixes.len() - shown), sum(&now.prefixes[shown..]))),
     );
     let amount = |amount: f64| if amount > 0.0 { bytes(amount) } else { "-".to_owned() };
-    let row = |(prefix, held): (String, Holding)| {
+    let row = |(prefix, held): (String, Stock)| {
         let (low, high) = held.stale.bytes.bounds();
-        let kinds: Vec<&str> = held.kinds.iter().map(|&kind| kind_name(kind)).collect();
+        let kinds: Vec<&str> = held.kinds().iter().map(|&kind| kind_name(kind)).collect();
         let interval = if held.stale.keys > 0.0 { format!("{} to {}", bytes(low), bytes(high)) } else { String::new() };
         let stale = if now.is_stale_measured() { amount(held.stale.bytes.value) } else { "?".to_owned() };
-        let ttl = held.longest_ttl.map_or(String::new(), |seconds| human(Unit::Seconds, seconds));
-        let keys = human(Unit::Count, (held.keys + held.stale.keys).round());
-        vec![prefix, kinds.join(", "), keys, ttl, amount(held.live), stale, interval, amount(held.endless)]
+        let ttl = held.longest_ttl().map_or(String::new(), |seconds| human(Unit::Seconds, seconds));
+        let keys = human(Unit::Count, held.keys().round());
+        vec![prefix, kinds.join(", "), keys, ttl, amount(held.live.bytes), stale, interval, amount(held.endless.bytes)]
     };
     let header = ["prefix", "type", "keys", "TTL up to", "live", "stale", "95% interval", "no TTL"].map(String::from);
     // A dump is no sample, and its survey has no types or TTLs.
-    let is_kept = |column: usize| source == Source::Probe || ![1, 3, 6].contains(&column);
+    let is_kept = |column: usize| source == Origin::Probe || ![1, 3, 6].contains(&column);
     let kept = |cells: Vec<String>| {
         cells.into_iter().enumerate().filter(|&(column, _)| is_kept(column)).map(|(_, cell)| cell).collect()
     };
     let (title, text_columns) = match source {
-        Source::Probe => ("What memory holds now, measured on a sample", 2),
-        Source::Dump => ("What memory held at the dump: keys are counted, and their bytes inferred", 1),
+        Origin::Probe => ("What memory holds now, measured on a sample", 2),
+        Origin::Dump => ("What memory held at the dump: keys are counted, and their bytes inferred", 1),
     };
     Some(Table {
         title: title.to_owned(),

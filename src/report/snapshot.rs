@@ -1,40 +1,46 @@
 //! The tables of a dump: its prefixes, and the storms to come.
 
 use super::{Findings, Table};
-use crate::analysis::snapshot::{StormCost, answer, causes_without_traffic, memory, storm_cost};
+use crate::analysis::snapshot::{StormCost, answer, causes_without_traffic, storm_cost};
 use crate::analysis::{Group, lead};
-use crate::import::{Holdings, Storm, Survey};
 use crate::metrics::{Measurements, Unit, human};
+use crate::observe::{Bunch, Dump, Inventory, Stock};
 use crate::units::Nanos;
 
 const MOST_PREFIXES: usize = 12;
+const MOST_STORMS: usize = 5;
+
 impl Findings {
     /// Puts the dump's own answer first. `runs` started from it, and give the storms' costs.
-    pub(crate) fn open_with(&mut self, survey: &Survey, runs: &[Measurements]) {
+    pub(crate) fn open_with(&mut self, survey: &Dump, runs: &[Measurements]) {
         let forecast = runs.iter().find(|run| run.strategy == "combined").or(runs.last());
-        let storms = forecast.filter(|_| !survey.storms.is_empty()).map(|run| storm_table(&survey.storms, run));
+        let storms = forecast
+            .filter(|_| !survey.inventory.bunches.is_empty())
+            .map(|run| storm_table(&survey.inventory.bunches, run));
         self.tables.splice(..0, [prefix_table(survey)].into_iter().chain(storms));
-        if survey.storms.is_empty() {
+        if survey.inventory.bunches.is_empty() {
             self.notes.push("snapshot: no storm of deadlines is due in the next 31 days".to_owned());
         }
-        self.verdict.insert(0, answer(survey, lead(&Group::all(&self.rows))));
+        self.verdict.insert(0, answer(&survey.inventory, lead(&Group::all(&self.rows))));
     }
 
     /// For a dump with no traffic, whose runs are only a forecast of an idle server.
-    pub(crate) fn demote_forecast(&mut self, survey: &Survey) {
-        self.causes = Some(causes_without_traffic(survey, lead(&Group::all(&self.rows))));
+    pub(crate) fn demote_forecast(&mut self, survey: &Dump) {
+        self.causes = Some(causes_without_traffic(&survey.inventory, lead(&Group::all(&self.rows))));
         self.outlook.clear();
         self.tables.iter_mut().for_each(|table| table.title = "If no client came after the dump:".to_owned());
         self.charts.iter_mut().for_each(|chart| chart.subtitle.insert_str(0, "With no traffic. "));
     }
 }
 
-fn prefix_table(survey: &Survey) -> Table {
-    let (shown, rest) = survey.prefixes.split_at(survey.prefixes.len().min(MOST_PREFIXES));
-    let rest = (!rest.is_empty()).then(|| (format!("({} more)", rest.len()), rest.iter().map(|&(_, it)| it).sum()));
-    let row = |(prefix, holdings): (String, Holdings)| {
-        let counts = [holdings.all().keys, holdings.stale.keys].map(|keys| keys.to_string());
-        let bytes = [holdings.stale, holdings.live, holdings.endless].map(|amount| amount.bytes.to_string());
+fn prefix_table(survey: &Dump) -> Table {
+    let mut prefixes = Inventory::by_prefix([&survey.inventory]);
+    prefixes.sort_by(|one, other| other.1.stale.bytes.value.total_cmp(&one.1.stale.bytes.value));
+    let (shown, rest) = prefixes.split_at(prefixes.len().min(MOST_PREFIXES));
+    let rest = (!rest.is_empty()).then(|| (format!("({} more)", rest.len()), rest.iter().map(|(_, it)| it).sum()));
+    let row = |(prefix, stock): (String, Stock)| {
+        let counts = [stock.keys(), stock.stale.keys].map(|keys| keys.to_string());
+        let bytes = [stock.stale.bytes.value, stock.live.bytes, stock.endless.bytes].map(|it| human(Unit::Bytes, it));
         [prefix].into_iter().chain(counts).chain(bytes).collect()
     };
     let own = survey.about.used_memory.map_or("The dump gives no `used-mem`.".to_owned(), |used| {
@@ -45,16 +51,33 @@ fn prefix_table(survey: &Survey) -> Table {
     Table {
         title: "Is expiry my problem? The snapshot at its own moment:".to_owned(),
         header: ["prefix", "keys", "stale keys", "stale", "live", "no TTL"].map(String::from).into(),
-        rows: shown.iter().cloned().chain(rest).chain([("all".to_owned(), survey.total())]).map(row).collect(),
+        rows: shown
+            .iter()
+            .cloned()
+            .chain(rest)
+            .chain([("all".to_owned(), survey.inventory.total())])
+            .map(row)
+            .collect(),
         text_columns: 1,
-        footnote: format!("With their tables, the keys take {} on {}. {own}", memory(survey), survey.model.name),
+        footnote: format!(
+            "With their tables, the keys take {} on {}. {own}",
+            human(Unit::Bytes, survey.inventory.bytes()),
+            survey.model.name
+        ),
     }
 }
 
-fn storm_table(storms: &[Storm], run: &Measurements) -> Table {
-    let row = |(index, storm): (usize, &Storm)| {
-        let next = storms.get(index + 1).map_or(Nanos::NEVER, |next| next.at);
-        let due = [clock(storm.at), storm.lasts.to_string(), storm.due.keys.to_string(), storm.due.bytes.to_string()];
+fn storm_table(bunches: &[Bunch], run: &Measurements) -> Table {
+    let mut storms = bunches[..bunches.len().min(MOST_STORMS)].to_vec();
+    storms.sort_by_key(Bunch::at);
+    let row = |(index, storm): (usize, &Bunch)| {
+        let next = storms.get(index + 1).map_or(Nanos::NEVER, Bunch::at);
+        let due = [
+            clock(storm.at()),
+            storm.lasts().to_string(),
+            storm.amount().keys.to_string(),
+            human(Unit::Bytes, storm.amount().bytes),
+        ];
         due.into_iter().chain(storm_cost(storm, next, run).map_or_else(|| ["-"; 4].map(String::from), cells)).collect()
     };
     let header = ["due in", "over", "keys", "bytes", "cycle time", "longest cycle", "time-limit hits", "stale after"];

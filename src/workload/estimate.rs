@@ -86,8 +86,15 @@ impl Workload {
         Nanos::from_secs(1) / self.server().settings.effective_hz(self.clients.connections)
     }
 
-    /// The cycle's cursor goes just fast enough that the stale keys which it meets match those that go stale.
-    fn pass_time(&self, keys: f64, expiries: f64) -> Nanos {
+    /// How long the cycle's cursor takes to go round so many live keys.
+    pub(crate) fn pass_time(&self, keys: f64, expiries: f64) -> Nanos {
+        let (stale_share, sampled_a_second) = self.cycle_at(expiries);
+        Nanos::from_secs_f64(keys / (1.0 - stale_share / 2.0) / sampled_a_second).min(Nanos::LONGEST)
+    }
+
+    /// The stale share of the cycle's samples, and the keys that it samples a second. Its cursor goes just fast enough
+    /// that the stale keys which it meets match the `expiries` of a second.
+    pub(crate) fn cycle_at(&self, expiries: f64) -> (f64, f64) {
         let ServerSetup { model, settings, .. } = self.server();
         let limits = settings.cycle_limits(model, settings.hz);
         let (sample, tick) = (limits.keys_per_loop as f64, self.tick().as_secs_f64());
@@ -105,7 +112,7 @@ impl Workload {
             let share = (low + high) / 2.0;
             *if share * sampled_a_second(share) < expiries { &mut low } else { &mut high } = share;
         }
-        Nanos::from_secs_f64(keys / (1.0 - low / 2.0) / sampled_a_second(low)).min(Nanos::LONGEST)
+        (low, sampled_a_second(low))
     }
 }
 

@@ -29,6 +29,8 @@ impl Workload {
     pub(crate) fn with_all(&self, changes: &[Override]) -> Result<Self> {
         let mut changed = Self::changed(self.name.clone(), self.document.clone(), changes)?;
         (changed.purpose, changed.is_pinned) = (self.purpose, self.is_pinned);
+        changed.notes.extend(self.notes.iter().skip(self.from_document.0).cloned());
+        changed.doubts.extend(self.doubts.iter().skip(self.from_document.1).cloned());
         Ok(if self.is_pinned && self.has_found_warm_up() {
             changed.warmed_up_for(self.warm_up).into_owned()
         } else {
@@ -78,9 +80,8 @@ impl Workload {
         if self.wanted_scale.is_some() { Ok(self) } else { self.at_scale("auto") }
     }
 
-    /// It keeps the notes that were added since it was read.
     pub(crate) fn at_scale(&self, scale: &str) -> Result<Self> {
-        Ok(Self { notes: self.notes.clone(), ..self.with_all(&[Override::text("run.scale", scale, "--scale")])? })
+        self.with_all(&[Override::text("run.scale", scale, "--scale")])
     }
 
     /// What decides a run's result, beside its model, strategy and seed and the contents of its input files.

@@ -98,6 +98,8 @@ pub struct Workload {
     pub(crate) notes: Vec<String>,
     /// Every run of it carries these, and so gives no all-clear.
     pub(crate) doubts: Vec<Doubt>,
+    /// How many of the notes, and of the doubts, come from the document. Those added since outlast changes to it.
+    pub(super) from_document: (usize, usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -171,6 +173,7 @@ impl Workload {
             input,
             notes,
             doubts: doubts::read(&top)?,
+            from_document: (0, 0),
             document: document.clone(),
         };
         workload.check_traffic().map_err(|problem| problem.at(&document.place))?;
@@ -182,6 +185,7 @@ impl Workload {
                  use --scale for that"
             ));
         }
+        workload.from_document = (workload.notes.len(), workload.doubts.len());
         Ok(workload)
     }
 

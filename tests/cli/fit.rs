@@ -96,11 +96,14 @@ fn a_dump_gives_its_written_ttl_its_batch_and_no_names() {
         "dump.rdb",
         dump([steady, named("hidden", 5000, |_| Some(1_090_000)), named("private", 70, |_| None)].concat()),
     );
-    assert_says(&scratch.run("fit --snapshot dump.rdb --out w.toml").stdout, &["remaining TTLs, not written ones"]);
+    assert_says(
+        &scratch.run("fit --snapshot dump.rdb --out w.toml").stdout,
+        &["remaining TTLs, not written ones", "brought forward, to 30s"],
+    );
     let text = scratch.read("w.toml");
     assert_says(
         &text,
-        &["ttl = \"1m\" preload = \"steady\" write-rate = 100", "ttl = \"90s\" preload = 5000", "preload = 70"],
+        &["ttl = \"1m\" preload = \"steady\" write-rate = 100", "ttl = \"30s\" preload = 5000", "preload = 70"],
     );
     assert!(!["secret", "hidden", "private", "dump.rdb"].iter().any(|name| text.contains(name)), "{text}");
     scratch.refuses("fit --snapshot dump.rdb --out ./dump.rdb", &["replace a file that is being read"]);
@@ -144,7 +147,7 @@ fn a_dump_a_log_and_info_are_fitted_together() {
     };
     scratch.write("info.txt", info(50) + &info(60));
     let printed = scratch.run("fit --snapshot dump.rdb --trace t.csv --info info.txt --keep-prefixes --out w.toml");
-    assert_says(&printed.stdout, &["[no-ttl-growth]", "live keys at the start"]);
+    assert_says(&printed.stdout, &["[no-ttl-growth]", "live keys used by the fit"]);
     let file = scratch.read("w.toml");
     assert_says(&file, &["hz = 20", "name = \"page:*\"", "write-rate = 100", "preload = 900 write-rate = 10"]);
 }

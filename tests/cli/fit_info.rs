@@ -115,7 +115,7 @@ fn a_range_query_over_a_day_gives_the_wave() {
 fn expired_stale_perc_checks_the_fit_and_has_no_say_in_it() {
     let scratch = Scratch::with_fixtures(&["info/churn.txt"]);
     let printed = scratch.run("fit --info churn.txt --out w.toml");
-    assert_says(&printed.stdout, &["expired keys a second used by the fit", "expired_stale_perc check: agrees"]);
+    assert_says(&printed.stdout, &["keys expired a second used by the fit", "expired_stale_perc check: agrees"]);
     assert_eq!(printed.stderr, "");
     let keys = |name| scratch.read(name).parse::<toml::Table>().unwrap()["keys"].clone();
     assert!((1900..=2100).contains(&keys("w.toml")[0]["write-rate"].as_integer().unwrap()));

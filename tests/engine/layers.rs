@@ -11,8 +11,8 @@ const LAYERS: &[&[&str]] = &[
     &["experiment", "validate"],
     &["simulation"],
     &["analysis"],
-    &["observe"],
     &["fit"],
+    &["observe"],
     &["import", "server"],
     &["workload"],
     &["expiry"],
@@ -25,7 +25,7 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// These still build their own findings.
-const STILL_REPORTING: [&str; 2] = ["experiment/diagnose", "experiment/fit"];
+const STILL_REPORTING: [&str; 1] = ["experiment/diagnose"];
 
 fn level(part: &str) -> Option<usize> {
     LAYERS.iter().position(|layer| layer.contains(&part))

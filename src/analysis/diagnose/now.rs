@@ -1,9 +1,6 @@
 //! What memory holds now, on one server or on all the primaries of a cluster.
 
-use std::collections::BTreeMap;
-
-use crate::analysis::observed::Basis;
-use crate::fit::{Evidence, Holding, Range, Source, Stale};
+use crate::observe::{Basis, Inventory, Observation, Origin, Range, Stale, Stock};
 
 /// Sizes that MEMORY USAGE gives are rough, so the sample may fall this far short of INFO before a large key is suspected.
 const MOST_UNACCOUNTED: f64 = 0.3;
@@ -24,8 +21,8 @@ pub(crate) struct Now {
     pub keys: Option<f64>,
     pub stale: Option<StaleNow>,
     /// The most bytes first. Empty with neither a probe nor a dump.
-    pub prefixes: Vec<(String, Holding)>,
-    pub source: Option<Source>,
+    pub prefixes: Vec<(String, Stock)>,
+    pub source: Option<Origin>,
     pub tables: Option<f64>,
     /// Of clients, replicas and the AOF.
     pub buffers: Option<f64>,
@@ -35,26 +32,21 @@ pub(crate) struct Now {
 }
 
 impl Now {
-    pub(crate) fn of(servers: &[&Evidence]) -> Self {
-        let sum =
-            |of: &dyn Fn(&Evidence) -> Option<f64>| servers.iter().filter_map(|it| of(it)).reduce(|sum, one| sum + one);
-        let memory = |evidence: &Evidence| evidence.level.as_ref()?.memory;
-        let mut prefixes = BTreeMap::<String, Holding>::new();
-        for (prefix, holding) in servers.iter().flat_map(|it| &it.contents).flat_map(|contents| &contents.prefixes) {
-            prefixes.entry(prefix.clone()).or_default().add(holding);
-        }
-        let mut prefixes = Vec::from_iter(prefixes);
-        prefixes.sort_by(|one, other| other.1.bytes().total_cmp(&one.1.bytes()));
+    pub(crate) fn of(servers: &[&Observation]) -> Self {
+        let sum = |of: &dyn Fn(&Observation) -> Option<f64>| {
+            servers.iter().filter_map(|it| of(it)).reduce(|sum, one| sum + one)
+        };
+        let memory = |evidence: &Observation| evidence.level.as_ref()?.memory;
+        let prefixes = Inventory::by_prefix(servers.iter().flat_map(|it| &it.inventory));
         let unaccounted = sum(&unaccounted);
-        let dumped_keys = |it: &Evidence| it.contents.as_ref().map(|it| it.total().keys + it.total().stale.keys);
         Self {
             used_memory: sum(&|it| Some(it.used_memory?.0 as f64)),
-            maxmemory: sum(&|it| Some(it.observed()?.maxmemory?.0 as f64)),
-            keys: sum(&|it| it.level.as_ref().map(|level| level.keys()).or(dumped_keys(it))),
+            maxmemory: sum(&|it| Some(it.readings.as_ref()?.maxmemory?.0 as f64)),
+            keys: sum(&|it| it.keys()),
             stale: measured_stale(servers, unaccounted).or_else(|| stale_by_info(servers)),
             prefixes,
-            source: servers.iter().find_map(|it| it.contents.as_ref()).map(|contents| contents.source),
-            tables: sum(&|it| Some(it.contents.as_ref()?.tables)),
+            source: servers.iter().find_map(|it| it.inventory.as_ref()).map(|contents| contents.origin),
+            tables: sum(&|it| Some(it.inventory.as_ref()?.tables)),
             buffers: sum(&|it| {
                 memory(it).map(|memory| (memory.clients + memory.replication + memory.unnamed).0 as f64)
             }),
@@ -81,15 +73,14 @@ impl Now {
     }
 }
 
-fn unaccounted(evidence: &Evidence) -> Option<f64> {
-    let contents = evidence.contents.as_ref().filter(|it| it.source == Source::Probe && it.stale.is_some())?;
+fn unaccounted(evidence: &Observation) -> Option<f64> {
     let by_info = evidence.level.as_ref()?.memory?.keys.0 as f64;
-    Some(by_info - contents.bytes()).filter(|&missing| missing > (MOST_UNACCOUNTED * by_info).max(LEAST_UNACCOUNTED))
+    evidence.unsampled_bytes().filter(|&missing| missing > (MOST_UNACCOUNTED * by_info).max(LEAST_UNACCOUNTED))
 }
 
 /// Only if every server that has keys had them counted.
-fn measured_stale(servers: &[&Evidence], unaccounted: Option<f64>) -> Option<StaleNow> {
-    let of = |evidence: &&Evidence| match &evidence.contents {
+fn measured_stale(servers: &[&Observation], unaccounted: Option<f64>) -> Option<StaleNow> {
+    let of = |evidence: &&Observation| match &evidence.inventory {
         Some(contents) => contents.stale,
         None => evidence.is_of_an_empty_server().then(Stale::default),
     };
@@ -100,8 +91,8 @@ fn measured_stale(servers: &[&Evidence], unaccounted: Option<f64>) -> Option<Sta
 }
 
 /// A probe that failed to count them reports that, and no guess in its place.
-fn stale_by_info(servers: &[&Evidence]) -> Option<StaleNow> {
+fn stale_by_info(servers: &[&Observation]) -> Option<StaleNow> {
     let [evidence] = servers else { return None };
-    let estimate = evidence.info.as_ref()?.1.stale.filter(|_| !evidence.is_probed)?;
+    let estimate = evidence.stale?;
     Some(StaleNow { keys: estimate.keys.likely, bytes: estimate.bytes, basis: Basis::Assumed })
 }

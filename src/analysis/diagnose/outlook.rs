@@ -2,14 +2,15 @@
 
 use super::now::StaleNow;
 use super::saving::{Saving, one_scan, settings_in_remedy};
-use super::{Course, Now, Reproduction};
-use crate::analysis::observed::Basis;
+use super::{Now, Reproduction};
+use crate::analysis::fit_check::{Course, keys_pile_up};
+use crate::analysis::stale::WORTH_TUNING;
 use crate::analysis::{Cause, CauseKind, Group, Harm, Row, causes, largest_holder};
-use crate::fit::{Evidence, Range, StaleEstimate};
 use crate::metrics::{Doubt, Metric, Unit, human};
+use crate::observe::{Basis, Observation, Range};
 
 /// The cycle tolerates a tenth of stale keys by design, so a forecast of less is no alarm.
-const COMING_SHARE: f64 = 2.0 * StaleEstimate::WORTH_TUNING;
+const COMING_SHARE: f64 = 2.0 * WORTH_TUNING;
 
 /// A run of the fitted workload, and the changes that were tried on it.
 pub(crate) struct Forecast {
@@ -54,20 +55,23 @@ impl Forecast {
     }
 
     /// The run has many stale keys, and the server may be on its way there.
-    fn may_be_building(&self, evidence: &Evidence) -> bool {
+    fn may_be_building(&self, evidence: &Observation) -> bool {
         let has_many = self.row.summary.get(Metric::StaleShare) >= Some(COMING_SHARE);
-        has_many && evidence.contents.is_some() && Reproduction::keys_pile_up(evidence)
+        has_many && evidence.inventory.is_some() && keys_pile_up(evidence)
     }
 
     /// With INFO alone the sizes of stale keys are a guess. A log gives them, so a model that INFO bears out knows better.
-    fn stale_by_log(&self, evidence: &Evidence) -> Option<(StaleNow, Option<Cause>)> {
+    fn stale_by_log(&self, evidence: &Observation) -> Option<(StaleNow, Option<Cause>)> {
         /// As near as `expired_stale_perc` pins the model down.
         const ERROR: f64 = 0.3;
-        let likely =
-            self.row.summary.get(Metric::StaleBytesMean).filter(|_| evidence.has_log && evidence.contents.is_none())?;
+        let likely = self
+            .row
+            .summary
+            .get(Metric::StaleBytesMean)
+            .filter(|_| evidence.traffic.is_some() && evidence.inventory.is_none())?;
         let bytes = Range { low: likely * (1.0 - ERROR), likely, high: likely * (1.0 + ERROR) };
         let stale = StaleNow { keys: self.row.summary.get(Metric::StaleKeysMean)?, bytes, basis: Basis::Inferred };
-        let matters = self.row.summary.get(Metric::StaleShare) >= Some(StaleEstimate::WORTH_TUNING);
+        let matters = self.row.summary.get(Metric::StaleShare) >= Some(WORTH_TUNING);
         Some((stale, causes(self.group()).into_iter().find(|cause| matters && cause.kind == CauseKind::StaleKeys)))
     }
 
@@ -115,7 +119,7 @@ impl Forecast {
 impl Outlook {
     /// Adds to `causes` what the forecast shows, or why there is none. `forecast` fails with a doubt if it could not be made.
     pub(crate) fn of(
-        evidence: &Evidence,
+        evidence: &Observation,
         forecast: Option<Result<&Forecast, &Doubt>>,
         settings_are_open: bool,
         causes: &mut Vec<Cause>,
@@ -146,7 +150,7 @@ impl Outlook {
         } else if has(causes, CauseKind::StaleKeys) || made.is_some_and(|it| it.may_be_building(evidence)) {
             let doubt = forecast.and_then(Result::err).cloned();
             causes.push(Cause::from(&doubt.unwrap_or_else(|| Reproduction::doubt(outlook.check.as_ref(), evidence))));
-        } else if let Some(forecast) = made.filter(|_| evidence.info.is_none() && evidence.contents.is_none()) {
+        } else if let Some(forecast) = made.filter(|_| evidence.readings.is_none() && evidence.inventory.is_none()) {
             let of_log = self::causes(forecast.group()).into_iter().filter(|it| it.kind != CauseKind::CannotTell);
             causes.extend(of_log.map(|it| Cause { text: format!("By the log alone: {}", it.text), ..it }));
         }
@@ -157,7 +161,7 @@ impl Outlook {
         outlook
     }
 
-    fn advise(&mut self, evidence: &Evidence, causes: &mut [Cause]) {
+    fn advise(&mut self, evidence: &Observation, causes: &mut [Cause]) {
         let is_tuned = |cause: &&mut Cause| matches!(cause.kind, CauseKind::StaleKeys | CauseKind::Storm);
         if let Some(first) = self.savings.first() {
             self.advice = first.lines.clone();

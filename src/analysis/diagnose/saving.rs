@@ -2,9 +2,9 @@
 
 use super::Now;
 use crate::analysis::{Cause, CauseKind};
-use crate::fit::Evidence;
 use crate::metrics::{Unit, human};
 use crate::model::Settings;
+use crate::observe::Observation;
 
 const DEFAULT_IGNORE_BYTES: f64 = (100 << 20) as f64;
 const LOWERED_IGNORE_BYTES: f64 = (10 << 20) as f64;
@@ -41,11 +41,12 @@ pub(super) fn one_scan(now: &Now) -> Option<Saving> {
 }
 
 /// The lines of redis.conf that a remedy quotes.
-pub(super) fn settings_in_remedy(cause: &Cause, evidence: &Evidence) -> Option<Saving> {
+pub(super) fn settings_in_remedy(cause: &Cause, evidence: &Observation) -> Option<Saving> {
     let is_setting = |code: &&str| code.split_once(' ').is_some_and(|(name, _)| Settings::SERVER_KEYS.contains(&name));
     let lines: Vec<String> = cause.remedy.split('`').skip(1).step_by(2).filter(is_setting).map(str::to_owned).collect();
     let memory = evidence
-        .observed()
+        .readings
+        .as_ref()
         .and_then(|observed| observed.now().memory)
         .filter(|_| cause.kind == CauseKind::Fragmentation);
     let figure = memory.and_then(|memory| {

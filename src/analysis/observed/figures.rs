@@ -1,29 +1,9 @@
 //! What INFO shows, figure by figure, and how each is known.
 
 use super::{bytes, count, span};
-use crate::fit::{InfoFit, Range};
 use crate::import::{Observed, Role, Window};
+use crate::observe::{Basis, Observation, Range};
 use crate::units::Bytes;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Basis {
-    /// The server gave it.
-    Measured,
-    /// It follows from what the server gave, and from how the server works.
-    Inferred,
-    /// It rests on a guess, which the fit lists.
-    Assumed,
-}
-
-impl Basis {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Measured => "measured",
-            Self::Inferred => "inferred",
-            Self::Assumed => "assumed",
-        }
-    }
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Figure {
@@ -32,7 +12,7 @@ pub(crate) struct Figure {
     pub basis: Basis,
 }
 
-pub(crate) fn figures(observed: &Observed, fit: &InfoFit) -> Vec<Figure> {
+pub(crate) fn figures(observed: &Observed, fit: &Observation) -> Vec<Figure> {
     use Basis::{Assumed, Inferred, Measured};
     let (now, memory) = (observed.now(), observed.now().memory);
     let size = |bytes: Option<Bytes>| bytes.filter(|&bytes| bytes > Bytes(0)).map(|bytes| bytes.to_string());
@@ -46,6 +26,7 @@ pub(crate) fn figures(observed: &Observed, fit: &InfoFit) -> Vec<Figure> {
         format!("{} ({} to {})", shown(it.likely), shown(it.low), shown(it.high))
     };
     let untimed = |change: Option<f64>| change.filter(|_| observed.window == Window::Unknown);
+    let stale = fit.implied.as_ref().and_then(|it| it.stale);
     let memory_change = observed.change(|it| Some(it.memory?.used.0 as f64));
     let figures = [
         ("used memory", size(memory.map(|it| it.used)), Measured),
@@ -67,11 +48,15 @@ pub(crate) fn figures(observed: &Observed, fit: &InfoFit) -> Vec<Figure> {
         ("new keys with a TTL a second", fit.birth_rate.map(count), Inferred),
         (
             "TTL of most keys",
-            fit.usual_ttl_secs.filter(|_| fit.stale.is_some() && fit.birth_rate > Some(0.0)).map(span),
+            fit.implied
+                .as_ref()
+                .and_then(|it| it.usual_ttl_secs())
+                .filter(|_| stale.is_some() && fit.birth_rate > Some(0.0))
+                .map(span),
             Assumed,
         ),
-        ("stale keys", fit.stale.map(|it| range(it.keys, &|keys| count(keys.round()))), Inferred),
-        ("stale memory", fit.stale.map(|it| range(it.bytes, &in_bytes)), Assumed),
+        ("stale keys", stale.map(|it| range(it.keys, &|keys| count(keys.round()))), Inferred),
+        ("stale memory", stale.map(|it| range(it.bytes, &in_bytes)), Assumed),
     ];
     figures.into_iter().filter_map(|(name, value, basis)| Some(Figure { name, value: value?, basis })).collect()
 }

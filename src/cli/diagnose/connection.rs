@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::cli::terminal;
 use crate::error::{Problem, Result};
-use crate::fit::Probed;
+use crate::observe::Probed;
 use crate::observe::{Network, Target, TlsFiles, probe, probe_cluster};
 use crate::units::Nanos;
 

@@ -8,8 +8,8 @@ use crate::error::{Error, Result};
 use crate::experiment::tune::{Advice, Tuned};
 use crate::experiment::{Executor, Tuning, screening};
 use crate::expiry::StrategyKind;
-use crate::fit::Evidence;
 use crate::metrics::{Doubt, Measurements, Metric};
+use crate::observe::Observation;
 use crate::report::words::changes;
 use crate::simulation::{Run, scale_of, scale_within};
 use crate::units::Nanos;
@@ -24,7 +24,7 @@ const MOST_WORK: f64 = 1e7;
 /// Also gives the run. It fails with the reason that there is none.
 pub(super) fn make(
     fitted: Workload,
-    evidence: &Evidence,
+    evidence: &Observation,
     causes: &[Cause],
     deadline: Instant,
 ) -> Result<(Forecast, Measurements), Doubt> {
@@ -56,11 +56,11 @@ fn run_once(fitted: &Workload, executor: &Executor) -> Result<Measurements> {
 }
 
 /// The choice, and then SCAN ahead of the other alternatives, since it needs no change to the application.
-fn savings(tuned: Tuned, evidence: &Evidence) -> Vec<Saving> {
+fn savings(tuned: Tuned, evidence: &Observation) -> Vec<Saving> {
     let mut advice = tuned.advice();
     advice[usize::from(tuned.tried.choice().is_some())..].sort_by_key(|it| it.change.needs_application());
     // The families of a model that was fitted to INFO alone are guesses, which no application could act on.
-    advice.retain(|it| evidence.contents.is_some() || evidence.has_log || !it.change.needs_application());
+    advice.retain(|it| evidence.inventory.is_some() || evidence.traffic.is_some() || !it.change.needs_application());
     let saving = |advice: &Advice| {
         let stale = advice.effects.iter().find(|effect| effect.measure == Metric::StaleBytesMean.into());
         Saving {

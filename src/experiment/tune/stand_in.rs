@@ -20,9 +20,7 @@ fn scale_for(given: &Workload, workload: &Workload, seconds: f64, past_trusted: 
 pub(super) fn sized(given: &Workload, seconds: f64) -> Result<Workload> {
     let full = pinned(given)?;
     let scale = scale_for(given, &full, seconds, 1);
-    let mut sized = full.with_all(&[Override::text("run.scale", &scale.to_string(), "tune")])?;
-    sized.notes.clone_from(&given.notes);
-    Ok(sized)
+    full.with_all(&[Override::text("run.scale", &scale.to_string(), "tune")])
 }
 
 /// The same runs with no look past their end. A miniature keeps all its checks, since some replace its figures.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::fields::{Dump, database_part};
 use crate::error::{Error, Problem, Result};
+use crate::model::Model;
 use crate::units::{Bytes, Db};
 
 /// What an empty server takes, where INFO does not say.
@@ -103,6 +104,12 @@ impl Reading {
     /// Keys with no TTL.
     pub(crate) fn endless(&self) -> f64 {
         self.keys() - self.expiring()
+    }
+
+    /// What the hash tables of so many keys take.
+    pub(crate) fn table_bytes(&self, model: &Model) -> f64 {
+        let counts = self.databases.iter().flat_map(|database| [database.keys, database.expiring]);
+        counts.map(|keys| model.table.layout.settled_bytes(keys as u64) as f64).sum()
     }
 
     pub(crate) fn database(&self, db: Db) -> Database {

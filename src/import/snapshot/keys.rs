@@ -1,28 +1,33 @@
 //! A dump's keys as the keys of time zero, and which of a workload's families each belongs to.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::{About, Rdb, aof};
 use crate::error::Result;
 use crate::import::database::checked_db;
 use crate::import::prefixes::{PrefixFinder, Prefixes};
-use crate::model::{Quantum, SmallIntegers};
-use crate::request::{BATCH, KeyCounts, StoredField, StoredKey};
+use crate::model::{Model, Quantum, SmallIntegers};
+use crate::request::{BATCH, Catalog, KeyCounts, StoredField, StoredKey};
 use crate::units::{Bytes, Db, Deadline, FamilyId, Key, KeyId};
-use crate::workload::{Family, Preload};
+use crate::workload::{Family, Preload, Workload};
 
 /// A dump is in the order of its hash table, so its first names are a random sample.
 const SAMPLED_NAMES: u64 = 20_000;
 
 /// What a first pass over a dump finds.
+#[derive(Clone, Default)]
 pub(crate) struct Census {
     pub about: About,
     /// The run's time zero, in Unix milliseconds.
     pub zero: i64,
     /// Whether that had to be guessed.
     pub is_zero_assumed: bool,
-    pub last_deadline: Option<Deadline>,
+    /// Deadlines, in Unix milliseconds.
+    earliest: Option<i64>,
+    latest: Option<i64>,
     pub keys: BTreeMap<Db, KeyCounts>,
     /// Each family's claim, with the keys that it will get.
     pub claims: Vec<Claim>,
@@ -58,6 +63,12 @@ fn claimant(claims: &[Claim], db: Db, name: &[u8]) -> Option<usize> {
     claims.iter().enumerate().filter(fits).max_by_key(|(_, claim)| claim.prefix.len()).map(|(index, _)| index)
 }
 
+/// The last first pass, since a command asks for it again at every run, and a dump takes seconds to read.
+static LAST_COUNT: Mutex<Option<(Counted, Census)>> = Mutex::new(None);
+
+/// A file as it was, and the prefixes that were counted in it.
+type Counted = (PathBuf, Option<(u64, Option<SystemTime>)>, Vec<(Db, Vec<u8>)>);
+
 impl Census {
     /// `time` is when it was written, in Unix milliseconds, if the user has said.
     pub(in crate::import) fn take(path: &Path, time: Option<i64>, databases: u16, families: &[Family]) -> Result<Self> {
@@ -68,48 +79,65 @@ impl Census {
             matched: 0,
             dealt: 0,
         };
-        let mut claims: Vec<_> = families.iter().map(claim).collect();
-        let mut rdb = Rdb::open(path)?;
-        let mut keys = BTreeMap::<Db, KeyCounts>::new();
-        let mut finder = PrefixFinder::default();
-        let (mut earliest, mut latest) = (None::<i64>, None);
-        let (mut builds, mut own_bytes) = (None, [Bytes(0); 2]);
+        let claims: Vec<_> = families.iter().map(claim).collect();
+        let file = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        let wanted =
+            (path.to_owned(), file, claims.iter().map(|claim| (claim.db, claim.prefix.clone())).collect::<Vec<_>>());
+        let mut last = LAST_COUNT.lock().unwrap_or_else(PoisonError::into_inner);
+        let serves = |(known, census): &&(Counted, Self)| {
+            census.keys.keys().all(|db| db.0 < databases)
+                && (&known.0, known.1) == (&wanted.0, wanted.1)
+                && (claims.is_empty() || known.2 == wanted.2)
+        };
+        let mut census = match last.as_ref().filter(serves) {
+            Some((_, census)) => census.clone(),
+            None => last.insert((wanted, Self::count(path, databases, claims.clone())?)).1.clone(),
+        };
+        let counted = claims.into_iter().zip(&census.claims);
+        census.claims = counted.map(|(claim, counted)| Claim { matched: counted.matched, ..claim }).collect();
+        for (&db, counts) in &census.keys {
+            deal_unclaimed(&mut census.claims, families, db, counts.total());
+        }
+        let known = time.or(census.about.written_at);
+        census.zero = known.or(census.earliest).unwrap_or(0);
+        census.is_zero_assumed = known.is_none() && census.earliest.is_some();
+        census.has_increments = census.about.is_aof_base && !aof::has_no_increments(path);
+        Ok(census)
+    }
+
+    fn count(path: &Path, databases: u16, claims: Vec<Claim>) -> Result<Self> {
+        let (mut rdb, mut census, mut builds) = (Rdb::open(path)?, Self { claims, ..Self::default() }, None);
         while let Some(entry) = rdb.next()? {
             let builds = builds
                 .get_or_insert_with(|| [Quantum::Eight, Quantum::Sixteen].map(|it| rdb.about.model().with_quantum(it)));
-            for (sum, model) in own_bytes.iter_mut().zip(builds) {
+            for (sum, model) in census.own_bytes.iter_mut().zip(builds) {
                 let footprint = model.footprint(rdb.name.len() as u32, entry.value, SmallIntegers::Shared);
                 let bytes = if entry.deadline.is_some() { footprint.with_deadline } else { footprint.without_deadline };
                 sum.0 = sum.0.saturating_add(bytes.0);
             }
-            latest = latest.max(rdb.fields.iter().filter_map(|field| field.deadline).max());
             let db = checked_db(entry.db, databases).map_err(|problem| rdb.blame(problem))?;
-            let counts = keys.entry(db).or_default();
+            let counts = census.keys.entry(db).or_default();
             *if entry.deadline.is_some() { &mut counts.with_deadline } else { &mut counts.without } += 1;
-            if counts.with_deadline + counts.without <= SAMPLED_NAMES {
-                finder.learn(&rdb.name);
+            if counts.total() <= SAMPLED_NAMES {
+                census.finder.learn(&rdb.name);
             }
-            (earliest, latest) = (earliest.into_iter().chain(entry.deadline).min(), latest.max(entry.deadline));
-            if let Some(index) = claimant(&claims, db, &rdb.name) {
-                claims[index].matched += 1;
+            census.earliest = census.earliest.into_iter().chain(entry.deadline).min();
+            census.latest = census.latest.max(entry.deadline).max(rdb.fields.iter().filter_map(|it| it.deadline).max());
+            if let Some(index) = claimant(&census.claims, db, &rdb.name) {
+                census.claims[index].matched += 1;
             }
         }
-        for (&db, counts) in &keys {
-            deal_unclaimed(&mut claims, families, db, counts.with_deadline + counts.without);
-        }
-        let known = time.or(rdb.about.written_at);
-        let zero = known.or(earliest).unwrap_or(0);
-        Ok(Self {
-            has_increments: rdb.about.is_aof_base && !aof::has_no_increments(path),
-            own_bytes,
-            about: rdb.about,
-            zero,
-            is_zero_assumed: known.is_none() && earliest.is_some(),
-            last_deadline: latest.map(|latest| Deadline::from_millis(latest.saturating_sub(zero))),
-            keys,
-            claims,
-            finder,
-        })
+        Ok(Self { about: rdb.about, ..census })
+    }
+
+    pub(in crate::import) fn last_deadline(&self) -> Option<Deadline> {
+        self.latest.map(|latest| Deadline::from_millis(latest.saturating_sub(self.zero)))
+    }
+
+    /// What the hash tables of its keys take.
+    pub(crate) fn table_bytes(&self, model: &Model) -> Bytes {
+        let counts = self.keys.values().flat_map(|keys| [keys.total(), keys.with_deadline]);
+        Bytes(counts.map(|keys| model.table.layout.settled_bytes(keys)).fold(0, u64::saturating_add))
     }
 }
 
@@ -193,5 +221,29 @@ impl SnapshotKeys {
         let left = if by_prefix.is_some() { &mut claim.matched } else { &mut claim.dealt };
         *left = left.checked_sub(1)?;
         Some((FamilyId(index as u16), claim.first_id.nth(claim.keys())))
+    }
+}
+
+/// Hands each key of the snapshot to `each`, with its own name as its id and its prefix as its family, and with its
+/// fields if any has a deadline.
+pub(crate) fn scan_snapshot(
+    workload: &Workload,
+    path: &Path,
+    mut each: impl FnMut(&StoredKey, &[StoredField], &Catalog),
+) -> Result<(Census, Catalog)> {
+    let census = Census::take(path, workload.input.snapshot_time, workload.server().settings.databases, &[])?;
+    let mut keys = SnapshotKeys::open(path, &census, workload.server().settings.databases)?;
+    let mut prefixes = Prefixes::new(Catalog::default(), workload.input.prefix_depth);
+    prefixes.finder = census.finder.clone();
+    let mut batch = Vec::new();
+    loop {
+        keys.next_stored(&mut prefixes, &mut batch)?;
+        if batch.is_empty() {
+            return Ok((census, prefixes.catalog));
+        }
+        let mut fields = keys.fields.chunk_by(|one, next| one.key == next.key).peekable();
+        for stored in &batch {
+            each(stored, fields.next_if(|it| it[0].key == stored.key).unwrap_or_default(), &prefixes.catalog);
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{About, Census, Rdb};
 use crate::error::Result;
-use crate::metrics::{Doubt, Unit, human};
+use crate::metrics::doubt::{Doubt, FitDoubt, Shortfall};
 use crate::model::{Model, Quantum};
 use crate::units::Bytes;
 use crate::workload::Override;
@@ -64,10 +64,11 @@ impl About {
 impl Census {
     /// What the keys and their tables took on the server that wrote them.
     fn memory(&self, quantum: Quantum) -> Bytes {
-        let layout = self.about.model().table.layout;
-        let tables = self.keys.values().flat_map(|keys| [keys.total(), keys.with_deadline]);
-        let own = self.own_bytes[usize::from(quantum == Quantum::Sixteen)];
-        Bytes(tables.map(|keys| layout.settled_bytes(keys)).fold(own.0, u64::saturating_add))
+        Bytes(
+            self.own_bytes[usize::from(quantum == Quantum::Sixteen)]
+                .0
+                .saturating_add(self.table_bytes(self.about.model()).0),
+        )
     }
 
     /// Whether `used-mem` is what the keys take with a quantum of 16 bytes, and clearly more than with one of 8.
@@ -78,36 +79,26 @@ impl Census {
         self.about.slots == 0 && is_near && sixteen >= 1.06 * eight
     }
 
-    /// A clause, if `used-mem` is far above what the keys take.
-    fn shortfall(&self) -> Option<String> {
+    /// If `used-mem` is far above what the keys take.
+    fn shortfall(&self) -> Option<Shortfall> {
         let (used, keys) = (self.about.used_memory?, self.memory(Quantum::Eight));
         let rest = used.0.saturating_sub(keys.0);
-        (rest >= LEAST_TELLING.0 && rest > used.0 / 3)
-            .then(|| format!("the dump's `used-mem` is {used}, and its keys take only {keys}"))
+        (rest >= LEAST_TELLING.0 && rest > used.0 / 3).then_some(Shortfall { used, keys })
     }
 
     /// Why these may not be all the keys that the server held.
     pub(crate) fn missing_keys(&self) -> Vec<Doubt> {
-        let (about, save) = (&self.about, "give a dump.rdb, as SAVE or `redis-cli --rdb` writes");
-        let shortfall = self.shortfall().map_or(String::new(), |clause| format!("; {clause}"));
-        let old =
-            format!("up to Redis 4.0.9 a dump leaves overdue keys out, so this one cannot show stale keys{shortfall}");
-        let commands = human(Unit::Count, about.commands_after as f64);
-        let tail = format!("this is an append-only file, and the {commands} commands after its preamble are left out");
-        let base = "this is the base of an append-only folder, and the commands in its `.incr.aof` files are left out";
-        let untimed = "the dump does not say when it was written, so it cannot show which keys were overdue";
         let doubts = [
-            (about.omits_overdue_keys(), old, "measure them with `ttlsim diagnose --url`, or give INFO"),
-            (about.commands_after > 0, tail, save),
-            (self.has_increments, base.to_owned(), save),
-            (self.is_zero_assumed, untimed.to_owned(), "give the time with `--snapshot-time`"),
+            (self.about.omits_overdue_keys(), FitDoubt::DumpOmitsOverdueKeys(self.shortfall())),
+            (self.about.commands_after > 0, FitDoubt::DumpHasCommands(self.about.commands_after)),
+            (self.has_increments, FitDoubt::DumpIsAofBase),
+            (self.is_zero_assumed, FitDoubt::UntimedDump),
         ];
-        doubts.into_iter().filter(|&(applies, ..)| applies).map(|(_, why, remedy)| Doubt::new(why, remedy)).collect()
+        doubts.into_iter().filter(|&(applies, _)| applies).map(|(_, doubt)| doubt.into()).collect()
     }
 
     /// Memory that the server held beside these keys, if that is much.
     pub(crate) fn unexplained_memory(&self) -> Option<Doubt> {
-        let why = self.shortfall().filter(|_| !self.about.omits_overdue_keys())?;
-        Some(Doubt::new(why, "give INFO too, which shows the buffers and other overhead that a dump does not hold"))
+        self.shortfall().filter(|_| !self.about.omits_overdue_keys()).map(|it| FitDoubt::DumpFallsShort(it).into())
     }
 }

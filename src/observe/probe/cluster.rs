@@ -10,8 +10,8 @@ use super::probe;
 use super::target::Target;
 use super::transport::Network;
 use crate::error::{Problem, Result};
-use crate::fit::Probed;
 use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
+use crate::observe::Probed;
 use crate::units::Nanos;
 
 const MOST_PRIMARIES: usize = 1000;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use redis::Value;
 
 use super::link::{Link, Query, parsed};
-use crate::fit::SampledKey;
 use crate::import::{PrefixFinder, family_name};
 use crate::metrics::doubt::Stop;
 use crate::model::CollectionKind;
+use crate::observe::SampledKey;
 use crate::units::{Bytes, Db, Millis, Nanos};
 
 const KEYS_A_WINDOW: usize = 24;

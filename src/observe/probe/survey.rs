@@ -6,9 +6,9 @@ use super::database::{Deadlines, FEWEST_WINDOWS, Sampler, Scope};
 use super::link::{Link, Query};
 use super::tally::Population;
 use super::windows::{Layout, Windows};
-use crate::fit::{KeySample, Stale};
 use crate::import::{Database, Observed, family_name};
 use crate::metrics::doubt::{Doubt, ProbeDoubt, Stop, Unlearnt};
+use crate::observe::{KeySample, Stale};
 use crate::random::Stream;
 use crate::units::{Bytes, Db, Nanos};
 

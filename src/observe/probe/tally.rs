@@ -1,7 +1,7 @@
 //! What the windows of one database held, and what follows for the whole of it.
 
 use super::scan::Met;
-use crate::fit::Estimate;
+use crate::observe::Estimate;
 
 const MOST_STRAYS: f64 = 0.03;
 

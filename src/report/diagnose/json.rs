@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::analysis::diagnose::{Diagnosis, Now, Saving};
-use crate::fit::Holding;
+use crate::observe::Stock;
 
 pub(super) fn of(diagnosis: &Diagnosis) -> Map<String, Value> {
     let Diagnosis { now, primaries, outlook, disagreements, assumptions, cost, .. } = diagnosis;
@@ -44,9 +44,9 @@ fn whole(value: impl Into<Option<f64>>) -> Value {
 }
 
 fn holdings(now: &Now) -> Value {
-    let mut prefixes: Vec<&(String, Holding)> = now.prefixes.iter().collect();
+    let mut prefixes: Vec<&(String, Stock)> = now.prefixes.iter().collect();
     prefixes.sort_by(|one, other| other.1.stale.bytes.value.total_cmp(&one.1.stale.bytes.value));
-    let prefix = |(prefix, held): &(String, Holding)| {
+    let prefix = |(prefix, held): &(String, Stock)| {
         let stale = |value: f64| whole(now.is_stale_measured().then_some(value));
         let (low, high) = held.stale.bytes.bounds();
         json!({
@@ -56,11 +56,11 @@ fn holdings(now: &Now) -> Value {
             // With none met, the prefix has no interval of its own, and that of all keys holds.
             "stale_bytes_high": if held.stale.keys > 0.0 { stale(high) } else { Value::Null },
             "stale_keys": stale(held.stale.keys),
-            "live_keys": whole(held.keys),
-            "live_bytes": whole(held.live),
-            "no_ttl_bytes": whole(held.endless),
-            "types": held.kinds.iter().map(|&kind| super::kind_name(kind)).collect::<Vec<_>>(),
-            "longest_ttl_s": held.longest_ttl,
+            "live_keys": whole(held.live.keys + held.endless.keys),
+            "live_bytes": whole(held.live.bytes),
+            "no_ttl_bytes": whole(held.endless.bytes),
+            "types": held.kinds().iter().map(|&kind| super::kind_name(kind)).collect::<Vec<_>>(),
+            "longest_ttl_s": held.longest_ttl(),
         })
     };
     json!({
