@@ -3,7 +3,7 @@
 mod capacity;
 mod check;
 mod compare;
-mod diagnose;
+mod examination;
 mod executor;
 mod fit;
 mod grid;
@@ -14,7 +14,7 @@ mod tune;
 
 pub(crate) use check::{BaselineUse, Case, Check, Checked, Failure, Judged, Test, rounded};
 pub(crate) use compare::{Compared, Comparison};
-pub(crate) use diagnose::diagnose;
+pub(crate) use examination::{Diagnosis, Forecast, Saving};
 pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::check_fit;
 pub(crate) use grid::{Dimension, server_setting};

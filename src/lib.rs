@@ -16,6 +16,7 @@ mod allocator;
 mod analysis;
 #[cfg(feature = "cli")]
 mod cli;
+mod diagnosis;
 mod error;
 #[cfg(feature = "cli")]
 mod experiment;

@@ -24,8 +24,7 @@ mod sizes;
 mod traffic;
 
 pub(crate) use disagreement::{Compared, Disagreement, Witness};
-pub(crate) use dump::Dump;
-pub(crate) use figure::{Amount, Basis, Estimate, Range, Stale};
+pub(crate) use figure::{Amount, Basis, Estimate, Range, Stale, StaleKeys};
 pub(crate) use implied::{Daily, Guess, Implied, Start, USUAL_NAME_LEN};
 pub(crate) use inventory::{Bunch, Inventory, Origin, Stock};
 pub(crate) use lifetimes::{Lifetimes, Part};

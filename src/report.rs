@@ -2,7 +2,7 @@
 
 mod chart;
 mod comparison;
-mod diagnose;
+mod diagnosis;
 mod files;
 mod findings;
 mod fit;
@@ -10,6 +10,7 @@ mod folder;
 mod format;
 mod gate;
 mod html;
+mod info_table;
 mod json;
 mod memory;
 mod plots;
@@ -23,9 +24,9 @@ pub(crate) mod words;
 
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::write_comparison;
-pub(crate) use diagnose::{diagnosis_findings, stale_outlook_chart};
+pub(crate) use diagnosis::diagnosis_findings;
 pub(crate) use findings::Findings;
-pub(crate) use fit::{fit_file, fit_findings, info_table};
+pub(crate) use fit::{fit_file, fit_findings};
 pub(crate) use folder::{Contents, FilesInUse, OutputFolder, Staging, abandon_writes, append, write_whole};
 pub(crate) use format::{command_line, path_argument, prose};
 pub(crate) use gate::Gate;

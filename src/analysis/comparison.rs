@@ -1,28 +1,11 @@
 //! What sets strategies and models apart.
 
-use super::{Cause, Group, causes};
+use super::Group;
 use crate::metrics::Metric;
 
 /// The group that a verdict is about: what a real server does, or else the first.
 pub(crate) fn lead<'a>(groups: &[Group<'a>]) -> Group<'a> {
     groups.iter().copied().find(|group| group.is_real()).unwrap_or(groups[0])
-}
-
-/// The lead's causes, and those that only another model shows under its strategy. An all-clear is then every model's.
-pub(crate) fn causes_of_all_models(groups: &[Group]) -> Vec<Cause> {
-    let lead = lead(groups);
-    let mut all = causes(lead);
-    let is_rival =
-        |group: &&Group| group.first().strategy == lead.first().strategy && group.first().model != lead.first().model;
-    for group in groups.iter().filter(is_rival) {
-        for cause in causes(*group) {
-            if all.iter().all(|known| known.kind != cause.kind) {
-                all.push(Cause { text: format!("On {}: {}", group.first().model, cause.text), ..cause });
-            }
-        }
-    }
-    Cause::rank(&mut all);
-    all
 }
 
 pub(crate) fn stale_bytes(group: Group) -> f64 {

@@ -5,12 +5,12 @@ mod trends;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use setup::{Deadlines, Evicts, FieldPace, Setup};
-pub(super) use trends::Trends;
+pub(crate) use setup::{Deadlines, Evicts, FieldPace, Setup};
+pub(crate) use trends::Trends;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Evidence {
-    pub(super) setup: Setup,
-    pub(super) trends: Trends,
+    pub(crate) setup: Setup,
+    pub(crate) trends: Trends,
 }

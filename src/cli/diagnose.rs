@@ -12,9 +12,9 @@ use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
 use crate::error::{Problem, Result};
-use crate::experiment::diagnose;
+use crate::experiment::{Diagnosis, Executor};
 use crate::observe::Observation;
-use crate::report::{Contents, FilesInUse, OutputFolder};
+use crate::report::{Contents, FilesInUse, OutputFolder, diagnosis_findings};
 use connection::ConnectionOptions;
 
 const AFTER_HELP: &str = "\
@@ -88,7 +88,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         None => vec![Observation::merge(of_files)?],
     };
     let deadline = (start + WHOLE_COMMAND).max(Instant::now() + LEAST_FOR_THE_MODEL);
-    let findings = diagnose(&servers, deadline, &folder)?;
+    let executor = Executor::new(None, &())?.until(deadline);
+    let mut diagnosis = Diagnosis::of(servers, &executor)?;
+    diagnosis.keep_doubts();
+    diagnosis.find_savings(&executor);
+    let findings = diagnosis_findings(&diagnosis);
+    findings.write(&folder)?;
     let format = match arguments.format {
         Format::Table => terminal::Format::Table,
         Format::Json => terminal::Format::Json,

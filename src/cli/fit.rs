@@ -8,13 +8,13 @@ use super::info_options::InfoOptions;
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
-use crate::analysis::diagnose::causes_for_fit;
-use crate::analysis::observed::stale_size_doubt;
+use crate::diagnosis::Cause;
 use crate::error::{Problem, Result};
-use crate::experiment::{Executor, check_fit};
-use crate::fit::{Fit, Naming};
+use crate::experiment::{Diagnosis, Executor, check_fit};
+use crate::fit::Naming;
 use crate::metrics::doubt::{Doubt, Stated};
 use crate::observe::Observation;
+use crate::report::words::all_clear;
 use crate::report::{FilesInUse, command_line, fit_file, fit_findings, path_argument, write_whole};
 use crate::workload::Override;
 
@@ -56,17 +56,26 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let set: Vec<Override> = model.chain(assignments(&arguments.set)?).collect();
     let sources = input.sources(saved.as_ref(), None, &set)?;
     FilesInUse::reading(info.iter().chain(&input.files_read(&sources.files))).add_output(out, "--out")?;
-    let observation = Observation::merge(sources)?;
-    let mut fit = Fit::of(&observation);
+    let progress = terminal::progress_bar();
+    let mut diagnosis = Diagnosis::of(vec![Observation::merge(sources)?], &Executor::new(None, &())?)?;
+    // A dump or a log alone is given for its keys or its traffic, and runs of the model judge those.
+    let is_diagnosed = !info.is_empty();
+    if is_diagnosed {
+        diagnosis.keep_doubts();
+    }
+    let Diagnosis { seen: observation, fit, judgement, mut causes, .. } = diagnosis;
     let mut check = None;
-    if let Some(fit) = &mut fit {
-        fit.doubts.extend(stale_size_doubt(&observation));
+    if let Some(fit) = &fit {
         let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
         write_whole(out, fit_file(fit, &observation, naming).as_bytes())?;
-        check = check_fit(&observation, fit, &Executor::new(None, &terminal::progress_bar())?)?;
+        check = check_fit(&observation, fit, &Executor::new(None, &progress)?)?;
+        if !is_diagnosed {
+            causes = judgement.found().iter().cloned().chain(fit.doubts.iter().map(Cause::from)).collect();
+        }
     }
     let mut findings = fit_findings(&observation, fit.as_ref(), check.as_ref());
-    findings.causes = causes_for_fit(&observation, fit.as_ref());
+    findings.all_clear = Some(all_clear(&judgement.ruled_out));
+    findings.causes = Some(causes).filter(|causes| is_diagnosed || !causes.is_empty());
     if fit.is_some() {
         findings.advice = ["run", "tune"].map(|command| command_line(["ttlsim", command, &path_argument(out)])).into();
     }

@@ -3,6 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use super::{Status, terminal};
+use crate::diagnosis::CauseKind;
 use crate::error::Result;
 use crate::expiry::StrategyKind;
 use crate::metrics::{Metric, Sample};
@@ -23,6 +24,7 @@ enum Topic {
     Strategies,
     Models,
     Metrics,
+    Causes,
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
@@ -50,6 +52,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
             table(
                 ["series", "meaning (timeseries.csv)"],
                 Sample::COLUMNS.iter().map(|&(name, _, meaning)| [name, meaning]),
+            ),
+        ),
+        (
+            Topic::Causes,
+            table(
+                ["cause", "it is reported when"],
+                CauseKind::ALL.iter().map(|kind| [kind.name(), kind.explanation()]),
             ),
         ),
     ];

@@ -5,7 +5,7 @@ use crate::analysis::Row;
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
 use crate::metrics::Measurements;
-use crate::observe::Dump;
+use crate::observe::Observation;
 use crate::simulation::Run;
 use crate::workload::Workload;
 
@@ -22,7 +22,7 @@ pub(crate) struct Comparison<'a> {
 pub(crate) struct Compared<'a> {
     pub workload: &'a Workload,
     /// Of the dump that the runs started from.
-    pub survey: Option<Dump>,
+    pub dump: Option<Observation>,
     pub runs: Vec<Measurements>,
     /// One for each run.
     pub rows: Vec<Row>,
@@ -48,9 +48,9 @@ impl<'a> Comparison<'a> {
     pub(crate) fn run(&self, executor: &Executor) -> Result<Compared<'a>> {
         let workload = self.workload;
         let runs: Vec<Run> = Run::all(workload, &self.strategies).collect();
-        let survey = Dump::read(workload)?;
+        let dump = Observation::of_dump(workload)?;
         executor.expect(runs.len());
         let runs = executor.execute_sized(&runs, |_, measured| Ok(measured))?;
-        Ok(Compared { workload, survey, rows: runs.iter().map(|run| Row::of(workload, run)).collect(), runs })
+        Ok(Compared { workload, dump, rows: runs.iter().map(|run| Row::of(workload, run)).collect(), runs })
     }
 }

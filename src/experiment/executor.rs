@@ -61,6 +61,10 @@ impl<'a> Executor<'a> {
         self.pool.current_num_threads()
     }
 
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.cutoff.0.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
     /// Runs other parallel work, such as drawing, on the same threads.
     pub(crate) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)

@@ -6,7 +6,7 @@ mod of_input;
 mod of_probe;
 mod of_run;
 
-pub(crate) use of_diagnosis::DiagnosisDoubt;
+pub(crate) use of_diagnosis::{DiagnosisDoubt, Source};
 pub(crate) use of_fit::{FitDoubt, FittedFigure, InfoPart, Shortfall};
 pub(crate) use of_input::{Distortion, InputDoubt};
 pub(crate) use of_probe::{ProbeDoubt, Stop, Unlearnt};
@@ -52,8 +52,15 @@ impl Stated {
 }
 
 impl Doubt {
-    pub(crate) fn new(why: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Stated::new(why, remedy).into()
+    /// Whether they differ only in their figures.
+    pub(crate) fn is_of_one_kind_with(&self, other: &Self) -> bool {
+        use std::mem::discriminant as kind;
+        match (&self.reason, &other.reason) {
+            (Reason::Probe(a), Reason::Probe(b)) => kind(a) == kind(b),
+            (Reason::Fit(a), Reason::Fit(b)) => kind(a) == kind(b),
+            (Reason::Diagnosis(a), Reason::Diagnosis(b)) => kind(a) == kind(b),
+            (a, b) => a == b,
+        }
     }
 
     /// The same, of one family alone.

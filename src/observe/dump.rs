@@ -5,15 +5,13 @@ use super::inventory::{Inventory, Life, Origin, SeenKey, Tally};
 use crate::error::Result;
 use crate::import::{About, scan_snapshot};
 use crate::metrics::Doubt;
-use crate::model::{Footprint, Model};
+use crate::model::Footprint;
 use crate::request::StoredField;
 use crate::units::{Millis, Nanos};
 use crate::workload::Workload;
 
 pub(crate) struct Dump {
     pub about: About,
-    /// Whose memory layout the bytes are in.
-    pub model: &'static Model,
     pub inventory: Inventory,
     /// Why these may not be all the keys that the server held, and why not all its memory.
     pub missing_keys: Vec<Doubt>,
@@ -53,6 +51,6 @@ impl Dump {
         let mut inventory = Inventory::of(Origin::Dump, tally, catalog.families(), census.table_bytes(model).0 as f64);
         inventory.stale.take_if(|_| census.is_zero_assumed || census.about.omits_overdue_keys());
         let (missing_keys, unexplained_memory) = (census.missing_keys(), census.unexplained_memory());
-        Ok(Some(Self { about: census.about, model, inventory, missing_keys, unexplained_memory }))
+        Ok(Some(Self { about: census.about, inventory, missing_keys, unexplained_memory }))
     }
 }

@@ -27,6 +27,13 @@ pub(crate) struct Range {
 }
 
 impl Range {
+    /// Of two servers together, whose errors are independent.
+    pub(crate) fn plus(self, other: Self) -> Self {
+        let reach = |end: fn(Self) -> f64| libm::hypot(end(self) - self.likely, end(other) - other.likely);
+        let likely = self.likely + other.likely;
+        Self { low: likely - reach(|it| it.low), likely, high: likely + reach(|it| it.high) }
+    }
+
     pub(crate) fn exactly(value: f64) -> Self {
         Self { low: value, likely: value, high: value }
     }

@@ -132,6 +132,18 @@ impl Observation {
         Ok(observation)
     }
 
+    /// Of the dump that a workload starts from, if it has one.
+    pub(crate) fn of_dump(workload: &Workload) -> Result<Option<Self>> {
+        let mut files = workload.clone();
+        files.input.trace = None;
+        workload
+            .input
+            .snapshot
+            .as_ref()
+            .map(|_| Self::merge(Sources { files, set: &[], saved: None, probed: None }))
+            .transpose()
+    }
+
     fn stale_keys(&self) -> Option<StaleKeys> {
         let counted = match &self.inventory {
             Some(inventory) => inventory.stale,
@@ -163,6 +175,12 @@ impl Observation {
 
     pub(crate) fn are_stale_keys_counted(&self) -> bool {
         self.stale.is_some_and(|stale| stale.basis == Basis::Measured)
+    }
+
+    /// What shares of memory are taken of.
+    pub(crate) fn memory(&self) -> f64 {
+        let used = self.used_memory.map(|used| used.0 as f64);
+        used.or(self.inventory.as_ref().map(Inventory::bytes)).unwrap_or(0.0).max(1.0)
     }
 
     /// Measured: by INFO, or else in the dump. Stale ones too.

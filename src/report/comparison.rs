@@ -58,7 +58,7 @@ fn says_something(metric: Metric, groups: &[Group]) -> bool {
 }
 
 pub(crate) fn write_comparison(compared: Compared, folder: &OutputFolder) -> Result<Findings> {
-    let Compared { workload, survey, runs, rows } = compared;
+    let Compared { workload, dump, runs, rows } = compared;
     let warm_up = runs[0].warm_up;
     let title = words::title(&workload.warmed_up_for(warm_up));
     let (series, lead) = (Series::of(&runs), analysis::lead(&Group::all(&rows)).first());
@@ -69,12 +69,7 @@ pub(crate) fn write_comparison(compared: Compared, folder: &OutputFolder) -> Res
         replay: Some((workload.resolved_toml(), "ttlsim run workload.toml".to_owned())),
         ..compare(title, rows)
     };
-    if let Some(survey) = &survey {
-        if !workload.has_traffic() {
-            findings.demote_forecast(survey);
-        }
-        findings.open_with(survey, &runs);
-    }
+    dump.iter().for_each(|dump| findings.open_with(dump, &runs, workload.has_traffic()));
     findings.write_with(folder, |staging| {
         findings.stage_series(staging, findings.rows.iter().zip(&runs))?;
         staging.write("cycle-latency.hlog", |out| cycle_log(out, &runs, warm_up))
@@ -95,7 +90,7 @@ fn compare(title: String, rows: Vec<Row>) -> Findings {
     if lead.is_real() {
         table.footnote = format!("* What a real server does. {}", table.footnote).trim_end().to_owned();
     }
-    let causes = analysis::causes_of_all_models(&groups);
+    let causes = crate::diagnosis::causes_of_all_models(&groups);
     let (outlook, causes) = (outlook::outlook(&groups, &causes), Some(causes));
     let details = Vec::from_iter(families(lead));
     Findings { causes, outlook, tables: vec![table], details, ..Findings::about(title, Vec::new(), rows) }

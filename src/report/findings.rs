@@ -4,7 +4,12 @@ use serde_json::{Map, Value};
 
 use super::format::{hanging, printable};
 use super::{Chart, Table, prose, sheet, words};
-use crate::analysis::{ALL_CLEAR, Cause, Row};
+use crate::analysis::Row;
+use crate::diagnosis::Cause;
+
+/// What a run rules out, when it shows no cause.
+const RUN_IS_CLEAR: &str = "All clear: no sign of a backlog of stale keys, a storm, big keys, a stuck rehash, eviction, \
+                            refused writes, growth with no TTL or overload.";
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -13,6 +18,8 @@ pub(crate) struct Findings {
     pub verdict: Vec<String>,
     /// The most harmful first. `None` if none were looked for; empty only for an all-clear.
     pub causes: Option<Vec<Cause>>,
+    /// What an all-clear says, if it is not that of a run.
+    pub all_clear: Option<String>,
     /// Sentences that follow the causes.
     pub outlook: Vec<String>,
     /// A sentence for each change that would help, the best first.
@@ -61,12 +68,12 @@ impl Findings {
     /// The verdict, the causes and the outlook, for a terminal.
     pub(crate) fn verdict_text(&self) -> String {
         let cause = |(cause, rank): (&Cause, usize)| {
-            let text = format!("{rank}. [{}] {}", cause.kind.name(), cause.text);
-            format!("{}\n   {}", hanging(&text, 3), hanging(&format!("Remedy: {}", cause.remedy), 3))
+            let text = format!("{rank}. [{}] {}", cause.kind.name(), cause.text());
+            format!("{}\n   {}", hanging(&text, 3), hanging(&format!("Remedy: {}", cause.remedy()), 3))
         };
         let causes = match self.causes.as_deref() {
             None => String::new(),
-            Some([]) => prose(ALL_CLEAR),
+            Some([]) => prose(self.all_clear()),
             Some(causes) => causes.iter().zip(1..).map(cause).collect::<Vec<_>>().join("\n"),
         };
         let changes: Vec<String> = self.changes.iter().map(|change| hanging(change, 3)).collect();
@@ -74,11 +81,14 @@ impl Findings {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
+    pub(super) fn all_clear(&self) -> &str {
+        self.all_clear.as_deref().unwrap_or(RUN_IS_CLEAR)
+    }
+
     pub(super) fn whole_verdict(&self) -> String {
-        let all_clear = self.causes.as_ref().filter(|causes| causes.is_empty()).map(|_| ALL_CLEAR);
-        let causes = self.causes.iter().flatten().flat_map(|cause| [&cause.text, &cause.remedy]);
-        let before = self.verdict.iter().map(String::as_str).chain(all_clear);
-        before.chain(causes.chain(&self.outlook).chain(&self.changes).map(String::as_str)).collect::<Vec<_>>().join(" ")
+        let all_clear = self.causes.as_ref().filter(|causes| causes.is_empty()).map(|_| self.all_clear().to_owned());
+        let causes: Vec<String> = self.causes.iter().flatten().map(words::told).chain(all_clear).collect();
+        [&self.verdict[..], &causes, &self.outlook, &self.changes].concat().join(" ")
     }
 
     /// The bytes of `summary.csv`.

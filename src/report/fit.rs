@@ -2,13 +2,13 @@
 
 mod assumptions;
 
+use super::info_table::info_table;
 use super::{Findings, Table};
 use crate::analysis::fit_check::{FitCheck, Pair};
-use crate::analysis::observed::{Figure, figures};
 use crate::fit::{Fit, Naming};
 use crate::metrics::doubt::Stated;
 use crate::metrics::human;
-use crate::observe::{Basis, Observation, Origin};
+use crate::observe::{Observation, Origin};
 
 /// The whole text of the file.
 pub(crate) fn fit_file(fit: &Fit, observation: &Observation, naming: Naming) -> String {
@@ -38,7 +38,7 @@ pub(crate) fn fit_findings(observation: &Observation, fit: Option<&Fit>, check: 
     let disagreements = fit.map_or(&observation.disagreements, |fit| &fit.disagreements);
     let mut findings = Findings {
         title: "Nothing was fitted.".to_owned(),
-        tables: observation.readings.iter().map(|readings| info_table(&figures(readings, observation))).collect(),
+        tables: Vec::from_iter(info_table(observation)),
         warnings: disagreements.iter().map(ToString::to_string).collect(),
         notes: observation
             .server
@@ -60,26 +60,6 @@ pub(crate) fn fit_findings(observation: &Observation, fit: Option<&Fit>, check: 
     findings.warnings.extend(doubts.map(|Stated { why, remedy }| format!("{why}: {remedy}")));
     findings.tables.extend(check.map(check_table));
     findings
-}
-
-impl Basis {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Measured => "measured",
-            Self::Inferred => "inferred",
-            Self::Assumed => "assumed",
-        }
-    }
-}
-
-pub(crate) fn info_table(figures: &[Figure]) -> Table {
-    let row = |figure: &Figure| vec![figure.name.to_owned(), figure.basis.name().to_owned(), figure.value.clone()];
-    Table {
-        header: ["From INFO", "how known", ""].map(String::from).into(),
-        rows: figures.iter().map(row).collect(),
-        text_columns: 2,
-        ..Table::default()
-    }
 }
 
 fn check_table(check: &FitCheck) -> Table {

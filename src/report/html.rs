@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::format::printable;
 use super::{Findings, Table};
-use crate::analysis::{ALL_CLEAR, Cause};
+use crate::diagnosis::Cause;
 
 /// `images` are the SVG of the findings' charts, whose text is already escaped.
 pub(super) fn page(findings: &Findings, images: &[String]) -> String {
@@ -22,7 +22,7 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
                 h1 { (findings.title) }
                 section.verdict {
                     @for sentence in &findings.verdict { p { (with_code(sentence)) } }
-                    @if let Some(found) = &findings.causes { (causes(found)) }
+                    @if let Some(found) = &findings.causes { (causes(found, findings.all_clear())) }
                     @for sentence in findings.outlook.iter().chain(&findings.changes) { p { (with_code(sentence)) } }
                     @if !findings.advice.is_empty() { pre { (findings.advice.join("\n")) } }
                 }
@@ -46,16 +46,16 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
     printable(&page.into_string())
 }
 
-fn causes(causes: &[Cause]) -> Markup {
+fn causes(causes: &[Cause], all_clear: &str) -> Markup {
     html! {
         @if causes.is_empty() {
-            p { (ALL_CLEAR) }
+            p { (with_code(all_clear)) }
         } @else {
             ol.causes {
                 @for cause in causes {
                     li {
-                        p { span.kind { (cause.kind.name()) } " " (with_code(&cause.text)) }
-                        p.remedy { b { "Remedy: " } (with_code(&cause.remedy)) }
+                        p { span.kind { (cause.kind.name()) } " " (with_code(&cause.text())) }
+                        p.remedy { b { "Remedy: " } (with_code(&cause.remedy())) }
                     }
                 }
             }

@@ -4,7 +4,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::Findings;
-use crate::analysis::{Cause, Row};
+use crate::analysis::Row;
+use crate::diagnosis::Cause;
 use crate::metrics::{FamilyFigures, Figures, Metric, exact};
 
 #[derive(Serialize)]
@@ -17,9 +18,17 @@ struct Document<'a> {
     notes: &'a [String],
     runs: Vec<RunJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    causes: Option<&'a [Cause]>,
+    causes: Option<Vec<CauseJson<'a>>>,
     #[serde(flatten)]
     own: &'a Map<String, Value>,
+}
+
+#[derive(Serialize)]
+struct CauseJson<'a> {
+    cause: &'static str,
+    family: Option<&'a str>,
+    text: String,
+    remedy: String,
 }
 
 #[derive(Serialize)]
@@ -80,6 +89,12 @@ impl Findings {
             figures: json_figures(&row.summary, Metric::ALL),
             families: row.families.iter().map(family).collect(),
         };
+        let cause = |it: &'a Cause| CauseJson {
+            cause: it.kind.name(),
+            family: it.finding.family.as_deref(),
+            text: it.text(),
+            remedy: it.remedy(),
+        };
         let document = Document {
             release: env!("CARGO_PKG_VERSION"),
             title: &self.title,
@@ -88,7 +103,7 @@ impl Findings {
             warnings: &self.warnings,
             notes: &self.notes,
             runs: self.rows.iter().map(run).collect(),
-            causes: self.causes.as_deref(),
+            causes: self.causes.as_ref().map(|causes| causes.iter().map(cause).collect()),
             own: &self.json,
         };
         serde_json::to_string_pretty(&document).expect("every key is text") + "\n"

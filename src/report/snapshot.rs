@@ -1,10 +1,11 @@
 //! The tables of a dump: its prefixes, and the storms to come.
 
+use super::words::amounts::{bytes, share};
 use super::{Findings, Table};
-use crate::analysis::snapshot::{StormCost, answer, causes_without_traffic, storm_cost};
-use crate::analysis::{Group, lead};
+use crate::analysis::{Group, StormCost, lead, storm_cost};
+use crate::diagnosis::{CauseKind, Judgement};
 use crate::metrics::{Measurements, Unit, human};
-use crate::observe::{Bunch, Dump, Inventory, Stock};
+use crate::observe::{Bunch, Inventory, Observation, Stock};
 use crate::units::Nanos;
 
 const MOST_PREFIXES: usize = 12;
@@ -12,29 +13,52 @@ const MOST_STORMS: usize = 5;
 
 impl Findings {
     /// Puts the dump's own answer first. `runs` started from it, and give the storms' costs.
-    pub(crate) fn open_with(&mut self, survey: &Dump, runs: &[Measurements]) {
+    pub(crate) fn open_with(&mut self, dump: &Observation, runs: &[Measurements], has_traffic: bool) {
+        let Some(inventory) = &dump.inventory else { return };
+        let judgement = Judgement::of_idle_dump(dump, lead(&Group::all(&self.rows)));
+        if !has_traffic {
+            self.causes = Some(judgement.causes());
+            self.outlook.clear();
+            self.tables.iter_mut().for_each(|table| table.title = "If no client came after the dump:".to_owned());
+            self.charts.iter_mut().for_each(|chart| chart.subtitle.insert_str(0, "With no traffic. "));
+        }
         let forecast = runs.iter().find(|run| run.strategy == "combined").or(runs.last());
-        let storms = forecast
-            .filter(|_| !survey.inventory.bunches.is_empty())
-            .map(|run| storm_table(&survey.inventory.bunches, run));
-        self.tables.splice(..0, [prefix_table(survey)].into_iter().chain(storms));
-        if survey.inventory.bunches.is_empty() {
+        let storms = forecast.filter(|_| !inventory.bunches.is_empty()).map(|run| storm_table(&inventory.bunches, run));
+        self.tables.splice(..0, [prefix_table(dump, inventory)].into_iter().chain(storms));
+        if inventory.bunches.is_empty() {
             self.notes.push("snapshot: no storm of deadlines is due in the next 31 days".to_owned());
         }
-        self.verdict.insert(0, answer(&survey.inventory, lead(&Group::all(&self.rows))));
-    }
-
-    /// For a dump with no traffic, whose runs are only a forecast of an idle server.
-    pub(crate) fn demote_forecast(&mut self, survey: &Dump) {
-        self.causes = Some(causes_without_traffic(&survey.inventory, lead(&Group::all(&self.rows))));
-        self.outlook.clear();
-        self.tables.iter_mut().for_each(|table| table.title = "If no client came after the dump:".to_owned());
-        self.charts.iter_mut().for_each(|chart| chart.subtitle.insert_str(0, "With no traffic. "));
+        self.verdict.insert(0, answer(dump, inventory, &judgement));
     }
 }
 
-fn prefix_table(survey: &Dump) -> Table {
-    let mut prefixes = Inventory::by_prefix([&survey.inventory]);
+fn answer(dump: &Observation, inventory: &Inventory, judgement: &Judgement) -> String {
+    let (total, memory) = (inventory.total(), dump.memory());
+    let stale = format!(
+        "stale keys held {} ({} of memory)",
+        bytes(total.stale.bytes.value),
+        share(total.stale.bytes.value / memory)
+    );
+    let endless = share(total.endless.bytes / memory);
+    match inventory.largest(|stock| stock.stale.bytes.value).filter(|_| judgement.has(CauseKind::StaleKeys)) {
+        Some((prefix, stock)) => {
+            format!(
+                "At the dump, expiry was a problem: {stale}, {} of it under `{prefix}`.",
+                bytes(stock.stale.bytes.value)
+            )
+        }
+        None if judgement.has(CauseKind::StaleFields) => {
+            format!("At the dump, expiry of hash fields was a problem, though {stale}.")
+        }
+        None if dump.doubts.is_empty() && dump.stale.is_some() => {
+            format!("At the dump, expiry was not the problem: {stale}, and keys with no TTL {endless}.")
+        }
+        None => format!("As far as the dump shows, {stale}, and keys with no TTL {endless}."),
+    }
+}
+
+fn prefix_table(dump: &Observation, inventory: &Inventory) -> Table {
+    let mut prefixes = Inventory::by_prefix([inventory]);
     prefixes.sort_by(|one, other| other.1.stale.bytes.value.total_cmp(&one.1.stale.bytes.value));
     let (shown, rest) = prefixes.split_at(prefixes.len().min(MOST_PREFIXES));
     let rest = (!rest.is_empty()).then(|| (format!("({} more)", rest.len()), rest.iter().map(|(_, it)| it).sum()));
@@ -43,7 +67,7 @@ fn prefix_table(survey: &Dump) -> Table {
         let bytes = [stock.stale.bytes.value, stock.live.bytes, stock.endless.bytes].map(|it| human(Unit::Bytes, it));
         [prefix].into_iter().chain(counts).chain(bytes).collect()
     };
-    let own = survey.about.used_memory.map_or("The dump gives no `used-mem`.".to_owned(), |used| {
+    let own = dump.used_memory.map_or("The dump gives no `used-mem`.".to_owned(), |used| {
         format!(
             "The dump's `used-mem` is {used}, which also counts the empty server (about 1 MiB), clients and buffers."
         )
@@ -51,18 +75,12 @@ fn prefix_table(survey: &Dump) -> Table {
     Table {
         title: "Is expiry my problem? The snapshot at its own moment:".to_owned(),
         header: ["prefix", "keys", "stale keys", "stale", "live", "no TTL"].map(String::from).into(),
-        rows: shown
-            .iter()
-            .cloned()
-            .chain(rest)
-            .chain([("all".to_owned(), survey.inventory.total())])
-            .map(row)
-            .collect(),
+        rows: shown.iter().cloned().chain(rest).chain([("all".to_owned(), inventory.total())]).map(row).collect(),
         text_columns: 1,
         footnote: format!(
             "With their tables, the keys take {} on {}. {own}",
-            human(Unit::Bytes, survey.inventory.bytes()),
-            survey.model.name
+            human(Unit::Bytes, inventory.bytes()),
+            dump.server.server().model.name
         ),
     }
 }

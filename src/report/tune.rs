@@ -10,7 +10,7 @@ pub(crate) use search::write_tuning;
 use super::comparison::side_by_side;
 use super::words::{self, changes};
 use super::{Chart, Findings, OutputFolder, Series, Table, command_line, memory_chart, run_charts};
-use crate::analysis::{self, Group, Row};
+use crate::analysis::{Group, Row};
 use crate::error::Result;
 use crate::experiment::{AS_IS, Outcome, Tried, Workaround};
 use crate::metrics::{Metric, Role};
@@ -56,7 +56,7 @@ impl<'a> Shown<'a> {
         let rows: Vec<Row> = self.trials.iter().flat_map(|&(_, index)| trials[index].latest().0).cloned().collect();
         let of_runs = Findings::about(words::title(workload), columns.clone(), rows);
         let (as_is, chosen) = (trials[AS_IS].latest(), &trials[self.tried.choice().unwrap_or(AS_IS)]);
-        let (mut verdict, causes) = (own.verdict, analysis::causes(as_is));
+        let (mut verdict, causes) = (own.verdict, crate::diagnosis::causes(as_is));
         let new_doubts = words::doubts_of(chosen.latest()).into_iter().filter(|doubt| !causes.contains(doubt));
         verdict.extend(new_doubts.map(|doubt| format!("With that change: {}", words::told(&doubt))));
         verdict.extend((!causes.is_empty()).then(|| "As it is now:".to_owned()));

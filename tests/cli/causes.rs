@@ -43,6 +43,13 @@ keys = [
 const CHURN: &str = "duration = '1m'
 keys = [{ name = 'pages', value-size = 500, ttl = '10s', write-rate = 500, preload = 'steady' }]";
 
+const EMPTIED: &str = "duration = '20s'
+keys = [{ name = 'batch', ttl = { deadline = '1s' }, preload = 100000 }]";
+
+const CARTS: &str = "duration = '40s'
+server = { model = 'redis-8.8', cluster-enabled = true }
+keys = [{ name = 'carts', type = 'hash', population = 2000, field-ttl = '2s', field-write-rate = 1000 }]";
+
 /// What `run --format json` printed.
 struct Verdict(Value);
 
@@ -54,6 +61,12 @@ impl Verdict {
         let flags: String = changes.split_whitespace().map(|change| format!(" --set {change}")).collect();
         let printed = scratch.run(&format!("run w.toml --strategy combined --format json{flags}"));
         Self(serde_json::from_str(&printed.stdout).unwrap())
+    }
+
+    fn of_info(text: &str) -> Self {
+        let scratch = Scratch::new();
+        scratch.write("info.txt", text);
+        Self(serde_json::from_str(&scratch.run("diagnose --info info.txt --format json").stdout).unwrap())
     }
 
     fn causes(&self) -> &[Value] {
@@ -100,6 +113,60 @@ impl Verdict {
     }
 }
 
+/// For each cause, an input that shows it, and a change to that which does not.
+enum Example {
+    /// Both changes are as `--set` takes them.
+    Run { workload: &'static str, with: &'static str, without: &'static str },
+    /// A fixture of INFO, and a replacement in it.
+    Info { file: &'static str, without: (&'static str, &'static str) },
+}
+
+fn example(cause: &str) -> Example {
+    let run = |workload, with, without| Example::Run { workload, with, without };
+    match cause {
+        "stale-keys" => run(DILUTED, "", "keys.pages.db=1 keys.pages.ttl=5s"),
+        "stale-fields" => run(CARTS, "", "server.model=redis-7.4"),
+        "storm" => run(MIDNIGHT, "", "keys.daily.ttl-jitter=25s"),
+        "big-keys" => run(BIG_SETS, "", "server.lazyfree-lazy-expire=yes"),
+        "rehash" => run(EMPTIED, "server.activerehashing=no", ""),
+        "eviction" => run(EVICTING, "", "keys.tok.ttl=2m"),
+        "writes-refused" => {
+            run(CHURN, "server.maxmemory=2mb", "server.maxmemory=2mb server.maxmemory-policy=allkeys-lru")
+        }
+        "no-ttl-growth" => run(NO_TTL_FILLS, "duration=5m", "duration=5m keys.tags.population=1000"),
+        "fragmentation" => {
+            Example::Info { file: "fragmented.txt", without: ("used_memory_rss:", "used_memory_rss:41000000\nwas:") }
+        }
+        "client-buffers" => Example::Info {
+            file: "managed-overhead.txt",
+            without: ("used_memory_overhead:100", "used_memory_overhead:10"),
+        },
+        "overload" => run(HEALTHY, "costs.command=500ms duration=2m", "costs.command=50us"),
+        "cannot-tell" => run(HEALTHY, "keys.sessions.preload=100 keys.sessions.write-rate=0", ""),
+        _ => panic!("`{cause}` has no example"),
+    }
+}
+
+#[test]
+fn every_cause_has_an_explanation_an_example_and_a_neighbour_that_does_not_show_it() {
+    let listed = Scratch::new().run("list causes").stdout;
+    let rows: Vec<_> = listed.lines().skip(2).filter(|line| !line.starts_with(' ') && !line.is_empty()).collect();
+    assert!(rows.len() >= 12, "{listed}");
+    for row in rows {
+        let (cause, explanation) = row.split_once(' ').unwrap_or((row, ""));
+        assert!(explanation.split_whitespace().count() > 8, "`{cause}` has no explanation");
+        let [shown, neighbour] = match example(cause) {
+            Example::Run { workload, with, without } => [with, without].map(|changes| Verdict::of(workload, changes)),
+            Example::Info { file, without } => {
+                let text = Scratch::with_fixtures(&[&format!("info/{file}")]).read(file);
+                [text.clone(), text.replace(without.0, without.1)].map(|text| Verdict::of_info(&text))
+            }
+        };
+        assert!(!shown.said(cause, "text").is_empty() && shown.said(cause, "remedy").len() > 1);
+        neighbour.lacks(cause);
+    }
+}
+
 #[test]
 fn an_all_clear_needs_a_run_that_could_have_shown_a_cause() {
     let healthy = Verdict::of(HEALTHY, "");
@@ -121,8 +188,6 @@ fn an_all_clear_needs_a_run_that_could_have_shown_a_cause() {
 #[test]
 fn stale_keys_among_long_lived_ones_are_mended_by_a_database_of_their_own() {
     Verdict::of(DILUTED, "").opens_with("stale-keys", Some("pages")).advises("stale-keys", "database", "shards");
-    let apart = Verdict::of(DILUTED, "keys.pages.db=1 keys.pages.ttl=5s");
-    apart.lacks("stale-keys");
     let tuned = Verdict::of(DILUTED, "server.hz=100 server.active-expire-effort=10 keys.pages.value-size=200kb");
     tuned.advises("stale-keys", "scan", "hz").advises("stale-keys", "scan", "effort");
 }
@@ -133,7 +198,6 @@ fn a_storm_is_laid_to_the_family_that_bursts_and_not_to_the_one_with_most_stale_
     storm.opens_with("storm", Some("daily")).advises("storm", "add jitter", "effort").lacks("overload");
     assert!(storm.figure("request_p99_worst_us") > 10_000.0);
     Verdict::of(MIDNIGHT, "keys.daily.ttl-jitter=100ms").advises("storm", "widen", "add jitter");
-    Verdict::of(MIDNIGHT, "keys.daily.ttl-jitter=25s").lacks("storm");
 }
 
 #[test]
@@ -142,7 +206,6 @@ fn big_keys_are_mended_by_lazy_freeing() {
     big.opens_with("big-keys", Some("big")).advises("big-keys", "lazyfree-lazy-expire yes", "eviction");
     big.lacks("storm").lacks("overload");
     assert!(!big.0["verdict"].as_str().unwrap().contains("look clean"));
-    Verdict::of(BIG_SETS, "server.lazyfree-lazy-expire=yes").lacks("big-keys");
     let deleted =
         Verdict::of(BIG_SETS, "server.lazyfree-lazy-expire=yes keys.big.delete-rate=1 server.model=redis-7.2");
     deleted.advises("big-keys", "user-del", "lazy-expire");
@@ -150,11 +213,9 @@ fn big_keys_are_mended_by_lazy_freeing() {
 
 #[test]
 fn a_table_that_cannot_shrink_is_a_rehash() {
-    let emptied = "duration = '20s'\nkeys = [{ name = 'batch', ttl = { deadline = '1s' }, preload = 100000 }]";
-    Verdict::of(emptied, "server.activerehashing=no").advises("rehash", "activerehashing yes", "background save");
-    let forked = Verdict::of(emptied, "events.save.action=bgsave events.save.for=1m");
+    Verdict::of(EMPTIED, "server.activerehashing=no").advises("rehash", "activerehashing yes", "background save");
+    let forked = Verdict::of(EMPTIED, "events.save.action=bgsave events.save.for=1m");
     forked.advises("rehash", "background save", "activerehashing");
-    Verdict::of(emptied, "").lacks("rehash");
 }
 
 #[test]
@@ -173,7 +234,6 @@ fn eviction_says_how_far_into_their_ttl_keys_go() {
     evicting.opens_with("eviction", Some("tok")).advises("eviction", "raise `maxmemory`, to about 63.", "policy");
     assert_says(evicting.said("eviction", "text"), &["go 3.", "min into a TTL of 7 d", "GiB more"]);
     assert!(!evicting.0["verdict"].as_str().unwrap().contains("no memory is held"));
-    Verdict::of(EVICTING, "keys.tok.ttl=2m").lacks("eviction");
 }
 
 #[test]
@@ -184,7 +244,6 @@ fn growth_with_no_ttl_ranks_before_the_refusals_and_evictions_that_it_brings() {
     Verdict::of(NO_TTL_FILLS, "warm-up=15m").opens_with("no-ttl-growth", Some("tags"));
     let early = Verdict::of(NO_TTL_FILLS, "duration=2m");
     assert_says(early.opens_with("no-ttl-growth", Some("tags")).said("no-ttl-growth", "text"), &["reach `maxmemory`"]);
-    Verdict::of(NO_TTL_FILLS, "duration=5m keys.tags.population=1000").lacks("no-ttl-growth");
 }
 
 #[test]
@@ -194,7 +253,6 @@ fn refused_writes_are_mended_by_a_policy_that_evicts() {
     let switched = "server.maxmemory=2mb events.e.action=set events.e.at=30s events.e.setting=maxmemory-policy \
                     events.e.value=allkeys-lru";
     Verdict::of(CHURN, switched).advises("writes-refused", "raise `maxmemory`", "policy");
-    Verdict::of(CHURN, "server.maxmemory=2mb server.maxmemory-policy=allkeys-lru").lacks("writes-refused");
 }
 
 #[test]
@@ -202,7 +260,6 @@ fn a_server_that_falls_behind_or_a_long_pause_is_an_overload() {
     Verdict::of(HEALTHY, "costs.command=500ms duration=2m").opens_with("overload", None);
     let paused = Verdict::of(HEALTHY, "events.p.action=pause events.p.mode=all events.p.at=5s events.p.for=1s");
     paused.opens_with("overload", None).advises("overload", "pause", "shards");
-    Verdict::of(HEALTHY, "costs.command=50us").lacks("overload");
 }
 
 #[test]
@@ -221,14 +278,11 @@ fn survivors_among_expired_keys_leave_fragmentation() {
 
 #[test]
 fn fields_stay_stale_where_a_tick_serves_one_slot() {
-    let carts = "duration = '40s'
-        server = { model = 'redis-8.8', cluster-enabled = true }
-        keys = [{ name = 'carts', type = 'hash', population = 2000, field-ttl = '2s', field-write-rate = 1000 }]";
-    let behind = Verdict::of(carts, "");
+    let behind = Verdict::of(CARTS, "");
     behind.opens_with("stale-fields", Some("carts")).advises("stale-fields", "slots", "effort").lacks("no-ttl-growth");
-    let both = Verdict::of(carts, "server.model=['redis-7.4','redis-8.8']");
+    let both = Verdict::of(CARTS, "server.model=['redis-7.4','redis-8.8']");
     assert!(both.said("stale-fields", "text").starts_with("On redis-8.8: "));
-    Verdict::of(carts, "server.model=redis-7.4").lacks("stale-fields").lacks("no-ttl-growth");
+    Verdict::of(CARTS, "server.model=redis-7.4").lacks("stale-fields").lacks("no-ttl-growth");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Drives the binary as its users do.
 
+mod agreement;
 mod causes;
 mod caveats;
 mod check;

@@ -9,7 +9,7 @@ const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["report"],
     &["experiment", "validate"],
-    &["simulation"],
+    &["diagnosis", "simulation"],
     &["analysis"],
     &["fit"],
     &["observe"],
@@ -23,9 +23,6 @@ const LAYERS: &[&[&str]] = &[
     &["random", "text_file", "units"],
     &["error"],
 ];
-
-/// These still build their own findings.
-const STILL_REPORTING: [&str; 1] = ["experiment/diagnose"];
 
 fn level(part: &str) -> Option<usize> {
     LAYERS.iter().position(|layer| layer.contains(&part))
@@ -53,9 +50,6 @@ fn imports_point_down() {
     for path in sources(&root) {
         let relative = path.strip_prefix(&root).unwrap();
         let part = Path::new(relative.iter().next().unwrap()).file_stem().unwrap().to_str().unwrap();
-        if STILL_REPORTING.iter().any(|start| relative.to_str().unwrap().starts_with(start)) {
-            continue;
-        }
         assert!(level(part).is_some(), "{part} has no layer");
         assert_eq!(
             upward_imports(part, &std::fs::read_to_string(&path).unwrap()),

@@ -8,7 +8,7 @@ use crate::workload::{Action, Family, Lifetime, Preload, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(in crate::analysis) struct Setup {
+pub(crate) struct Setup {
     pub hz: u64,
     /// `None` in a version without the setting.
     pub effort: Option<u64>,
@@ -31,7 +31,7 @@ pub(in crate::analysis) struct Setup {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::analysis) enum Evicts {
+pub(crate) enum Evicts {
     #[default]
     Nothing,
     NearestDeadline,
@@ -41,7 +41,7 @@ pub(in crate::analysis) enum Evicts {
 
 /// What limits how fast stale hash fields are freed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::analysis) enum FieldPace {
+pub(crate) enum FieldPace {
     #[default]
     Quota,
     SlotATick,
@@ -50,7 +50,7 @@ pub(in crate::analysis) enum FieldPace {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(in crate::analysis) struct FamilySetup {
+pub(crate) struct FamilySetup {
     pub name: String,
     pub deadlines: Deadlines,
     /// If every key gets the same one.
@@ -64,7 +64,7 @@ pub(in crate::analysis) struct FamilySetup {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::analysis) enum Deadlines {
+pub(crate) enum Deadlines {
     #[default]
     Spread,
     /// Many keys share one, or were loaded together.
@@ -75,7 +75,7 @@ pub(in crate::analysis) enum Deadlines {
 
 impl Setup {
     /// Of the run on `model` that lasted until `end`.
-    pub(in crate::analysis) fn of(workload: &Workload, model: &str, end: Nanos) -> Self {
+    pub(crate) fn of(workload: &Workload, model: &str, end: Nanos) -> Self {
         let server = workload.servers.iter().find(|server| server.model.name == model).unwrap_or(workload.server());
         let mut events: Vec<_> = workload.events.iter().filter(|event| event.at < end).collect();
         events.sort_by_key(|event| event.at);
@@ -126,7 +126,12 @@ impl Setup {
         }
     }
 
-    pub(in crate::analysis) fn family(&self, name: Option<&str>) -> Option<&FamilySetup> {
+    /// Whether the version has this `lazyfree-lazy-*` setting, and it is off.
+    pub(crate) fn frees_at_once(&self, setting: &str) -> bool {
+        self.frees_at_once.iter().any(|way| setting.strip_prefix("lazyfree-lazy-") == Some(way))
+    }
+
+    pub(crate) fn family(&self, name: Option<&str>) -> Option<&FamilySetup> {
         self.families.iter().find(|family| Some(family.name.as_str()) == name)
     }
 }

@@ -10,7 +10,7 @@ const MOST_TABLE_BYTES_A_KEY: u64 = 256;
 /// "Late" is the last quarter of the measured time.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(in crate::analysis) struct Trends {
+pub(crate) struct Trends {
     pub measured_seconds: f64,
     pub stale_bytes: f64,
     pub late_memory: f64,
@@ -40,7 +40,7 @@ pub(in crate::analysis) struct Trends {
 
 impl Trends {
     /// `measured` are those of `all` the samples that follow the warm-up.
-    pub(in crate::analysis) fn of(all: &[Sample], measured: &[Sample]) -> Self {
+    pub(crate) fn of(all: &[Sample], measured: &[Sample]) -> Self {
         let (Some(first), Some(last)) = (measured.first(), measured.last()) else { return Self::default() };
         let late = &measured[measured.len() - measured.len().div_ceil(4)..];
         Self {

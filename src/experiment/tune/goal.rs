@@ -3,7 +3,8 @@
 use super::space::Candidate;
 use super::trial::{AS_IS, Trial};
 use super::workaround::Workaround;
-use crate::analysis::{Group, NEGLIGIBLE_SHARE, model_error};
+use crate::analysis::{Group, model_error};
+use crate::diagnosis::NEGLIGIBLE_SHARE;
 use crate::experiment::requirement::{Caveat, Measure, Requirement};
 use crate::metrics::{Metric, Unit};
 

@@ -1,6 +1,7 @@
 //! What an application can do with no setting of the server changed.
 
-use crate::analysis::{Group, largest_holder};
+use crate::analysis::Group;
+use crate::diagnosis::largest_holder;
 use crate::metrics::Metric;
 use crate::units::{Db, Nanos};
 use crate::workload::{Family, Lifetime, Preload, Workload, family_path};

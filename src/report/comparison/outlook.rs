@@ -1,7 +1,9 @@
 //! What is left to say of the runs of one workload, after their causes.
 
-use crate::analysis::{Cause, CauseKind, Group, Need, Rivals, diagnose, lead, models_apart, stale_bytes, stale_share};
+use crate::analysis::{Group, Need, Rivals, lead, models_apart, stale_bytes};
+use crate::diagnosis::{Cause, CauseKind, stale_share};
 use crate::metrics::{Metric, Unit, human};
+use crate::report::words::stale_holder;
 
 /// An `expired` event that is this late is noticed.
 const NOTICED_MS: f64 = 5000.0;
@@ -13,7 +15,7 @@ pub(super) fn outlook(groups: &[Group], causes: &[Cause]) -> Vec<String> {
     let tells = causes.is_empty() || lead.has(Metric::StaleBytesMean) && (is_quiet || groups.len() > 1);
     let stale = [
         tells.then(|| headline(lead, groups)),
-        diagnose(lead).filter(|_| is_quiet),
+        stale_holder(lead).filter(|_| is_quiet),
         late_events(lead).filter(|_| is_quiet),
     ];
     stale.into_iter().chain([across_models(lead, groups), capacity(lead)]).flatten().collect()

@@ -1,6 +1,7 @@
 //! Measures and their figures.
 
-use crate::analysis::{Group, label};
+use super::labels::label;
+use crate::analysis::Group;
 use crate::experiment::{Caveat, Measure};
 use crate::metrics::{Metric, Unit, human};
 

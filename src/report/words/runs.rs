@@ -1,6 +1,8 @@
 //! What a workload is, and what its runs show.
 
-use crate::analysis::{self, Cause, CauseKind, Group, Note};
+use super::causes;
+use crate::analysis::{Group, Note};
+use crate::diagnosis::{self, Cause, CauseKind};
 use crate::metrics::SizingObstacle;
 use crate::simulation::scale_of;
 use crate::workload::{WarmUp, Workload};
@@ -46,16 +48,22 @@ pub(crate) fn note(note: &Note) -> String {
 
 /// Why these runs cannot support an answer.
 pub(crate) fn doubts_of(group: Group) -> Vec<Cause> {
-    analysis::causes(group).into_iter().filter(|cause| cause.kind == CauseKind::CannotTell).collect()
+    diagnosis::causes(group).into_iter().filter(|cause| cause.kind == CauseKind::CannotTell).collect()
 }
 
 /// A cause and its remedy.
 pub(crate) fn told(cause: &Cause) -> String {
-    format!("{} {}", cause.text, cause.remedy)
+    format!("{} {}", cause.text(), cause.remedy())
 }
 
 /// The worst that these runs show, or else where their stale keys are.
 pub(crate) fn main_cause(group: Group) -> Option<String> {
-    let main = analysis::causes(group).into_iter().find(|cause| cause.kind != CauseKind::CannotTell);
-    main.map(|cause| cause.text).or_else(|| analysis::diagnose(group))
+    let main = diagnosis::causes(group).into_iter().find(|cause| cause.kind != CauseKind::CannotTell);
+    main.map(|cause| cause.text()).or_else(|| stale_holder(group))
+}
+
+/// Which family holds the stale bytes, and what keeps the cycle from freeing them.
+pub(crate) fn stale_holder(group: Group) -> Option<String> {
+    let (family, share) = diagnosis::largest_holder(group)?;
+    Some(causes::stale_holder(family, share, diagnosis::cycle_state(group)) + ".")
 }

@@ -1,7 +1,97 @@
 //! What a diagnosis could not rule out.
 
-use crate::metrics::doubt::{DiagnosisDoubt, Stated};
+use crate::metrics::doubt::{DiagnosisDoubt, FittedFigure, Source, Stated};
+use crate::metrics::human;
+use crate::report::words::amounts::{bytes, count};
+use crate::report::words::labels::label;
+
+const DUMP: &str = "bring a dump (`--snapshot`), which shows every key";
+const LIVE: &str = "add `--url`, or two INFOs a minute apart (`--info`)";
+const RUN_IT: &str = "use `ttlsim run workload.toml`, and compare its stale memory with what was measured";
 
 pub(super) fn words(doubt: &DiagnosisDoubt) -> Stated {
-    match *doubt {}
+    use DiagnosisDoubt as Doubt;
+    match *doubt {
+        Doubt::EarlierRelease => {
+            Stated::new("an earlier release made these runs, and looked for no causes", "run them again")
+        }
+        Doubt::NoKeys => Stated::new("the server holds no keys", "give the workload keys, or a log that writes some"),
+        Doubt::NoDeadlineReached { in_log } => Stated::new(
+            "no key reaches its deadline in the time that was measured",
+            match in_log {
+                true => "record a longer log; or `ttlsim fit --trace` keeps the same traffic up",
+                false => "give a `--duration` that is longer than the TTLs",
+            },
+        ),
+        Doubt::NoFigure(metric) => {
+            Stated::new(format!("the run gives no figure for {}", label(metric)), "use a smaller `--scale`")
+        }
+        Doubt::NoRss { peak, end } => Stated::new(
+            format!(
+                "memory falls from {} to {}, and whether the process shrinks with it was not simulated",
+                bytes(peak),
+                bytes(end)
+            ),
+            "add `--set run.rss=yes`",
+        ),
+        Doubt::NoKeysShown => Stated::new("neither a log nor a config shows what the server holds", LIVE),
+        Doubt::NoTrend => Stated::new("one moment shows no trend, such as a leak", LIVE),
+        Doubt::NoTraffic => Stated::new(
+            "a dump has no traffic, so it shows neither growth, nor eviction, nor where stale keys are heading",
+            "add a log with `--trace`, or let `ttlsim fit` guess the traffic",
+        ),
+        Doubt::StaleNotCounted => Stated::new("stale keys were not counted", DUMP),
+        Doubt::StaleMayMatter { high, is_guess: false } => {
+            Stated::new(format!("stale keys may hold up to {}", bytes(high)), DUMP)
+        }
+        Doubt::StaleMayMatter { high, is_guess: true } => Stated::new(
+            format!("INFO cannot show which keys are large, so stale keys may hold up to {}", bytes(high)),
+            "measure them with `ttlsim diagnose --url`, or give a dump with `--snapshot`",
+        ),
+        Doubt::Unsampled { missing } => Stated::new(
+            format!(
+                "{} of the keys' memory is in keys that the sample did not meet: a few large ones, live or stale",
+                bytes(missing)
+            ),
+            DUMP,
+        ),
+        Doubt::StillFilling { born, expired } => Stated::new(
+            format!(
+                "keys with a TTL are still piling up, at {} written and {} expired a second",
+                count(born),
+                count(expired)
+            ),
+            "`ttlsim run` on the fitted workload shows where they settle",
+        ),
+        Doubt::NotReproduced { check, lacks } => not_reproduced(check, lacks),
+        Doubt::NotModelled(cause) => Stated::new(
+            format!("the server had the cause `{cause}`, which this model of it does not show"),
+            "mend it, and run `ttlsim diagnose` again",
+        ),
+        Doubt::ModelTooLarge => Stated::new("the model is too large to run here, so nothing is predicted", RUN_IT),
+        Doubt::ModelTooSlow => Stated::new("the model could not be run in the time, so nothing is predicted", RUN_IT),
+    }
+}
+
+fn not_reproduced(check: Option<(FittedFigure, f64, f64)>, lacks: Option<Source>) -> Stated {
+    let why = check.map_or(
+        "no measured figure could check a model of the server".to_owned(),
+        |(figure, measured, modelled)| {
+            format!("the fitted model does not reproduce the server ({})", figure.compared(measured, modelled))
+        },
+    );
+    let remedy = match lacks {
+        Some(Source::Keys) => "add `--url`, or a dump (`--snapshot`)",
+        Some(Source::Readings) => LIVE,
+        Some(Source::Log) => "add a minute of MONITOR (`--trace`), which shows reads and renewals",
+        None => "run it again when traffic has been steady for a while, and check the settings in workload.toml",
+    };
+    Stated::new(format!("{why}, so nothing is predicted"), remedy)
+}
+
+impl FittedFigure {
+    /// Such as `stale memory: 31 MiB, against 30 MiB measured`.
+    pub(crate) fn compared(self, measured: f64, modelled: f64) -> String {
+        format!("{}: {}, against {} measured", self.name(), human(self.unit(), modelled), human(self.unit(), measured))
+    }
 }

@@ -1,0 +1,135 @@
+//! Holds signs against every rule, and joins what several sources, models or primaries show.
+
+use super::cause::{Cause, Scope};
+use super::causes::CauseKind;
+use super::signs::Signs;
+use crate::analysis::{Group, lead};
+use crate::metrics::doubt::{DiagnosisDoubt, Doubt};
+use crate::observe::Observation;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Judgement {
+    /// The most harmful first, with no doubt among them.
+    found: Vec<Cause>,
+    pub ruled_out: Vec<CauseKind>,
+    /// What a lesser source shows, and a better one rules out.
+    pub overruled: Vec<Cause>,
+    doubts: Vec<Doubt>,
+    lesser_doubts: Vec<Doubt>,
+}
+
+impl Judgement {
+    pub(crate) fn of(signs: &Signs) -> Self {
+        let (doubts, lesser_doubts) = (signs.doubts.clone(), signs.lesser_doubts.clone());
+        let mut judgement = Self { doubts, lesser_doubts, ..Self::default() };
+        for &kind in CauseKind::ALL {
+            match (kind.rule().find)(signs) {
+                Some(finding) => judgement.found.push(Cause { kind, finding, scope: Scope::Whole }),
+                None if (kind.rule().sees)(signs) => judgement.ruled_out.push(kind),
+                None => {}
+            }
+        }
+        Cause::rank(&mut judgement.found);
+        judgement
+    }
+
+    /// Of a dump that came with no traffic. Its `forecast` has an idle server, which no user has, so that counts only for
+    /// its doubts.
+    pub(crate) fn of_idle_dump(dump: &Observation, forecast: Group) -> Self {
+        let mut judgement = Self::of(&Signs::of_observation(dump));
+        forecast
+            .first()
+            .doubts
+            .iter()
+            .cloned()
+            .chain([DiagnosisDoubt::NoTraffic.into()])
+            .for_each(|it| judgement.doubt(it));
+        judgement
+    }
+
+    /// Takes the causes that a lesser source shows, where this one could not see.
+    pub(crate) fn add(&mut self, lesser: impl IntoIterator<Item = Cause>) {
+        for cause in lesser {
+            if self.ruled_out.contains(&cause.kind) {
+                self.overruled.push(cause);
+            } else if let Some(known) = self.found.iter_mut().find(|known| known.kind == cause.kind) {
+                known.finding.family = known.finding.family.take().or(cause.finding.family);
+            } else {
+                self.found.push(cause);
+            }
+        }
+        Cause::rank(&mut self.found);
+    }
+
+    pub(crate) fn doubt(&mut self, doubt: Doubt) {
+        if !self.doubts.contains(&doubt) {
+            self.doubts.push(doubt);
+        }
+    }
+
+    pub(crate) fn found(&self) -> &[Cause] {
+        &self.found
+    }
+
+    pub(crate) fn has(&self, kind: CauseKind) -> bool {
+        self.found.iter().any(|cause| cause.kind == kind)
+    }
+
+    /// The causes that could be neither found nor ruled out.
+    pub(crate) fn unseen(&self) -> impl Iterator<Item = CauseKind> {
+        let is_known = |kind| kind == CauseKind::CannotTell || self.has(kind) || self.ruled_out.contains(&kind);
+        CauseKind::ALL.iter().copied().filter(move |&kind| !is_known(kind))
+    }
+
+    pub(crate) fn doubts(&self) -> &[Doubt] {
+        if self.found.is_empty() && self.doubts.is_empty() { &self.lesser_doubts } else { &self.doubts }
+    }
+
+    /// With a `cannot-tell` for each doubt. It is empty only for an all-clear.
+    pub(crate) fn causes(&self) -> Vec<Cause> {
+        self.found.iter().cloned().chain(self.doubts().iter().map(Cause::from)).collect()
+    }
+}
+
+/// Of runs that differ only in their seed.
+pub(crate) fn causes(group: Group) -> Vec<Cause> {
+    Judgement::of(&Signs::of_runs(group)).causes()
+}
+
+/// The lead's causes, and those that only another model shows under its strategy. An all-clear is then every model's.
+pub(crate) fn causes_of_all_models(groups: &[Group]) -> Vec<Cause> {
+    let (lead, mut all) = (lead(groups).first(), causes(lead(groups)));
+    for &group in groups.iter().filter(|it| it.first().strategy == lead.strategy && it.first().model != lead.model) {
+        for cause in causes(group) {
+            if all.iter().all(|known| known.kind != cause.kind) {
+                all.push(Cause { scope: Scope::Model(group.first().model.clone()), ..cause });
+            }
+        }
+    }
+    Cause::rank(&mut all);
+    all
+}
+
+/// Of each primary's causes, by its address: one of each kind and prefix, with the figures of the worst.
+pub(crate) fn causes_of_primaries(primaries: &[(String, Vec<Cause>)]) -> Vec<Cause> {
+    if let [(_, causes)] = primaries {
+        return causes.clone();
+    }
+    let is_alike = |a: &Cause, b: &Cause| {
+        let are_one_doubt = a.doubt().zip(b.doubt()).is_none_or(|(a, b)| a.is_of_one_kind_with(b));
+        (a.kind, &a.finding.family) == (b.kind, &b.finding.family) && are_one_doubt
+    };
+    let mut each: Vec<_> =
+        primaries.iter().flat_map(|(address, all)| all.iter().map(move |it| (address, it))).collect();
+    each.sort_by(|a, b| b.1.finding.harm.total_cmp(a.1.finding.harm));
+    let mut merged: Vec<Cause> = Vec::new();
+    for &(address, cause) in &each {
+        if !merged.iter().any(|known| is_alike(known, cause)) {
+            let among = primaries.iter().filter(|(_, all)| all.iter().any(|other| is_alike(other, cause))).count();
+            let scope = Scope::Primary { address: address.clone(), among, all: primaries.len() };
+            merged.push(Cause { scope, ..cause.clone() });
+        }
+    }
+    Cause::rank(&mut merged);
+    merged
+}

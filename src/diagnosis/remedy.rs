@@ -1,0 +1,78 @@
+//! What can be done about a cause. `report/words/` has the words for each.
+
+use crate::analysis::Need;
+
+/// Those that concern keys are about the family of their cause.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Remedy {
+    RaiseHz {
+        from: u64,
+    },
+    RaiseEffort {
+        from: u64,
+    },
+    LowerEffort {
+        from: u64,
+    },
+    /// By the settings' names.
+    FreeLazily(Vec<&'static str>),
+    RehashActively,
+    /// `ignored` is the `active-defrag-ignore-bytes` in force, if that must be lowered.
+    Defragment {
+        turn_on: bool,
+        ignored: Option<f64>,
+    },
+    DefragmentFaster,
+    RaiseMaxmemory(Option<Need>),
+    /// To so many bytes, by the rate of evictions.
+    RaiseForEveryKey(f64),
+    EvictSomething,
+    EvictAnyKey,
+    EvictByDeadline,
+    /// So many bytes of them.
+    FreeStaleKeys(f64),
+    StoreLess,
+    GiveTtl,
+    AddJitter,
+    WidenJitter,
+    SpreadDeadlines,
+    OwnDatabase {
+        away_from: String,
+    },
+    PacedScan,
+    GentlerScan,
+    MoreShards,
+    SmallerBursts,
+    SplitKeys,
+    ShortenPause,
+    MoveSave,
+    FieldsAsKeys,
+    FewSlots,
+    SmallHashes,
+    Purge,
+    FailOver,
+    FindClients,
+    CheckReplicas,
+    ReadMemoryStats,
+    ExpireBothWays,
+}
+
+impl Remedy {
+    /// What `active-defrag-ignore-bytes` is lowered to.
+    pub(crate) const LOW_IGNORE_BYTES: u64 = 10 << 20;
+
+    /// Its lines for redis.conf, where it needs no search to find the values.
+    pub(crate) fn settings(&self) -> Vec<(&'static str, String)> {
+        let on = |name: &'static str| (name, "yes".to_owned());
+        match self {
+            Self::FreeLazily(names) => names.iter().copied().map(on).collect(),
+            Self::RehashActively => vec![on("activerehashing")],
+            Self::Defragment { turn_on, ignored } => {
+                let lower =
+                    ignored.map(|_| ("active-defrag-ignore-bytes", format!("{}mb", Self::LOW_IGNORE_BYTES >> 20)));
+                turn_on.then(|| on("activedefrag")).into_iter().chain(lower).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

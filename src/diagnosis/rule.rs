@@ -1,0 +1,71 @@
+//! What each file of `causes/` gives.
+
+use super::fact::Fact;
+use super::harm::Harm;
+use super::remedy::Remedy;
+use super::signs::Signs;
+
+pub(super) struct Rule {
+    pub name: &'static str,
+    pub trouble: &'static str,
+    /// For `ttlsim list causes` and the manual.
+    pub explanation: &'static str,
+    /// The strain that it is an effect of, if any.
+    pub comes_of: Option<Strain>,
+    /// Whether the signs could show it. If they could and do not, it is ruled out.
+    pub sees: fn(&Signs) -> bool,
+    pub find: fn(&Signs) -> Option<Finding>,
+}
+
+/// How one cause brings about another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Strain {
+    FullMemory,
+    LongCycles,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Finding {
+    pub family: Option<String>,
+    pub facts: Vec<Fact>,
+    /// The best first. Never something that is in force already.
+    pub remedies: Vec<Remedy>,
+    pub harm: Harm,
+    pub brings: Option<Strain>,
+}
+
+impl Finding {
+    pub(super) fn new(family: Option<&String>, harm: Harm) -> Self {
+        Self { family: family.cloned(), harm, ..Self::default() }
+    }
+
+    pub(super) fn stating(mut self, fact: impl Into<Option<Fact>>) -> Self {
+        self.facts.extend(fact.into());
+        self
+    }
+
+    pub(super) fn or_try(mut self, remedy: impl Into<Option<Remedy>>) -> Self {
+        self.remedies.extend(remedy.into());
+        self
+    }
+
+    pub(super) fn bringing(self, strain: Strain, applies: bool) -> Self {
+        Self { brings: applies.then_some(strain), ..self }
+    }
+}
+
+impl Signs {
+    pub(super) fn raise_hz(&self) -> Option<Remedy> {
+        /// Above this, cron itself costs more than most would pay.
+        const HIGH_HZ: u64 = 100;
+        (self.setup.hz < HIGH_HZ).then_some(Remedy::RaiseHz { from: self.setup.hz })
+    }
+
+    pub(super) fn raise_maxmemory(&self) -> Remedy {
+        Remedy::RaiseMaxmemory(self.needed.filter(|need| Some(need.bytes) > self.limit()))
+    }
+
+    pub(super) fn limit(&self) -> Option<f64> {
+        self.setup.maxmemory.map(|limit| limit as f64)
+    }
+}

@@ -1,0 +1,71 @@
+//! The signs that a group of runs shows.
+
+mod delays;
+mod doubts;
+mod limit;
+mod runs;
+mod stale;
+
+pub(crate) use stale::{cycle_state, largest_holder, stale_share};
+
+use super::signs::{Held, Resident, Signs, StaleFields, Tables, When};
+use crate::analysis::{Group, Need};
+use crate::metrics::Metric;
+use runs::Runs;
+
+impl Signs {
+    pub(crate) fn of_runs(group: Group) -> Self {
+        let doubts = doubts::stated(group);
+        let Some(runs) = &Runs::of(group) else { return Self { doubts, ..Self::default() } };
+        let storm = delays::storm(runs);
+        Self {
+            setup: runs.setup.clone(),
+            needed: Need::of(group),
+            stale_keys: Some(stale::stale_keys(runs, storm.as_ref())),
+            stale_fields: Some(stale_fields(runs)),
+            bursts: Some(Vec::from_iter(storm)),
+            slowest_free: Some(delays::slowest_free(runs)),
+            tables: Some(tables(runs)),
+            evictions: Some(limit::evictions(runs)),
+            refusals: Some(limit::refusals(runs)),
+            no_ttl_growth: Some(limit::no_ttl_growth(runs)),
+            resident: resident(runs),
+            buffers: None,
+            load: Some(delays::load(runs)),
+            doubts,
+            lesser_doubts: doubts::blind_spots(runs),
+        }
+    }
+}
+
+fn stale_fields(runs: &Runs) -> StaleFields {
+    let (mean, memory) = (runs.figure(Metric::StaleFieldsMean), runs.figure(Metric::UsedMemoryMean));
+    let each = if mean > 0.0 { runs.figure(Metric::StaleFieldBytesMean) / mean } else { 0.0 };
+    let level = |fields: f64, all, when| (Held { bytes: fields * each, memory, when }, fields, Some(all));
+    let late = level(runs.trend(|it| it.late_stale_fields), runs.trend(|it| it.late_fields), When::Late);
+    StaleFields {
+        family: runs.family_with_most(Metric::StaleFieldsMean).map(String::from),
+        levels: vec![level(mean, runs.trend(|it| it.fields), When::OnAverage), late],
+    }
+}
+
+fn tables(runs: &Runs) -> Tables {
+    let evicted = if runs.group.has(Metric::EvictedLive) { runs.trend(|it| it.evicted_for_tables) } else { 0.0 };
+    Tables {
+        spare: vec![runs.late(|it| it.late_spare_table_bytes), runs.on_average(runs.trend(|it| it.spare_table_bytes))],
+        usual_memory: runs.figure(Metric::UsedMemoryMean),
+        evicted,
+        share_of_keys: evicted / runs.figure(Metric::KeysMean).max(1.0),
+        share_of_evictions: evicted / runs.figure(Metric::EvictedKeys).max(1.0),
+    }
+}
+
+fn resident(runs: &Runs) -> Option<Resident> {
+    let mut removed = [Metric::ExpiredEvents, Metric::EvictedKeys].into_iter();
+    Some(Resident {
+        bytes: Some(runs.trend(|it| it.rss_end.unwrap_or(0.0))).filter(|&bytes| bytes > 0.0)?,
+        used: runs.trend(|it| it.memory_end),
+        family: removed.find_map(|removed| runs.family_with_most(removed)).map(String::from),
+        ..Resident::default()
+    })
+}

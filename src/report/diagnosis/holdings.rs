@@ -1,0 +1,101 @@
+//! What memory holds, in tables and sentences.
+
+use crate::diagnosis::Books;
+use crate::experiment::Diagnosis;
+use crate::model::CollectionKind;
+use crate::observe::{Basis, Origin, Stock};
+use crate::report::words::amounts::{bytes, count, seconds};
+use crate::report::{Findings, Table};
+
+const PREFIXES_ON_SCREEN: usize = 6;
+const PREFIXES_ON_PAGE: usize = 200;
+
+pub(super) fn add_to(findings: &mut Findings, Diagnosis { books, primaries, .. }: &Diagnosis) {
+    findings.verdict.extend(totals(books));
+    findings.tables.extend(prefix_table(books, PREFIXES_ON_SCREEN));
+    findings.tables.extend((!primaries.is_empty()).then(|| primary_table(primaries)));
+    let all = prefix_table(books, PREFIXES_ON_PAGE).filter(|_| books.prefixes.len() > PREFIXES_ON_SCREEN + 1);
+    findings.details.extend(all.map(|table| Table { title: "Every prefix".into(), ..table }));
+}
+
+/// Each sentence ends with how its figures are known.
+fn totals(books: &Books) -> impl Iterator<Item = String> {
+    let limit = books.maxmemory.map_or(String::new(), |limit| format!(" of a `maxmemory` of {}", bytes(limit)));
+    let keys =
+        books.keys.filter(|&keys| keys > 0.0).map_or(String::new(), |keys| format!(", for {} keys", count(keys)));
+    let stale = books.stale.map_or("Stale: unknown.".to_owned(), |stale| {
+        let [low, likely, high] = [stale.bytes.low, stale.bytes.likely, stale.bytes.high].map(bytes);
+        let basis =
+            if stale.basis == Basis::Assumed { "inferred from INFO, with assumed sizes" } else { stale.basis.name() };
+        format!("Stale: {likely} ({low} to {high}), in {} keys ({basis}).", count(stale.keys.likely.round()))
+    });
+    let sentences = [
+        books.used_memory.map(|used| format!("In use: {}{limit}{keys} (measured).", bytes(used))),
+        Some(stale),
+        books.tables.map(|tables| format!("Tables: {} (inferred).", bytes(tables))),
+        books.buffers.map(|buffers| format!("Buffers: {} (measured).", bytes(buffers))),
+        books.resident.map(|resident| format!("Resident: {} (measured).", bytes(resident))),
+    ];
+    sentences.into_iter().flatten()
+}
+
+fn prefix_table(books: &Books, most: usize) -> Option<Table> {
+    let (shown, rest) =
+        books.prefixes.split_at(if books.prefixes.len() > most + 1 { most } else { books.prefixes.len() });
+    let rest =
+        (!rest.is_empty()).then(|| (format!("({} more)", rest.len()), rest.iter().map(|(_, stock)| stock).sum()));
+    let is_sample = books.origin? == Origin::Probe;
+    let amount = |amount: f64| if amount > 0.0 { bytes(amount) } else { "-".to_owned() };
+    let row = |(prefix, held): &(String, Stock)| {
+        let (low, high) = held.stale.bytes.bounds();
+        let interval = if held.stale.keys > 0.0 { format!("{} to {}", bytes(low), bytes(high)) } else { String::new() };
+        let stale = if books.counted_stale().is_some() { amount(held.stale.bytes.value) } else { "?".to_owned() };
+        let (kinds, ttl) = (kinds(held).join(", "), held.longest_ttl().map_or(String::new(), seconds));
+        let cells = [prefix.clone(), kinds, count(held.keys().round()), ttl, amount(held.live.bytes), stale];
+        cells.into_iter().chain(is_sample.then_some(interval)).chain([amount(held.endless.bytes)]).collect()
+    };
+    let header =
+        ["prefix", "type", "keys", "TTL up to", "live", "stale"].into_iter().chain(is_sample.then_some("95% interval"));
+    Some(Table {
+        title: match is_sample {
+            true => "What memory holds now, measured on a sample".to_owned(),
+            false => "What memory held at the dump: keys are counted, and their bytes inferred".to_owned(),
+        },
+        header: header.chain(["no TTL"]).map(String::from).collect(),
+        rows: shown.iter().chain(&rest).map(row).collect(),
+        text_columns: 2,
+        ..Table::default()
+    })
+}
+
+pub(super) fn kinds(stock: &Stock) -> Vec<&'static str> {
+    stock.kinds().into_iter().map(kind_name).collect()
+}
+
+fn kind_name(kind: Option<CollectionKind>) -> &'static str {
+    match kind {
+        None => "string",
+        Some(CollectionKind::Hash) => "hash",
+        Some(CollectionKind::Set) => "set",
+        Some(CollectionKind::List) => "list",
+        Some(CollectionKind::SortedSet) => "zset",
+        Some(CollectionKind::Stream) => "stream",
+    }
+}
+
+fn primary_table(primaries: &[(String, Books)]) -> Table {
+    let row = |(address, books): &(String, Books)| {
+        let memory =
+            [books.used_memory, books.stale.map(|stale| stale.bytes.likely), books.resident].map(|it| it.map(bytes));
+        let figures = [books.keys.map(count)].into_iter().chain(memory).map(|cell| cell.unwrap_or("?".to_owned()));
+        [address.clone()].into_iter().chain(figures).collect()
+    };
+    Table {
+        title: "Each primary".to_owned(),
+        header: ["address", "keys", "in use", "stale", "resident"].map(String::from).into(),
+        rows: primaries.iter().map(row).collect(),
+        text_columns: 1,
+        footnote: Books::skew(primaries)
+            .map_or(String::new(), |skew| format!("Skew: the fullest holds {skew:.2} times the mean.")),
+    }
+}

@@ -1,0 +1,59 @@
+//! A clause for each remedy.
+
+use crate::diagnosis::Remedy;
+use crate::report::words::amounts::{bytes, keys_of};
+
+/// `family` is that of the remedy's cause.
+pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
+    let keys = keys_of(family);
+    let lines: Vec<String> = remedy.settings().iter().map(|(name, value)| format!("`{name} {value}`")).collect();
+    let set = format!("set {}", lines.join(" and "));
+    match remedy {
+        Remedy::RaiseHz { from } => format!("raise `hz` from {from}"),
+        Remedy::RaiseEffort { from } => format!("raise `active-expire-effort` from {from}"),
+        Remedy::LowerEffort { from } => format!("lower `active-expire-effort` from {from}"),
+        Remedy::FreeLazily(_) => format!("{set}, so that a background thread frees them"),
+        Remedy::Defragment { ignored: Some(ignored), .. } => {
+            format!("{set}, since it now leaves {} alone", bytes(*ignored))
+        }
+        Remedy::RehashActively | Remedy::Defragment { .. } => set,
+        Remedy::DefragmentFaster => "raise `active-defrag-cycle-min`, so that defragmentation gets more time".into(),
+        Remedy::RaiseMaxmemory(Some(need)) => format!("raise `maxmemory` to {need}"),
+        Remedy::RaiseMaxmemory(None) => "raise `maxmemory`".into(),
+        Remedy::RaiseForEveryKey(need) => format!("raise `maxmemory`, to about {} if none may go", bytes(*need)),
+        Remedy::EvictSomething => "set a `maxmemory-policy` that evicts".into(),
+        Remedy::EvictAnyKey => "set `maxmemory-policy allkeys-lru`, if keys with no TTL may go".into(),
+        Remedy::EvictByDeadline => "set `maxmemory-policy volatile-ttl`, which takes stale keys first".into(),
+        Remedy::FreeStaleKeys(stale) => format!("free the {} of stale keys sooner", bytes(*stale)),
+        Remedy::StoreLess => "store fewer or smaller values".into(),
+        Remedy::GiveTtl => {
+            format!("give the {keys} a TTL when they are written, or delete them once they are done with")
+        }
+        Remedy::AddJitter => format!("add jitter to the TTLs of the {keys}, so that they come due over minutes"),
+        Remedy::WidenJitter => format!("widen the jitter on the TTLs of the {keys}"),
+        Remedy::SpreadDeadlines => "spread their deadlines with EXPIRE before then".into(),
+        Remedy::OwnDatabase { away_from } => {
+            format!("give the {keys} a database of their own, away from `{away_from}`")
+        }
+        Remedy::PacedScan => "have a client run a paced SCAN, which deletes the stale keys that it meets".into(),
+        Remedy::GentlerScan => "give the SCAN a smaller COUNT, or a slower pace".into(),
+        Remedy::MoreShards => "spread the keys over more shards".into(),
+        Remedy::SmallerBursts => "send the requests in smaller bursts".into(),
+        Remedy::SplitKeys => "split them into smaller keys".into(),
+        Remedy::ShortenPause => "shorten the pause, since nothing expires while it lasts".into(),
+        Remedy::MoveSave => "move the background save away from mass expiries, since a fork holds resizing back".into(),
+        Remedy::FieldsAsKeys => "store the fields as keys with a TTL".into(),
+        Remedy::FewSlots => "put the hashes in a few slots with hash tags, since a tick serves only one slot".into(),
+        Remedy::SmallHashes => "keep each hash under 128 fields".into(),
+        Remedy::Purge => {
+            "wait a minute, or send `MEMORY PURGE`: most is freed pages that have yet to be given back".into()
+        }
+        Remedy::FailOver => "restart it, or fail over to a replica that has synchronised afresh".into(),
+        Remedy::FindClients => "find the clients with a large `omem` or `qbuf` in CLIENT LIST, and bound them with \
+                                `client-output-buffer-limit`"
+            .into(),
+        Remedy::CheckReplicas => "look for a replica or a disk that lags, and check `repl-backlog-size`".into(),
+        Remedy::ReadMemoryStats => "see what it is in MEMORY STATS and CLIENT LIST: no expiry setting frees it".into(),
+        Remedy::ExpireBothWays => "expire keys both on access and in the background, as a real server does".into(),
+    }
+}
