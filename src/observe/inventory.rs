@@ -35,7 +35,7 @@ pub(crate) struct Inventory {
 impl Inventory {
     pub(super) fn of(origin: Origin, tally: Tally, prefixes: &[String], tables: f64) -> Self {
         let (stocks, bunches) = tally.finish(prefixes);
-        let stale = Some(stocks.values().map(|stock| stock.stale).sum());
+        let stale = Some(stocks.values().fold(Stale::default(), |sum, stock| sum + stock.stale));
         Self { origin, stocks, stale, tables, bunches }
     }
 
