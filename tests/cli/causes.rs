@@ -310,5 +310,5 @@ fn a_sweep_over_the_limit_gives_every_run_the_same_need() {
     let printed = scratch.run("sweep w.toml --strategy combined --vary server.maxmemory=1mb,2mb,9mb --out out");
     let needs: Vec<f64> = scratch.records("out/summary.csv").iter().map(|it| number(it, "maxmemory_needed")).collect();
     assert_eq!(needs, [needs[2]; 3]);
-    assert_says(&printed.stdout, &["change memory", "worst client p99", "writes are refused"]);
+    assert_says(&printed.stdout, &["change memory", "worst client p99", "the server refuses"]);
 }

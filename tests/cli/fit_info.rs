@@ -31,7 +31,7 @@ fn keys_with_no_ttl_that_grow_are_the_cause_and_grow_in_the_fit() {
 #[test]
 fn evictions_are_not_taken_for_expiries() {
     let (printed, causes, file) = fit("evicting.txt", "");
-    assert_says(&printed, &["evicts 100 keys a second", "about 3 minutes, of a TTL of about 7 days", "0 (0 to 0)"]);
+    assert_says(&printed, &["evicts 100 live keys a second", "177 s into a TTL of 7 d", "0 (0 to 0)"]);
     assert_eq!(causes, ["eviction"]);
     assert_eq!(file["keys"][0]["ttl"].as_str(), Some("605000s"));
 }
@@ -51,7 +51,7 @@ fn the_range_of_stale_memory_covers_large_keys_among_small_ones() {
 #[test]
 fn overhead_and_fragmentation_are_not_keys() {
     let (printed, causes, _) = fit("managed-overhead.txt", "");
-    assert_says(&printed, &["used_memory_dataset measured 85.8 MiB", "keys take 89.2 MiB"]);
+    assert_says(&printed, &["used_memory_dataset measured 85.8 MiB", "keys and their tables inferred 89.2 MiB"]);
     assert_eq!(causes[0], "client-buffers");
     let (printed, causes, file) = fit("fragmented.txt", "");
     assert_says(&printed, &["uses 38.2 MiB and keeps 156 MiB resident", "`activedefrag yes`"]);

@@ -208,15 +208,16 @@ fn a_dump_shows_cluster_mode_and_the_allocators_quantum() {
 #[test]
 fn a_dump_shows_its_stale_fields() {
     const HASH_WITH_DEADLINES: u8 = 24;
-    let hash = |id: u8| {
+    let hash = |id: u16| {
         let due = 1_700_000_000_000_u64.to_le_bytes();
         [&[HASH_WITH_DEADLINES, 8][..], format!("cart:{id:03}").as_bytes(), &due, b"\x01\x01\x01f\x01v"].concat()
     };
     let scratch = Scratch::new();
-    scratch.write("d.rdb", [b"REDIS0012".to_vec(), (0..100).flat_map(hash).collect(), vec![0xff], vec![0; 8]].concat());
+    scratch
+        .write("d.rdb", [b"REDIS0012".to_vec(), (0..1000).flat_map(hash).collect(), vec![0xff], vec![0; 8]].concat());
     for command in ["run --strategy combined --duration 1s", "diagnose"] {
         let at = |time: u64| scratch.run(&format!("{command} --snapshot d.rdb --snapshot-time {time}")).stdout;
-        assert_says(&at(1_700_000_005), &["1. [stale-fields] 100 hash fields, above all under `cart:*`"]);
+        assert_says(&at(1_700_000_005), &["1. [stale-fields] 1,000 hash fields, above all under `cart:*`"]);
         assert!(!at(1_699_999_995).contains("stale-fields"));
     }
 }
