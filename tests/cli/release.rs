@@ -1,4 +1,4 @@
-//! What release 0.1.0 wrote opens in every later one. The fixtures are never rewritten.
+//! What a release wrote opens in every later one. The fixtures are never rewritten.
 
 use std::fs;
 use std::path::Path;
@@ -16,8 +16,15 @@ fn copy_folder(from: &Path, to: &Path) {
 }
 
 fn stored_files() -> Scratch {
+    files_of("0.1.0")
+}
+
+fn files_of(release: &str) -> Scratch {
     let scratch = Scratch::new();
-    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/release-0.1.0"), &scratch.path(""));
+    copy_folder(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/release-{release}")),
+        &scratch.path(""),
+    );
     scratch
 }
 
@@ -102,4 +109,23 @@ fn its_baseline_is_found_for_a_version_that_has_since_got_a_model_of_its_own() {
     let scratch = stored_files();
     scratch.write("baseline.toml", scratch.read("baseline.toml").replace("redis-7.2", "redis-7.4"));
     scratch.run("check shop.toml --baseline baseline.toml --model valkey-8.0 --tolerance 10000%");
+}
+
+#[test]
+fn the_second_releases_sweep_keeps_its_figures_causes_and_doubts() {
+    let scratch = files_of("0.2.0");
+    let printed = scratch.run("merge sweep --out out");
+    assert_says(&printed.stdout, &["stale", "the keys of `daily` share a deadline at 1m, after the run's end"]);
+    assert_says(&printed.stderr, &["the run has not settled"]);
+    for (then, now) in scratch.records("sweep/summary.csv").iter().zip(scratch.records("out/summary.csv")) {
+        assert!(then.iter().all(|(column, cell)| now[column] == *cell));
+    }
+}
+
+#[test]
+fn the_second_releases_baseline_passes_its_workload_and_fails_a_worse_one() {
+    let scratch = files_of("0.2.0");
+    scratch.run("check shop.toml --baseline baseline.toml");
+    let failed = scratch.exits(1, "check shop.toml --baseline baseline.toml --set keys.pages.value-size=4000");
+    assert_says(&failed.stdout, &["used_memory_mean is"]);
 }

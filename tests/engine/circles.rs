@@ -1,6 +1,6 @@
 //! No two files import each other, directly or through others.
 //!
-//! A folder's root file hands out what its children define, so a name that it re-exports counts as the child's. The
+//! A folder's root file hands out what its children define, so a name that it imports counts as the child's. The
 //! root and its children may use each other, since the children hold the methods of its types.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,39 +15,46 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// Each path that a `use` names, from the crate's root, and whether it is a re-export.
-fn imports(module: &Module, code: &str) -> Vec<(Module, bool)> {
+/// `text` as a path from the crate's root.
+fn resolved(module: &Module, text: &str) -> Module {
+    let mut path = module.clone();
+    for word in words(text) {
+        match word {
+            "crate" => path.clear(),
+            "super" => drop(path.pop()),
+            word => path.push(word.to_owned()),
+        }
+    }
+    path
+}
+
+/// Each path that a `use` names, or that is spelt out where it is used.
+fn imports(module: &Module, code: &str) -> Vec<Module> {
     let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
     let code: String = code.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join(" ");
     let mut paths = Vec::new();
     for statement in code.split(';') {
-        let Some((before, tree)) =
-            statement.rsplit_once("use ").filter(|(before, _)| !before.ends_with(char::is_alphanumeric))
-        else {
-            continue;
-        };
-        let (stem, leaves) = tree.split_once('{').unwrap_or((tree, ""));
-        let mut path = module.clone();
-        for word in words(stem) {
-            match word {
-                "crate" => path.clear(),
-                "super" => drop(path.pop()),
-                word => path.push(word.to_owned()),
+        match statement.rsplit_once("use ").filter(|(before, _)| !before.ends_with(char::is_alphanumeric)) {
+            Some((_, tree)) => {
+                let (stem, leaves) = tree.split_once('{').unwrap_or((tree, ""));
+                paths.extend(leaves.split(',').map(|leaf| resolved(module, &format!("{stem} {leaf}"))));
+            }
+            None => {
+                let tokens = statement.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+                let spelt = tokens.filter(|token| token.starts_with("super::") || token.starts_with("crate::"));
+                paths.extend(spelt.map(|token| resolved(module, token)));
             }
         }
-        let is_reexport = before.trim_end().ends_with([')', 'b']);
-        let leaves = leaves.split(',').map(|leaf| path.iter().cloned().chain(words(leaf).map(String::from)).collect());
-        paths.extend(leaves.map(|leaf| (leaf, is_reexport)));
     }
     paths
 }
 
 /// The file that defines what `path` names.
-fn definer(path: &[String], files: &BTreeMap<Module, Vec<(Module, bool)>>) -> Module {
+fn definer(path: &[String], files: &BTreeMap<Module, Vec<Module>>) -> Module {
     let length = (0..=path.len()).rev().find(|&length| files.contains_key(&path[..length])).unwrap_or(0);
-    let mut reexports = files.get(&path[..length]).into_iter().flatten().filter(|(_, is_reexport)| *is_reexport);
-    match reexports.find(|(from, _)| from.last() == path.get(length) && from != path) {
-        Some((from, _)) => definer(from, files),
+    let mut imported = files.get(&path[..length]).into_iter().flatten();
+    match imported.find(|from| from.last() == path.get(length) && !path.starts_with(from)) {
+        Some(from) => definer(from, files),
         None => path[..length].to_vec(),
     }
 }
@@ -57,7 +64,7 @@ fn on_circles(code: &BTreeMap<Module, String>) -> Vec<String> {
     let files: BTreeMap<_, _> = code.iter().map(|(module, code)| (module.clone(), imports(module, code))).collect();
     let mut edges = BTreeSet::new();
     for (module, paths) in &files {
-        let used = paths.iter().map(|(path, _)| definer(path, &files));
+        let used = paths.iter().map(|path| definer(path, &files));
         edges.extend(
             used.filter(|used| !used.starts_with(module) && !module.starts_with(used)).map(|used| (module, used)),
         );
@@ -85,13 +92,14 @@ fn no_files_import_each_other_in_a_circle() {
 }
 
 #[test]
-fn the_check_sees_a_circle_through_a_reexport() {
-    let files = [
-        ("part", "mod a; mod b; mod c; pub(crate) use a::A;"),
-        ("part/a", "use super::b::{B, Other};"),
-        ("part/b", "use crate::part::A;"),
-        ("part/c", "use super::A;"),
-    ];
-    let code = files.map(|(path, code)| (path.split('/').map(String::from).collect(), code.to_owned()));
-    assert_eq!(on_circles(&code.into()), ["part/a uses part/b", "part/b uses part/a"]);
+fn the_check_sees_a_circle_through_a_parent_or_a_path_that_is_spelt_out() {
+    for (parent, back) in [
+        ("pub(crate) use a::A;", "use crate::part::A;"),
+        ("use a::A;", "use super::A;"),
+        ("", "fn half() -> f64 { 0.5 * super::a::whole() }"),
+    ] {
+        let files = [("part", parent), ("part/a", "use super::b::{B, Other};"), ("part/b", back), ("part/c", back)];
+        let code = files.map(|(path, code)| (path.split('/').map(String::from).collect(), code.to_owned()));
+        assert_eq!(on_circles(&code.into()), ["part/a uses part/b", "part/b uses part/a"], "{back}");
+    }
 }

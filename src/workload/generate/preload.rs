@@ -3,6 +3,7 @@
 mod cohorts;
 mod past;
 mod recent;
+mod spell;
 
 pub(in crate::workload) use cohorts::{Crowding, SteadyState};
 
@@ -11,8 +12,9 @@ use crate::random::{Stream, WeightedRanges};
 use crate::request::{Expiry, KeyCounts, StoredKey};
 use crate::units::{Db, Key, KeyId, Millis, Nanos};
 use crate::workload::schema::{Family, Lifetime, Preload};
-use cohorts::{Cohort, mean_spell};
+use cohorts::Cohort;
 use past::Past;
+use spell::mean_spell;
 
 pub(super) struct Preloader {
     db: Db,

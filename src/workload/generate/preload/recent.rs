@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::past::Past;
+use super::spell::mean_spell_of;
 use crate::random::{Exponential, Stream};
 use crate::request::Expiry;
 use crate::units::{Millis, Nanos};
@@ -44,7 +45,7 @@ impl RecentNames {
             recent_for: recent / births,
             renewals,
             deletes: family.deletes.settled() / 1e3 / recent,
-            lapses: renewals * (1.0 - renewals * super::cohorts::mean_spell_of(&family.ttl, renewals)).max(0.0),
+            lapses: renewals * (1.0 - renewals * mean_spell_of(&family.ttl, renewals)).max(0.0),
             pasts: [past, Past::of(&family.reads), Past::of(&family.deletes)],
             expiries: Expiries::new(&family.ttl),
         })
