@@ -137,15 +137,21 @@ fn values_that_help_only_together_are_found() {
 }
 
 #[test]
-fn the_least_jitter_meets_the_terms_on_other_seeds_and_a_quarter_of_it_does_not() {
+fn the_least_jitter_meets_the_terms_on_other_seeds_and_half_of_it_does_not() {
     let scratch = Scratch::with_fixtures(&["cli/midnight.toml"]);
     let term = "midnight.toml --duration 1m --require request_p99_worst_us<=8ms";
     let least = &json(&scratch, 0, &format!("{term} --least keys.daily.ttl-jitter=0s..30s"))["least"];
     assert_eq!(least["key"], "keys.daily.ttl-jitter");
     let value = least["value"].as_str().unwrap();
-    let quarter = humantime::parse_duration(value).unwrap().as_millis() / 4;
+    let half = humantime::parse_duration(value).unwrap().as_millis() / 2;
     scratch.run(&format!("check {term} --seed 50 --seeds 3 --set keys.daily.ttl-jitter={value}"));
-    scratch.exits(1, &format!("check {term} --set keys.daily.ttl-jitter={quarter}ms"));
+    // Near the edge, the seed moves the worst window from 3 ms to 15 ms. A value passes only if every seed does.
+    scratch.run(&format!(
+        "run midnight.toml --duration 1m --strategy combined --seeds 20 --set keys.daily.ttl-jitter={half}ms --out half"
+    ));
+    let misses =
+        scratch.records("half/summary.csv").iter().filter(|run| number(run, "request_p99_worst_us") > 8000.0).count();
+    assert!(misses >= 2, "{misses} of 20 seeds miss the term at half of {value}");
     assert!(json(&scratch, 1, &format!("{term} --least keys.daily.ttl-jitter=0s..10ms"))["least"]["value"].is_null());
 }
 

@@ -46,12 +46,11 @@ fn breaches(strategy: &StrategyKind, model: &str, seed: u64) -> Vec<&'static str
     let live = |run: &Run| {
         run.series("keys").iter().zip(run.series("stale_keys")).map(|(keys, stale)| keys - stale).sum::<f64>()
     };
-    let removes_in_background = run.get("slow_cycles") + run.get("expired_active") > 0.0;
     [
         (REMOVES_LIVE_KEYS, run.get("expired_early") > 0.0),
         (HOLDS_OTHER_KEYS, (live(&run) / live(&lazy) - 1.0).abs() > 0.01),
         (LOSES_REQUESTS, run.get("requests") != lazy.get("requests")),
-        (KEEPS_THE_BURST, removes_in_background && run.0.family_figure("burst", "stale_keys_end") != Some(0.0)),
+        (KEEPS_THE_BURST, strategy.name() != "lazy" && run.0.family_figure("burst", "stale_keys_end") != Some(0.0)),
         (DIFFERS, run.0 != run_seed(&mixed, strategy, seed).0),
     ]
     .into_iter()

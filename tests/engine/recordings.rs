@@ -95,34 +95,44 @@ fn resident_memory_ends_within_15_percent_and_10_mb_of_real_servers() {
     }
 }
 
-fn assert_storm(recording: &Recording, [of_stale_keys, of_hits, of_cpu]: [f64; 3]) {
+/// Of stale keys, time-limit hits and cycle CPU: the simulated figure over the real one, less 1.
+fn storm_errors(recording: &Recording) -> [f64; 3] {
     let growth: fn(&[f64]) -> f64 = |totals| totals[totals.len() - 1] - totals[0];
-    for (column, reduce, tolerance) in [
-        ("stale_keys", mean as fn(&[f64]) -> f64, of_stale_keys),
-        ("time_limit_hits", growth, of_hits),
-        ("cycle_cpu_ms", growth, of_cpu),
-    ] {
-        let (simulated, real) = recording.both(column, reduce);
-        assert_near(simulated, real, tolerance);
-    }
+    [("stale_keys", mean as fn(&[f64]) -> f64), ("time_limit_hits", growth), ("cycle_cpu_ms", growth)].map(
+        |(column, reduce)| {
+            let (simulated, real) = recording.both(column, reduce);
+            simulated / real - 1.0
+        },
+    )
+}
+
+fn assert_storm(recording: &Recording) {
+    let errors = storm_errors(recording);
+    assert!(errors.iter().all(|error| error.abs() <= 0.10), "{errors:?}");
 }
 
 #[test]
 fn the_default_costs_still_give_the_storm_that_they_were_fitted_to() {
-    assert_storm(&Recording::replay("storm", "redis-7.2.11", 1), [0.10; 3]);
+    assert_storm(&Recording::replay("storm", "redis-7.2.11", 1));
 }
 
-/// `calibrate` measured these costs on storms of its own, a few minutes before the three were recorded.
-#[test]
-fn calibrated_costs_give_storms_of_other_shapes() {
+/// `calibrate` measured these costs on storms of its own, a few minutes before the three others were recorded.
+fn calibrated(folder: &str, seeds: u64) -> Recording {
     let file: toml::Table = include_str!("../fixtures/recordings/calibrated-redis-7.2.11.toml").parse().unwrap();
     let steps = file["costs"].as_table().unwrap().iter().filter(|(name, _)| *name != "source");
     let costs: Vec<_> = steps.map(|(name, time)| format!("costs.{name}={}", time.as_str().unwrap())).collect();
-    // The third is a known miss: the simulation's cycles take a fifth less time, and meet their limit a ninth less often.
-    for (folder, tolerances) in
-        [("storm-among-live", [0.10; 3]), ("storm-idle-hz50", [0.10; 3]), ("storm-small", [0.10, 0.13, 0.20])]
-    {
-        println!("{folder}");
-        assert_storm(&Recording::replay_with(folder, "redis-7.2.11", 1, &costs), tolerances);
-    }
+    Recording::replay_with(folder, "redis-7.2.11", seeds, &costs)
+}
+
+#[test]
+fn calibrated_costs_give_storms_of_other_shapes() {
+    assert_storm(&calibrated("storm-among-live", 1));
+    assert_storm(&calibrated("storm-idle-hz50", 1));
+}
+
+/// A known miss of the 10% that storms are held to. The seed moves it by under 2 points, so it is held at its size.
+#[test]
+fn a_small_storm_is_simulated_a_sixth_too_cheap() {
+    let errors = storm_errors(&calibrated("storm-small", 3));
+    assert!(errors.iter().zip([0.0, -0.11, -0.17]).all(|(error, known)| (error - known).abs() <= 0.03), "{errors:?}");
 }

@@ -8,7 +8,7 @@ use redis::{Connection, InfoDict};
 use ttlsim::Reply;
 
 use crate::real_pair::{Server, call, version};
-use crate::support::{Printed, Record, Scratch};
+use crate::support::{Printed, Record, Scratch, number};
 
 const LAST_WORD: &str = "the-log-ends-here";
 
@@ -17,6 +17,8 @@ pub struct Recording(JoinHandle<String>);
 pub struct Replay {
     /// The last row of `timeseries.csv`.
     pub end: Record,
+    /// The stale keys at the end, for each seed.
+    pub stale_keys: Vec<f64>,
     pub printed: String,
 }
 
@@ -55,11 +57,19 @@ impl Recording {
 }
 
 pub fn replay(log: &str) -> Replay {
+    replay_on_seeds(log, 1)
+}
+
+/// The seed decides where keys hash to, as chance does on a real server.
+pub fn replay_on_seeds(log: &str, seeds: u64) -> Replay {
     let scratch = Scratch::new();
     scratch.write("monitor.log", log);
-    let mut command = scratch.command("run --trace monitor.log --strategy combined --format json --out out --model");
+    let mut command = scratch.command(&format!(
+        "run --trace monitor.log --strategy combined --seeds {seeds} --format json --out out --model"
+    ));
     let printed = Printed::expecting(0, command.arg(version().0).output().unwrap()).stdout;
-    Replay { end: scratch.records("out/timeseries.csv").pop().unwrap(), printed }
+    let stale_keys = scratch.records("out/summary.csv").iter().map(|run| number(run, "stale_keys_end")).collect();
+    Replay { end: scratch.records("out/timeseries.csv").pop().unwrap(), stale_keys, printed }
 }
 
 /// Runs a command whose words are parted by spaces.

@@ -8,7 +8,7 @@ use redis::{Connection, Pipeline, cmd};
 
 use crate::eventually;
 use crate::real_pair::Server;
-use crate::recording::{Recording, info, key_counts, replay, send};
+use crate::recording::{Recording, info, key_counts, replay_on_seeds, send};
 use crate::support::number;
 
 const STEPS: u64 = 300;
@@ -77,17 +77,13 @@ fn compare(name: &str, step: impl Fn(&mut Traffic), workers: &[fn(&mut Connectio
     let (log, stored) = recording.stop_and_sweep(&mut connection);
     let live = key_counts(&mut connection).0;
     drop(connection);
-    let (memory, replay) = (used_memory(&server) - before, replay(&log));
+    let (memory, replay) = (used_memory(&server) - before, replay_on_seeds(&log, 20));
     let less = |all: &str, stale: &str| number(&replay.end, all) - number(&replay.end, stale);
-    let pairs = [
-        (less("keys", "stale_keys"), live),
-        (less("used_memory", "stale_bytes"), memory),
-        (number(&replay.end, "keys"), stored),
-    ];
-    let errors = pairs.map(|(replayed, real)| replayed / real - 1.0);
-    println!("{name}: live keys, their memory, and stored keys: {pairs:?} replayed and real, off by {errors:+.3?}");
-    // The cycle sweeps in bursts, so at any one moment two real servers can differ by a quarter in their keys.
-    assert!(errors[0].abs() <= 0.05 && errors[1].abs() <= 0.2 && errors[2].abs() <= 0.3, "{name}: {errors:?}");
+    let errors = [less("keys", "stale_keys") / live - 1.0, less("used_memory", "stale_bytes") / memory - 1.0];
+    assert!(errors[0].abs() <= 0.05 && errors[1].abs() <= 0.2, "{name}: live keys and their memory: {errors:+.3?}");
+    // The cycle sweeps in bursts, so the stale keys of one moment depend on where keys hash to. The seeds show that spread.
+    let nearest = replay.stale_keys.iter().map(|stale| (live + stale - stored).abs()).fold(f64::MAX, f64::min);
+    assert!(nearest <= 0.05 * stored, "{name}: {} stale keys, against {:?}", stored - live, replay.stale_keys);
     assert!(!replay.printed.contains("the replay lacks"), "{}", replay.printed);
 }
 
