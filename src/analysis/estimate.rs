@@ -5,13 +5,13 @@ use crate::expiry::StrategyKind;
 use crate::metrics::{Figures, Metric, Unit};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Estimate {
+pub(crate) struct SeedMean {
     pub mean: f64,
     /// Half the width of the 95% interval; `None` from one seed.
     pub margin: Option<f64>,
 }
 
-impl Estimate {
+impl SeedMean {
     pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
         let values: Vec<f64> = values.into_iter().collect();
         let count = values.len() as f64;
@@ -59,8 +59,8 @@ impl<'a> Group<'a> {
         self.first().strategy == StrategyKind::REAL
     }
 
-    pub(crate) fn estimate(self, metric: Metric) -> Option<Estimate> {
-        Estimate::of(self.0.iter().filter_map(|row| row.summary.get(metric)))
+    pub(crate) fn estimate(self, metric: Metric) -> Option<SeedMean> {
+        SeedMean::of(self.0.iter().filter_map(|row| row.summary.get(metric)))
     }
 
     pub(crate) fn mean(self, metric: Metric) -> Option<f64> {
@@ -91,7 +91,7 @@ impl<'a> Group<'a> {
         let runs: Vec<&Figures> = self.0.iter().filter_map(of_row).collect();
         let mut means = Figures::default();
         for &metric in Metric::ALL {
-            means.set(metric, Estimate::of(runs.iter().filter_map(|run| run.get(metric))).map(|found| found.mean));
+            means.set(metric, SeedMean::of(runs.iter().filter_map(|run| run.get(metric))).map(|found| found.mean));
         }
         means
     }
@@ -105,9 +105,9 @@ impl<'a> Group<'a> {
     }
 
     /// This group's figure less `other`'s, paired by seed, since runs of one seed see the same arrivals.
-    pub(crate) fn less(self, other: Self, metric: Metric) -> Option<Estimate> {
+    pub(crate) fn less(self, other: Self, metric: Metric) -> Option<SeedMean> {
         let pairs = self.0.iter().zip(other.0).filter(|(a, b)| a.seed == b.seed);
-        Estimate::of(pairs.filter_map(|(a, b)| Some(a.summary.get(metric)? - b.summary.get(metric)?)))
+        SeedMean::of(pairs.filter_map(|(a, b)| Some(a.summary.get(metric)? - b.summary.get(metric)?)))
     }
 
     /// Whether the difference lies outside both the noise and the model's known error.
@@ -133,11 +133,11 @@ mod tests {
 
     #[test]
     fn intervals_follow_students_t() {
-        let estimate = Estimate::of([9.0, 10.0, 11.0]).unwrap();
+        let estimate = SeedMean::of([9.0, 10.0, 11.0]).unwrap();
         assert!((estimate.margin.unwrap() - 2.484).abs() < 1e-3);
         assert!((student_t(10) - 2.228).abs() < 5e-3 && (student_t(30) - 2.042).abs() < 1e-3);
-        assert_eq!(Estimate::of([4.0]), Some(Estimate { mean: 4.0, margin: None }));
-        assert_eq!(Estimate::of([]), None);
+        assert_eq!(SeedMean::of([4.0]), Some(SeedMean { mean: 4.0, margin: None }));
+        assert_eq!(SeedMean::of([]), None);
     }
 
     #[test]

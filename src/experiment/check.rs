@@ -33,7 +33,7 @@ pub(crate) enum BaselineUse<'a> {
 }
 
 /// One workload on one model with one strategy, which a baseline knows by `name`.
-struct Entry {
+struct CheckedRun {
     name: String,
     workload: Workload,
     /// An index into the workload's `servers`.
@@ -45,7 +45,7 @@ struct Entry {
 
 /// A check whose workloads, terms and baseline are all in order.
 pub(crate) struct Check<'a> {
-    entries: Vec<Entry>,
+    entries: Vec<CheckedRun>,
     requirements: &'a [Requirement],
     baseline: Option<(BaselineUse<'a>, Baseline)>,
     extra: Vec<Extra>,
@@ -60,7 +60,7 @@ pub(crate) struct Checked {
     pub updated: Option<Baseline>,
 }
 
-impl Entry {
+impl CheckedRun {
     /// Unless other strategies are named, what a real server does: `lazy` would fail any useful term.
     fn all(workload: &Workload) -> Result<Vec<Self>> {
         let strategies = match workload.names_strategies() {
@@ -112,9 +112,9 @@ impl<'a> Check<'a> {
                 let fix = "give --baseline FILE, or a --require term that applies to it";
                 return Err(Problem::new("there is nothing to check it against", fix).at(&workload.name));
             }
-            entries.extend(Entry::all(workload)?);
+            entries.extend(CheckedRun::all(workload)?);
         }
-        if entries.iter().flat_map(Entry::runs).nth(MOST_RUNS).is_some() {
+        if entries.iter().flat_map(CheckedRun::runs).nth(MOST_RUNS).is_some() {
             let what = format!("it is over the limit of {MOST_RUNS} runs");
             return Err(Problem::new(what, "use fewer seeds").at("check"));
         }
@@ -127,7 +127,7 @@ impl<'a> Check<'a> {
         self.doubts = Doubts::Accept;
     }
 
-    fn record_of(&self, entry: &Entry) -> Option<&BaselineRun> {
+    fn record_of(&self, entry: &CheckedRun) -> Option<&BaselineRun> {
         self.baseline.as_ref()?.1.get(&entry.name)
     }
 
@@ -139,7 +139,7 @@ impl<'a> Check<'a> {
     }
 
     pub(crate) fn run(self, executor: &Executor) -> Result<Checked> {
-        let runs: Vec<Run> = self.entries.iter().flat_map(Entry::runs).collect();
+        let runs: Vec<Run> = self.entries.iter().flat_map(CheckedRun::runs).collect();
         executor.expect(runs.len());
         let keep = |index: usize, measured| {
             let workload = runs[index].workload;
@@ -148,7 +148,7 @@ impl<'a> Check<'a> {
         let rows =
             if self.needs_sizing() { executor.execute_sized(&runs, keep) } else { executor.execute(&runs, keep) }?;
         let groups = Group::all(&rows);
-        let judge = |(entry, &group): (&Entry, &Group)| {
+        let judge = |(entry, &group): (&CheckedRun, &Group)| {
             let judged = Judged { name: entry.name.clone(), imposed_scale: entry.imposed_scale, ..Judged::default() };
             let mut judge = Judge { group, doubts: self.doubts, judged };
             if let Some((BaselineUse::Compare { tolerance, .. }, _)) = self.baseline {
@@ -170,7 +170,7 @@ impl<'a> Check<'a> {
 }
 
 /// Also gives each entry the scale that it is to be compared at.
-fn read_baseline(used: BaselineUse, entries: &mut [Entry]) -> Result<Baseline> {
+fn read_baseline(used: BaselineUse, entries: &mut [CheckedRun]) -> Result<Baseline> {
     match used {
         BaselineUse::Update { path, .. } if path.exists() => Baseline::read(path),
         BaselineUse::Update { .. } => Ok(Baseline::default()),

@@ -38,7 +38,7 @@ pub(crate) struct Executor<'a> {
 }
 
 /// Runs that are made together, over one reading of their traffic, by their indexes.
-struct Pass {
+struct SharedPass {
     runs: Vec<usize>,
     bytes: Bytes,
 }
@@ -108,7 +108,7 @@ impl<'a> Executor<'a> {
             keep(index, measured)
         };
         let budget = MemoryBudget { free: Mutex::new(self.memory), returned: Condvar::new() };
-        let make = |pass: &Pass| -> Result<Vec<(usize, T)>> {
+        let make = |pass: &SharedPass| -> Result<Vec<(usize, T)>> {
             let _reserved = budget.reserve(pass.bytes);
             let measured = self.simulate(&pass.runs.iter().map(|&index| runs[index]).collect::<Vec<_>>())?;
             pass.runs.iter().zip(measured).map(|(&index, run)| Ok((index, keep(index, run)?))).collect()
@@ -143,18 +143,18 @@ impl<'a> Executor<'a> {
     }
 
     /// Generated traffic is cheap, so each such run is a pass of its own. A trace is read once for as many runs as fit.
-    fn group(&self, runs: &[Run]) -> Result<Vec<Pass>> {
-        let mut passes: Vec<Pass> = Vec::new();
+    fn group(&self, runs: &[Run]) -> Result<Vec<SharedPass>> {
+        let mut passes: Vec<SharedPass> = Vec::new();
         for (index, &run) in runs.iter().enumerate() {
             let bytes = self.admit(run)?;
             let has_room =
-                |pass: &&mut Pass| pass.bytes + bytes <= self.memory && same_traffic(runs[pass.runs[0]], run);
+                |pass: &&mut SharedPass| pass.bytes + bytes <= self.memory && same_traffic(runs[pass.runs[0]], run);
             match run.workload.input.trace.as_ref().and_then(|_| passes.iter_mut().find(has_room)) {
                 Some(pass) => {
                     pass.runs.push(index);
                     pass.bytes += bytes;
                 }
-                None => passes.push(Pass { runs: vec![index], bytes }),
+                None => passes.push(SharedPass { runs: vec![index], bytes }),
             }
         }
         if passes.len() > 1 {

@@ -2,6 +2,7 @@
 
 mod advice;
 mod budget;
+mod change;
 mod goal;
 mod late_deadlines;
 mod least;
@@ -16,14 +17,14 @@ mod workaround;
 use std::slice;
 use std::time::Duration;
 
-pub(crate) use advice::{Advice, Change, Effect, Outcome, Tried};
+pub(crate) use advice::{Advice, Effect, Outcome, Tried};
 pub(crate) use budget::Limit;
+pub(crate) use change::Change;
 pub(crate) use goal::{Goal, HARMLESS_P99_US, TRADE_OFF};
-pub(crate) use late_deadlines::LateDeadlines;
 pub(crate) use least::{Least, LeastSearch};
 pub(crate) use range::LeastRange;
 pub(crate) use search::Tuned;
-pub(crate) use trial::AS_IS;
+pub(crate) use trial::{AS_IS, LateDeadlines};
 pub(crate) use workaround::Workaround;
 
 use super::grid::Dimension;

@@ -2,7 +2,7 @@
 
 mod aof;
 mod bytes;
-mod fields;
+mod field_deadlines;
 mod keys;
 mod values;
 mod writer;
@@ -20,7 +20,7 @@ use crate::error::{Problem, Result};
 use crate::model::Value;
 use crate::units::Bytes;
 use bytes::RdbBytes;
-use fields::Field;
+use field_deadlines::Field;
 
 const NEWEST_REDIS: u32 = 15;
 const NEWEST_VALKEY: u32 = 80;

@@ -1,7 +1,7 @@
 //! Replays a recorded trace as requests, streaming it.
 
+mod cells;
 mod columns;
-mod fields;
 mod lifetimes;
 mod lines;
 mod monitor;

@@ -12,7 +12,7 @@ pub(crate) use of_input::{Distortion, InputDoubt};
 pub(crate) use of_probe::{ProbeDoubt, Stop, Unlearnt};
 pub(crate) use of_run::RunDoubt;
 
-use super::Metric;
+use super::{Metric, Unsettled};
 
 /// A gap in the input, the run or the model. It rules out an all-clear, and the verdict states it.
 #[derive(Debug, Clone, PartialEq)]
@@ -66,6 +66,12 @@ impl Doubt {
     /// The same, of one family alone.
     pub(crate) fn about(self, family: &str) -> Self {
         Self { family: Some(family.to_owned()), ..self }
+    }
+}
+
+impl Unsettled {
+    pub(crate) fn doubt(&self) -> Doubt {
+        RunDoubt::Unsettled(self.clone()).into()
     }
 }
 

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::Figures;
-use super::doubt::{Doubt, RunDoubt};
 use crate::units::Nanos;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,10 +33,4 @@ pub(crate) enum TooShort {
     /// As sweeps of 0.1 and 0.2 stored it.
     #[serde(untagged)]
     Stated(String),
-}
-
-impl Unsettled {
-    pub(crate) fn doubt(&self) -> Doubt {
-        RunDoubt::Unsettled(self.clone()).into()
-    }
 }

@@ -2,7 +2,7 @@
 //! so a command that one refuses, the other refuses too.
 
 mod call;
-mod fields;
+mod field_calls;
 mod options;
 mod table;
 mod words;
@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 pub(crate) use call::{Call, TimeUnit, UnixClock, When};
-pub(crate) use fields::FieldArguments;
+pub(crate) use field_calls::FieldArguments;
 pub(crate) use options::{Guard, WriteOptions, expire_condition, flush_mode};
 pub(crate) use table::{Command, Effect, Keys, Subject};
 pub(crate) use words::{Refusal, Word, integer, is_option};

@@ -2,7 +2,7 @@
 //!
 //! The store can be changed only through [`RecordedStore::change`], which first records every instant that has passed.
 
-mod fields;
+mod field_figures;
 mod summary;
 
 use std::ops::Deref;

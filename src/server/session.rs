@@ -5,7 +5,7 @@
 mod admin;
 mod deadlines;
 mod dispatch;
-mod fields;
+mod field_commands;
 mod hash_values;
 mod hashes;
 mod keys;

@@ -1,6 +1,6 @@
 //! The server's side of a strategy's [`Context`](crate::expiry::Context).
 
-mod fields;
+mod field_access;
 
 use super::recorder::RecordedStore;
 use super::store::CronRate;

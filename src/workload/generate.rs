@@ -4,7 +4,7 @@ mod arrivals;
 mod crowding;
 mod draws;
 mod field_preload;
-mod fields;
+mod field_requests;
 mod flow;
 mod popularity;
 mod preload;
@@ -21,7 +21,7 @@ use crate::error::{Problem, Result};
 use crate::request::{BATCH, Catalog, KeyCounts, Op, Request, Source, StoredField, StoredKey};
 use crate::units::{Db, FamilyId, Nanos};
 use draws::Shapes;
-use fields::FieldFamily;
+use field_requests::FieldFamily;
 use flow::Flow;
 use preload::Preloader;
 

@@ -4,12 +4,12 @@ mod doubts;
 mod events;
 mod family;
 mod field_ttls;
-mod fields;
 mod input;
 mod rate;
 mod server;
 mod sizes;
 mod span;
+mod table_reader;
 mod ttl;
 mod unused;
 
@@ -27,7 +27,7 @@ use crate::error::{Placed, Problem, Result, excerpt};
 use crate::metrics::Doubt;
 use crate::request::MOST_FAMILIES;
 use crate::units::{Nanos, Scale, parse_count};
-use fields::Fields;
+use table_reader::Fields;
 
 /// The version of the format that this release writes, and the newest that it reads.
 pub(crate) const FORMAT: u64 = 1;

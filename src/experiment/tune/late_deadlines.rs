@@ -2,10 +2,11 @@
 
 use super::budget::predicted_seconds;
 use super::runner::Runner;
+use super::trial::LateDeadlines;
 use super::workaround::falls_due_together;
 use crate::analysis::{Group, Row};
 use crate::error::Result;
-use crate::experiment::requirement::{Measure, Requirement};
+use crate::experiment::requirement::Requirement;
 use crate::metrics::Metric;
 use crate::units::Nanos;
 use crate::workload::{Family, Override, Workload};
@@ -16,17 +17,6 @@ pub(super) fn last_moved(base: &Workload, changed: &Workload) -> Option<Nanos> {
     let is_moved =
         |(before, after): &(&Family, &Family)| before.ttl != after.ttl && falls_due_together(before, duration);
     base.families.iter().zip(&changed.families).filter(is_moved).filter_map(|(_, after)| after.ttl.longest()).max()
-}
-
-/// A change that moves deadlines past the end of the run, and what a longer run shows.
-#[derive(Debug, Clone)]
-pub(crate) struct LateDeadlines {
-    /// Long enough for all of them.
-    pub duration: Nanos,
-    /// Client p99 and the terms' measures in that run. Empty if it would take too long.
-    pub figures: Vec<(Measure, Option<f64>)>,
-    /// Whether that run was made, and meets the terms.
-    pub holds: bool,
 }
 
 impl LateDeadlines {

@@ -1,12 +1,13 @@
 //! `tune --least`: the least value of one key that meets the terms.
 
 use super::Subject;
-use super::advice::{Advice, Change, Outcome, Tried};
+use super::advice::{Advice, Outcome, Tried};
 use super::budget::Limit;
+use super::change::Change;
 use super::goal::Goal;
-use super::late_deadlines::LateDeadlines;
 use super::range::LeastRange;
 use super::runner::{Runner, Variant};
+use super::trial::LateDeadlines;
 use super::trial::{AS_IS, Trial};
 use crate::error::Result;
 use crate::experiment::Executor;

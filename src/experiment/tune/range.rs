@@ -8,7 +8,7 @@ use crate::units::{Bytes, Nanos, parse_number};
 use crate::workload::{Override, Workload, split_assignment};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum ValueKind {
     Whole,
     Fraction,
     Percent,
@@ -20,7 +20,7 @@ enum Kind {
 
 const KIB: f64 = 1024.0;
 
-impl Kind {
+impl ValueKind {
     /// In the order in which they are tried: `5m` is a time, unless the key takes none.
     const ALL: [Self; 5] = [Self::Whole, Self::Fraction, Self::Percent, Self::Time, Self::Size];
 
@@ -69,7 +69,7 @@ impl Kind {
 #[derive(Clone)]
 pub(crate) struct LeastRange {
     pub key: Dimension,
-    kind: Kind,
+    kind: ValueKind,
     pub low: f64,
     pub(super) high: f64,
 }
@@ -86,11 +86,11 @@ impl LeastRange {
         let key = Dimension::named(key).map_err(|problem| problem.at(&place))?;
         let accepts = |value: &str| workload.with_all(&[Override::new(&key.key, value, &place)?]).map(drop);
         accepts(high)?;
-        let read = |kind: Kind| Some((kind, kind.parse(low.trim())?, kind.parse(high.trim())?));
+        let read = |kind: ValueKind| Some((kind, kind.parse(low.trim())?, kind.parse(high.trim())?));
         // With a unit that only its own kind has, since `5m` is both a time and a size.
         let suits_key =
-            |&(kind, _, high): &(Kind, f64, f64)| kind != Kind::Time || accepts(&format!("{high}ms")).is_ok();
-        let (kind, low, high) = Kind::ALL
+            |&(kind, _, high): &(ValueKind, f64, f64)| kind != ValueKind::Time || accepts(&format!("{high}ms")).is_ok();
+        let (kind, low, high) = ValueKind::ALL
             .into_iter()
             .filter_map(read)
             .find(suits_key)
@@ -121,7 +121,7 @@ impl LeastRange {
 
     /// A round value that is about `factor` times `value`, at least the next one, and at most the high end.
     pub(super) fn above(&self, value: f64, factor: f64) -> f64 {
-        let step = if matches!(self.kind, Kind::Fraction | Kind::Percent) { 0.0 } else { 1.0 };
+        let step = if matches!(self.kind, ValueKind::Fraction | ValueKind::Percent) { 0.0 } else { 1.0 };
         let raised = self.kind.rounded((value * factor).max(value + step).max(self.high / 1e6));
         if raised > value { raised.min(self.high) } else { self.high }
     }

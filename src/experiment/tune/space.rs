@@ -1,6 +1,6 @@
 //! What `tune` may change.
 
-use super::advice::Change;
+use super::change::Change;
 use super::workaround::Workaround;
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::grid::{Dimension, combination, combinations, server_setting};

@@ -1,8 +1,9 @@
 //! One thing that was tried, and its runs.
 
-use super::late_deadlines::LateDeadlines;
 use crate::analysis::{Group, Row};
+use crate::experiment::requirement::Measure;
 use crate::metrics::Measurements;
+use crate::units::Nanos;
 
 /// The index of the trial of the workload as it is.
 pub(crate) const AS_IS: usize = 0;
@@ -18,6 +19,17 @@ pub(crate) struct Trial<C> {
     pub fresh_runs: Vec<Measurements>,
     /// It must go with the figures wherever the change is advised.
     pub late: Option<LateDeadlines>,
+}
+
+/// A change that moves deadlines past the end of the run, and what a longer run shows.
+#[derive(Debug, Clone)]
+pub(crate) struct LateDeadlines {
+    /// Long enough for all of them.
+    pub duration: Nanos,
+    /// Client p99 and the terms' measures in that run. Empty if it would take too long.
+    pub figures: Vec<(Measure, Option<f64>)>,
+    /// Whether that run was made, and meets the terms.
+    pub holds: bool,
 }
 
 impl<C> Trial<C> {

@@ -1,7 +1,7 @@
 //! Passing over a value of each RDB type, while noting what it takes in memory.
 
 use super::bytes::damaged;
-use super::fields::Field;
+use super::field_deadlines::Field;
 use super::{LONGEST_NAME, Rdb};
 use crate::error::Problem;
 use crate::model::CollectionKind::{self, Hash, List, Set, SortedSet, Stream};

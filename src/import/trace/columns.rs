@@ -1,6 +1,6 @@
 //! Which column of a CSV trace holds what.
 
-use super::fields::{Cells, number};
+use super::cells::{Cells, number};
 use super::row::Dialect;
 use super::times::{DAY, SECOND, TtlCells, TtlColumn};
 use crate::error::{Problem, excerpt};

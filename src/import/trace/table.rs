@@ -1,7 +1,7 @@
 //! Rows of a CSV trace: Twitter's, Meta's, or one with named columns.
 
+use super::cells::{Cells, number};
 use super::columns::{Columns, TWITTER_WIDTH, plain_name};
-use super::fields::{Cells, number};
 use super::lines::Preview;
 use super::output::{LineFault, Output};
 use super::row::{Dialect, Row, meaning_in_any_case};

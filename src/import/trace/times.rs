@@ -1,6 +1,6 @@
 //! The times and TTLs of a CSV trace, in whatever unit they were saved.
 
-use super::fields::number;
+use super::cells::number;
 use super::lines::Extent;
 use crate::error::{Problem, excerpt};
 use crate::request::Expiry;

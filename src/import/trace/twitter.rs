@@ -1,7 +1,7 @@
 //! A row exactly as Twitter wrote it. Billions pass here, so its short cells are read eight bytes at a time, with no
 //! branch on their lengths. Any other row is left to the general reader.
 
-use super::fields::digits;
+use super::cells::digits;
 use super::row::Row;
 use crate::request::Expiry;
 use crate::units::{Db, Millis};

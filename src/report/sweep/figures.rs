@@ -60,8 +60,8 @@ impl Swept<'_> {
     /// Against the first key that has several values, and the second if there is one. Any others stay at their first.
     fn charts(&self, title: &str) -> Vec<Chart> {
         let lead = &self.curves[0];
-        let mut axes = (0..self.keys.len()).map(|key| Values::of(key, lead)).filter(|values| values.names.len() > 1);
-        let (across, up) = (axes.next().unwrap_or_else(|| Values::of(0, lead)), axes.next());
+        let mut axes = (0..self.keys.len()).map(|key| KeyValues::of(key, lead)).filter(|values| values.names.len() > 1);
+        let (across, up) = (axes.next().unwrap_or_else(|| KeyValues::of(0, lead)), axes.next());
         let held: Vec<usize> = axes.map(|values| values.key).collect();
         let first = &lead[0].first().varied;
         let is_shown = |group: &Group| held.iter().all(|&key| group.first().varied[key] == first[key]);
@@ -87,11 +87,11 @@ impl Swept<'_> {
         charts.into_iter().map(|chart| Chart { subtitle: subtitle.join(", "), ..chart }).collect()
     }
 
-    fn axis(&self, values: &Values) -> Axis {
+    fn axis(&self, values: &KeyValues) -> Axis {
         Axis::new(self.keys[values.key], Scale::Named(values.names.clone()))
     }
 
-    fn lines(&self, metric: Metric, across: &Values, curves: &[(String, Curve)]) -> Chart {
+    fn lines(&self, metric: Metric, across: &KeyValues, curves: &[(String, Curve)]) -> Chart {
         let line = |(colour, (name, curve)): (usize, &(String, Curve))| {
             let estimates = curve.iter().filter_map(|&group| Some((across.index(group), group.estimate(metric)?)));
             let (points, margins) =
@@ -107,7 +107,7 @@ impl Swept<'_> {
         }
     }
 
-    fn heat_map(&self, metric: Metric, across: &Values, up: &Values, groups: &Curve) -> Chart {
+    fn heat_map(&self, metric: Metric, across: &KeyValues, up: &KeyValues, groups: &Curve) -> Chart {
         let cells =
             groups.iter().filter_map(|&group| Some((across.index(group), up.index(group), group.mean(metric)?)));
         Chart {
@@ -123,13 +123,13 @@ impl Swept<'_> {
 }
 
 /// The values of one varied key, in the order given.
-struct Values {
+struct KeyValues {
     key: usize,
     names: Vec<String>,
     indexes: BTreeMap<String, usize>,
 }
 
-impl Values {
+impl KeyValues {
     fn of(key: usize, curve: &Curve) -> Self {
         let mut values = Self { key, names: Vec::new(), indexes: BTreeMap::new() };
         for name in curve.iter().map(|group| &group.first().varied[key]) {

@@ -1,6 +1,6 @@
 //! `[[doubts]]`: what the input that a file was fitted to could not show.
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use crate::error::Result;
 use crate::metrics::doubt::{Doubt, Stated};
 use crate::workload::document::Node;

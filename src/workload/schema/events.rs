@@ -1,6 +1,6 @@
 //! `[[events]]`: what happens to the server at set times.
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use super::{Replication, ServerSetup};
 use crate::error::Result;
 use crate::model::{Settings, Since};

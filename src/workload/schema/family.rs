@@ -1,6 +1,6 @@
 //! `[[keys]]`: one family of keys and the traffic on it.
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use super::{HashFields, Rate, Ttl, field_ttls, sizes};
 use crate::error::{Problem, Result, excerpt};
 use crate::model::{Collection, CollectionKind, Model, SmallIntegers, Value};

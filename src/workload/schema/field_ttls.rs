@@ -1,8 +1,8 @@
 //! The keys of a family whose hashes are written and read a field at a time.
 
 use super::Ttl;
-use super::fields::Fields;
 use super::sizes::{self, Sizes};
+use super::table_reader::Fields;
 use crate::error::Result;
 use crate::model::Value;
 

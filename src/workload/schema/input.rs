@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use crate::error::{Problem, Result, excerpt};
 use crate::units::parse_date;
 

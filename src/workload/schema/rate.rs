@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use crate::error::Result;
 use crate::units::{Nanos, Scale, parse_number};
 

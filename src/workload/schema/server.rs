@@ -1,6 +1,6 @@
 //! `[server]`, `[cycle]`, `[costs]` and `[replication]`.
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use crate::error::{Problem, Result};
 use crate::model::{Cost, Costs, Mode, Model, Quantum, Settings};
 use crate::units::Nanos;

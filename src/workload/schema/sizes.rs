@@ -1,6 +1,6 @@
 //! Sizes, fixed or drawn. A drawn size takes one of a few hundred values, so that every shape is known in advance.
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use crate::error::{Problem, Result, excerpt};
 use crate::units::Bytes;
 use crate::workload::document::Node;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Workload;
-use super::fields::Fields;
+use super::table_reader::Fields;
 use crate::error::Result;
 use crate::units::Nanos;
 

@@ -1,6 +1,6 @@
 //! How long keys live.
 
-use super::fields::{Fields, parse_time};
+use super::table_reader::{Fields, parse_time};
 use crate::error::{Problem, Result};
 use crate::units::{Millis, Nanos, parse_number};
 use crate::workload::document::Node;

@@ -1,6 +1,6 @@
 //! Keys that have no effect where they stand. Earlier releases took them, so they are noted and not refused.
 
-use super::fields::Fields;
+use super::table_reader::Fields;
 use super::{Family, Lifetime, Preload, Workload};
 use crate::error::Result;
 use crate::model::{Ranking, Settings, Value};

@@ -3,7 +3,7 @@
 use super::{Outcome, SEARCH_SECONDS, Search, USUAL_CANDIDATES};
 use crate::error::Result;
 use crate::experiment::tune::budget::Stage;
-use crate::experiment::tune::late_deadlines::LateDeadlines;
+use crate::experiment::tune::trial::LateDeadlines;
 use crate::experiment::tune::trial::{AS_IS, Trial};
 
 /// Past this many, a candidate that is confirmed has had too many tries for that to mean much.

@@ -1,6 +1,6 @@
 //! A line of `redis-cli monitor`: `seconds.micros [db client] "command" "argument" ...`.
 
-use crate::import::trace::fields::{digits, scaled};
+use crate::import::trace::cells::{digits, scaled};
 use crate::request::command::Word;
 
 pub(super) struct Line<'a> {

@@ -2,7 +2,7 @@
 
 use super::arguments::{after_option, count, counted, has_option, operand};
 use super::{Missing, REFUSED, Replay, Sent, UNMODELLED};
-use crate::import::trace::fields::digits;
+use crate::import::trace::cells::digits;
 use crate::import::trace::shadow::{Content, End, Entry, Stream, StreamId, Trim, TrimTo};
 use crate::model::CollectionKind;
 use crate::request::command::{Word, is_option};
