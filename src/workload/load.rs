@@ -3,10 +3,17 @@
 use std::path::Path;
 
 use super::document::{Node, Override};
-use super::schema::{FORMAT, Input, check_format};
+use super::schema::{FORMAT, Input, check_format, settle_lone_sample_cost};
 use super::{BUILT_IN, Workload};
 use crate::error::{Problem, Result};
 use crate::text_file;
+
+/// The text of a workload or of costs, with the meaning that it had when it was stored.
+fn read_document(text: &str, source: &str) -> Result<Node> {
+    let mut document = Node::parse(text, source)?;
+    settle_lone_sample_cost(&mut document, true)?;
+    Ok(document)
+}
 
 impl Workload {
     /// Opens a workload file, or else the built-in workload of that name.
@@ -54,7 +61,7 @@ impl Workload {
         if text.trim().is_empty() {
             return Err(Problem::new("the file is empty", "add a [[keys]] block, or save it again").at(&given));
         }
-        let mut document = Node::parse(&text, &given)?;
+        let mut document = read_document(&text, &given)?;
         for key in Input::PATH_KEYS {
             let Some(node) = document.get("input").and_then(|input| input.get(key)) else { continue };
             let beside = path.with_file_name(node.as_scalar().unwrap_or_default());
@@ -67,7 +74,7 @@ impl Workload {
 
     /// `name` also stands for the text in messages.
     pub(crate) fn parse(name: &str, text: &str, changes: &[Override]) -> Result<Self> {
-        Self::changed(name.to_owned(), Node::parse(text, name)?, changes)
+        Self::changed(name.to_owned(), read_document(text, name)?, changes)
     }
 
     fn changed(name: String, mut document: Node, changes: &[Override]) -> Result<Self> {
@@ -114,7 +121,8 @@ impl Workload {
             changes.extend(file.and_then(|path| std::path::absolute(path).ok()).map(|path| text(key, &path.display())));
         }
         let mut document = self.document.clone();
-        changes.iter().try_for_each(|change| document.apply(change)).expect("these paths name no family");
+        let applied = changes.iter().try_for_each(|change| document.apply(change));
+        applied.and_then(|()| settle_lone_sample_cost(&mut document, false)).expect("these paths name no family");
         format!(
             "# Resolved by ttlsim {}. `ttlsim run` on this file replays the run.\nformat = {FORMAT}\n{}",
             env!("CARGO_PKG_VERSION"),
@@ -127,7 +135,7 @@ impl Override {
     /// The `[costs]` of a file that `calibrate` wrote.
     pub(crate) fn costs_from(path: &Path) -> Result<Self> {
         let source = path.display().to_string();
-        let document = Node::parse(&text_file::read(path)?, &source)?;
+        let document = read_document(&text_file::read(path)?, &source)?;
         check_format(&document)?;
         let costs = document.fields(&["format", "costs"])?.get("costs").cloned();
         let mut costs = costs
@@ -136,5 +144,29 @@ impl Override {
             costs.apply(&Self::text("source", &source, &source))?;
         }
         Ok(Self::of_node("costs", costs))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Cost;
+
+    #[test]
+    fn a_cost_that_is_set_to_its_default_changes_nothing_even_once_resolved() {
+        let workload = Workload::open("demo").unwrap();
+        let costs = workload.server().costs;
+        for (name, cost) in Cost::NAMED {
+            let set = workload.with(&[format!("costs.{name}={}ns", costs[cost].0)]).unwrap();
+            assert_eq!(set.server().costs, costs, "{name}");
+            assert_eq!(Workload::from_toml(&set.resolved_toml()).unwrap().server().costs, costs, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_stored_sample_key_that_stands_alone_is_the_whole_cost() {
+        let stored = Workload::from_toml("[costs]\nsample-key = '500ns'").unwrap();
+        let again = Workload::from_toml(&stored.with(&["server.hz=20"]).unwrap().resolved_toml()).unwrap();
+        assert_eq!([stored, again].map(|it| it.server().costs[Cost::SampleKeyCold].0), [0, 0]);
     }
 }

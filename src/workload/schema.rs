@@ -18,6 +18,7 @@ pub(crate) use family::{Family, Popularity, Preload};
 pub(crate) use field_ttls::HashFields;
 pub(crate) use input::{Input, TraceFormat};
 pub(crate) use rate::Rate;
+pub(super) use server::settle_lone_sample_cost;
 pub(crate) use server::{Replication, ServerSetup};
 pub(crate) use span::WarmUp;
 pub(crate) use ttl::{Lifetime, Ttl};

@@ -70,8 +70,14 @@ fn redis_takes_ten_thousand_fields_a_second_for_each_database_whatever_hz() {
         (&["server.databases=4"], 40_000.0),
         (&["server.cluster-enabled=true"], 10_000.0),
     ] {
-        let storm =
-            run(&workload(STORM, &[changes, &["costs.free-element=0ns", "costs.sample-key=0ns"]].concat()), "combined");
+        let storm = run(
+            &workload(
+                STORM,
+                &[changes, &["costs.free-element=0ns", "costs.sample-key=0ns", "costs.sample-key-is-whole=yes"]]
+                    .concat(),
+            ),
+            "combined",
+        );
         assert_near(storm.at(1.0, "fields") - storm.at(2.0, "fields"), per_second, 0.12);
     }
 }

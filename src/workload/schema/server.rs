@@ -4,8 +4,11 @@ use super::table_reader::Fields;
 use crate::error::{Problem, Result};
 use crate::model::{Cost, Costs, Mode, Model, Quantum, Settings};
 use crate::units::Nanos;
+use crate::workload::document::{Node, Override};
 
 const MOST_COST: Nanos = Nanos::from_secs(1);
+/// Whether `sample-key` is the whole cost of a sample, with no share of its own for small tables or cold caches.
+const WHOLE_SAMPLE: &str = "sample-key-is-whole";
 
 /// One model with the workload's settings and costs applied.
 #[derive(Debug, Clone)]
@@ -56,7 +59,8 @@ pub(super) fn read_setups(top: &Fields, notes: &mut Vec<String>) -> Result<Vec<S
 }
 
 fn read_costs(top: &Fields, mut costs: Costs) -> Result<Costs> {
-    let section = top.section("costs", &[&["source", "spread"][..], &Cost::NAMED.map(|(name, _)| name)].concat())?;
+    let section =
+        top.section("costs", &[&["source", "spread", WHOLE_SAMPLE][..], &Cost::NAMED.map(|(name, _)| name)].concat())?;
     for (name, cost) in Cost::NAMED {
         let parse = |text: &str| match text.parse::<Nanos>()? {
             time if time > MOST_COST => {
@@ -69,11 +73,20 @@ fn read_costs(top: &Fields, mut costs: Costs) -> Result<Costs> {
         }
     }
     let gives = |name| section.get(name).is_some();
-    if gives("sample-key") && !gives("sample-key-cached") && !gives("sample-key-cold") {
+    if section.switch(WHOLE_SAMPLE)? && !gives("sample-key-cached") && !gives("sample-key-cold") {
         costs = costs.with_one_sampling_cost();
     }
     costs.spread = section.number("spread", 0.0..=0.9)?.unwrap_or(costs.spread);
     Ok(costs)
+}
+
+/// Says what a `sample-key` that stands alone means, unless the document does. In a stored file it is the whole cost.
+pub(in crate::workload) fn settle_lone_sample_cost(document: &mut Node, is_whole: bool) -> Result<()> {
+    let gives = |name| document.get("costs").is_some_and(|costs| costs.get(name).is_some());
+    if !gives("sample-key") || ["sample-key-cached", "sample-key-cold", WHOLE_SAMPLE].into_iter().any(gives) {
+        return Ok(());
+    }
+    document.apply(&Override::text(&format!("costs.{WHOLE_SAMPLE}"), &is_whole.to_string(), &document.place))
 }
 
 pub(super) fn given_settings(top: &Fields) -> Vec<(String, String)> {
