@@ -42,7 +42,7 @@ pub(super) struct Arguments {
     /// Find the least value of this one key that meets the terms, such as server.maxmemory=100mb..4gb
     #[arg(long, value_name = "KEY=LOW..HIGH", requires = "require", conflicts_with_all = ["minimize", "vary", "fixed"])]
     least: Option<String>,
-    /// Leave a setting as it is, such as server.hz
+    /// Leave a setting as it is, such as server.hz; `databases` rules out a second database
     #[arg(long, value_name = "KEYS", value_delimiter = ',')]
     fixed: Vec<String>,
     /// Fit the search to this much real time, such as 30s

@@ -34,12 +34,13 @@ use crate::expiry::StrategyKind;
 use crate::simulation::Run;
 use crate::workload::{Override, Workload};
 use search::Search;
-use space::Space;
+use space::{Space, fixed_key};
 
 /// What the user asks of `tune`.
 pub(crate) struct Question {
     pub goal: Goal,
     pub varied: Vec<Dimension>,
+    /// Settings to leave as they are. `databases` rules out a move to another one.
     pub fixed: Vec<String>,
     pub limit: Limit,
 }
@@ -92,11 +93,12 @@ impl Tuning {
         Ok(Self { subject, space, question })
     }
 
-    /// What `tune` would advise with no flags, within about this much real time.
-    pub(crate) fn advise(workload: &Workload, time: Duration, executor: &Executor) -> Result<Tuned> {
+    /// What `tune` would advise within about this much real time. `fixed` may name settings that no model has.
+    pub(crate) fn advise(workload: &Workload, time: Duration, fixed: &[String], executor: &Executor) -> Result<Tuned> {
         let goal = Goal::new(None, Vec::new());
         let subject = Subject::new(workload, &[], &goal)?;
-        let question = Question { goal, varied: Vec::new(), fixed: Vec::new(), limit: Limit::Time(time) };
+        let fixed = fixed.iter().filter_map(|key| fixed_key(key, &[]).ok()).collect();
+        let question = Question { goal, varied: Vec::new(), fixed, limit: Limit::Time(time) };
         Self::plan(subject, question, executor)?.run(executor)
     }
 

@@ -123,6 +123,11 @@ fn short_lived_keys_get_a_database_of_their_own_unless_it_is_a_cluster() {
     let printed = json(&scratch, 0, "small.toml");
     let before = printed["runs"][0]["stale_bytes_mean"].as_f64().unwrap();
     assert!(change_of(&printed, "keys.pages.db").unwrap()["stale_bytes_mean"].as_f64().unwrap() < before / 2.0);
+    assert!(
+        json(&scratch, 0, "small.toml --fixed hz,active-expire-effort,databases")["runs"][0]
+            .get("keys.pages.db")
+            .is_none()
+    );
     let cluster = json(&scratch, 0, "small.toml --set server.cluster-enabled=yes --model redis-6.2");
     assert!(cluster["runs"][0].get("keys.pages.db").is_none());
 }

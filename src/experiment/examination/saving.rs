@@ -70,7 +70,7 @@ pub(super) fn all(
 /// The choice, and then SCAN ahead of the other alternatives, since it needs no change to the application.
 fn tuned(fitted: &Workload, seen: &Observation, executor: &Executor) -> Vec<Saving> {
     let time = executor.time_left().map_or(LONGEST_TUNING, |left| left.mul_f64(SHARE_OF_TIME_LEFT).min(LONGEST_TUNING));
-    let Ok(tuned) = Tuning::advise(fitted, time, executor) else { return Vec::new() };
+    let Ok(tuned) = Tuning::advise(fitted, time, &[], executor) else { return Vec::new() };
     let mut advice = tuned.advice();
     advice[usize::from(tuned.tried.choice().is_some())..].sort_by_key(|it| it.change.needs_application());
     // The families of a model that was fitted to INFO alone are guesses, which no application could act on.

@@ -143,7 +143,7 @@ impl<'a> Search<'a> {
             return Err(Problem::new(what, "choose a measure that `ttlsim run` gives a figure for").at("--minimize"));
         }
         self.workarounds = Workaround::all(&full, trial.latest());
-        self.workarounds.retain(|workaround| !self.space.overlaps(workaround));
+        self.workarounds.retain(|workaround| self.space.allows(workaround));
         self.columns = self.space.columns(&self.workarounds);
         for row in trial.searched.iter_mut().chain(&mut trial.estimated).chain(&mut trial.fresh) {
             row.varied = vec![String::new(); self.columns.len()];

@@ -28,6 +28,7 @@ fn may_hold_collections(workload: &Workload) -> bool {
 pub(super) struct Space {
     dimensions: Vec<Dimension>,
     first_varied: usize,
+    has_second_database: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -92,7 +93,8 @@ impl Space {
             }
             dimensions.push(Dimension { values, ..dimension });
         }
-        Ok(Self { first_varied: dimensions.len() - varied.len(), dimensions })
+        let has_second_database = fixed.iter().all(|key| server_setting(key) != Some("databases"));
+        Ok(Self { first_varied: dimensions.len() - varied.len(), dimensions, has_second_database })
     }
 
     pub(super) fn as_is(&self) -> Candidate {
@@ -132,9 +134,11 @@ impl Space {
         candidate.picks.iter().enumerate().flat_map(of_key).collect()
     }
 
-    /// Whether `--vary` names a key that the workaround would change.
-    pub(super) fn overlaps(&self, workaround: &Workaround) -> bool {
-        workaround.assignments().iter().any(|(key, _)| self.dimensions.iter().any(|dimension| dimension.is(key)))
+    /// Unless `--fixed` rules it out, or `--vary` names a key that it would change.
+    pub(super) fn allows(&self, workaround: &Workaround) -> bool {
+        let is_varied = |(key, _): &(String, String)| self.dimensions.iter().any(|dimension| dimension.is(key));
+        let moves_keys = matches!(workaround, Workaround::OwnDatabase { .. });
+        (self.has_second_database || !moves_keys) && !workaround.assignments().iter().any(is_varied)
     }
 
     pub(super) fn change(&self, candidate: &Candidate) -> Change {
@@ -168,7 +172,7 @@ impl Space {
 }
 
 /// The full path of a setting that `--fixed` names.
-fn fixed_key(given: &str, varied: &[Dimension]) -> Result<String> {
+pub(super) fn fixed_key(given: &str, varied: &[Dimension]) -> Result<String> {
     let place = format!("--fixed {}", excerpt(given));
     let key = if given.contains('.') { given.to_owned() } else { format!("server.{}", given.trim()) };
     if varied.iter().any(|dimension| dimension.is(&key)) {
