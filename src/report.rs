@@ -27,7 +27,7 @@ pub(crate) use comparison::write_comparison;
 pub(crate) use diagnosis::diagnosis_findings;
 pub(crate) use findings::Findings;
 pub(crate) use fit::{fit_file, fit_findings};
-pub(crate) use folder::{Contents, FilesInUse, OutputFolder, Staging, abandon_writes, append, write_whole};
+pub(crate) use folder::{Contents, FilesInUse, OutputFolder, Staging, Writer, abandon_writes, append, write_whole};
 pub(crate) use format::{command_line, path_argument, prose};
 pub(crate) use gate::Gate;
 use memory::memory_chart;

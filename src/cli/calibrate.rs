@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::{Status, terminal};
 use crate::error::Result;
-use crate::report::{FilesInUse, write_whole};
+use crate::report::{FilesInUse, Writer};
 use crate::validate::{self, Build};
 
 const EXAMPLES: &str = "\
@@ -29,10 +29,10 @@ pub(super) struct Arguments {
 
 pub(super) fn execute(Arguments { server, out }: &Arguments) -> Result<Status> {
     terminal::exit_cleanly_on_signal();
+    let file = FilesInUse::reading([server]).claim(out, "--out", Writer::Toml { command: "calibrate" })?;
     let build = Build::identify(server)?;
-    FilesInUse::reading([server]).add_output(out, "--out")?;
     let costs = validate::calibrate(&build, &mut |step| terminal::tell(&format!("Measuring {step}")))?;
-    write_whole(out, costs.as_bytes())?;
+    file.write(&costs)?;
     terminal::print(&costs)?;
     Ok(Status::Done)
 }

@@ -72,14 +72,15 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     if arguments.despite_doubts {
         check.accept_doubts();
     }
-    let in_use = arguments.files_in_use(&workloads)?;
+    let mut in_use = arguments.files_in_use(&workloads)?;
+    let junit = junit.as_deref().map(|path| in_use.claim(path, "--junit", Gate::JUNIT)).transpose()?;
     let folder = options.out.as_deref().map(|path| OutputFolder::open(path, Contents::Check, &in_use)).transpose()?;
     let checked = options.with_executor(|executor| check.run(executor))?;
     checked.updated.iter().zip(baseline).try_for_each(|(new, path)| write_whole(path, new.to_toml().as_bytes()))?;
     let gate = Gate::of(&checked);
     let findings = gate.findings(checked, baseline.filter(|_| *update));
     folder.iter().try_for_each(|folder| findings.write(folder))?;
-    junit.iter().try_for_each(|path| write_whole(path, gate.to_junit().as_bytes()))?;
+    junit.iter().try_for_each(|file| file.write(&gate.to_junit()))?;
     markdown.iter().try_for_each(|path| append(path, &gate.to_markdown()))?;
     terminal::present(&findings, options.format, folder.as_ref())?;
     Ok(if gate.passed() { Status::Done } else { Status::Failed })
@@ -91,7 +92,7 @@ impl Arguments {
         let (compared, updated) = if self.update { (&None, &self.baseline) } else { (&self.baseline, &None) };
         let read = workloads.iter().flat_map(|workload| self.options.files_read(None, workload));
         let mut in_use = FilesInUse::reading(read.chain(self.workloads.iter().chain(compared).cloned()));
-        for (path, flag) in [(updated, "--baseline"), (&self.junit, "--junit"), (&self.markdown, "--markdown")] {
+        for (path, flag) in [(updated, "--baseline"), (&self.markdown, "--markdown")] {
             path.iter().try_for_each(|path| in_use.add_output(path, flag))?;
         }
         Ok(in_use)

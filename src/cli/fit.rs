@@ -15,7 +15,7 @@ use crate::fit::Naming;
 use crate::metrics::doubt::{Doubt, Stated};
 use crate::observe::Observation;
 use crate::report::words::all_clear;
-use crate::report::{FilesInUse, command_line, fit_file, fit_findings, path_argument, write_whole};
+use crate::report::{FilesInUse, Writer, command_line, fit_file, fit_findings, path_argument};
 use crate::workload::Override;
 
 const EXAMPLES: &str = "\
@@ -55,7 +55,8 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let model = arguments.model.iter().map(|model| Override::text("server.model", model, "--model"));
     let set: Vec<Override> = model.chain(assignments(&arguments.set)?).collect();
     let sources = input.sources(saved.as_ref(), None, &set)?;
-    FilesInUse::reading(info.iter().chain(&input.files_read(&sources.files))).add_output(out, "--out")?;
+    let mut in_use = FilesInUse::reading(info.iter().chain(&input.files_read(&sources.files)));
+    let file = in_use.claim(out, "--out", Writer::Toml { command: "fit" })?;
     let progress = terminal::progress_bar();
     let mut diagnosis = Diagnosis::of(vec![Observation::merge(sources)?], &Executor::new(None, &())?)?;
     // A dump or a log alone is given for its keys or its traffic, and runs of the model judge those.
@@ -67,7 +68,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let mut check = None;
     if let Some(fit) = &fit {
         let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
-        write_whole(out, fit_file(fit, &observation, naming).as_bytes())?;
+        file.write(&fit_file(fit, &observation, naming))?;
         check = check_fit(&observation, fit, &Executor::new(None, &progress)?)?;
         if !is_diagnosed {
             causes = judgement.found().iter().cloned().chain(fit.doubts.iter().map(Cause::from)).collect();

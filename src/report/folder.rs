@@ -6,6 +6,7 @@ mod contents;
 mod files_in_use;
 mod lock;
 mod manifest;
+mod own_file;
 mod single_file;
 mod unfinished;
 
@@ -17,6 +18,7 @@ use tempfile::TempDir;
 
 pub(crate) use contents::Contents;
 pub(crate) use files_in_use::FilesInUse;
+pub(crate) use own_file::Writer;
 pub(crate) use single_file::{append, write_whole};
 pub(crate) use unfinished::abandon_writes;
 

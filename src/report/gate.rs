@@ -10,7 +10,7 @@ use maud::{PreEscaped, html};
 use serde::Serialize;
 
 use super::format::printable;
-use super::{Findings, words};
+use super::{Findings, Writer, words};
 use crate::analysis::Group;
 use crate::error::excerpt;
 use crate::experiment::{Checked, Failure};
@@ -33,6 +33,9 @@ struct GateJson<'a> {
 }
 
 impl Gate {
+    pub(crate) const JUNIT: Writer =
+        Writer::Opening("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ttlsim check\"");
+
     pub(crate) fn of(checked: &Checked) -> Self {
         let mut gate = Self::default();
         for (judged, group) in checked.judged.iter().zip(Group::all(&checked.rows)) {
@@ -80,12 +83,11 @@ impl Gate {
         self.failures().is_empty()
     }
 
-    /// Every term, and all of an earlier release's baseline, as that release printed them. Otherwise the worst few.
+    /// Every term, and the worst few of the rest.
     fn printed(&self) -> Vec<&CheckLine> {
         const MOST_LINES: usize = 5;
-        let is_printed = |(rank, case): &(usize, &CheckLine)| {
-            *rank < MOST_LINES || self.other_release.is_some() || matches!(case.failure, Some(Failure::Term(_)))
-        };
+        let is_printed =
+            |(rank, case): &(usize, &CheckLine)| *rank < MOST_LINES || matches!(case.failure, Some(Failure::Term(_)));
         self.failures().into_iter().enumerate().filter(is_printed).map(|(_, case)| case).collect()
     }
 

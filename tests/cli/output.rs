@@ -82,6 +82,45 @@ fn no_output_replaces_an_input_or_another_output() {
 }
 
 #[test]
+fn no_flag_replaces_a_file_of_the_users() {
+    let scratch = Scratch::with_fixtures(&["trace/monitor.log"]);
+    let check = "check demo --duration 1s --set warm-up=0s --despite-doubts --require stale_reads<=0";
+    let commands = ["fit --trace monitor.log --out", "calibrate --server none --out", &format!("{check} --junit")];
+    for text in ["# My notes\n", "format = 1\nduration = '1m'\n"] {
+        scratch.write("mine", text);
+        for command in commands {
+            scratch.refuses(&format!("{command} mine"), &["would replace mine", "move or remove it"]);
+        }
+        scratch.refuses(&format!("{check} --update --baseline mine"), &["not a baseline"]);
+        for command in ["run", "tune", "sweep --vary server.hz=10", "diagnose --trace monitor.log", check] {
+            scratch.refuses(&format!("{command} --out mine"), &["mine"]);
+        }
+        assert_eq!(scratch.read("mine"), text);
+    }
+}
+
+#[test]
+fn a_command_replaces_its_own_file_until_that_is_edited() {
+    let scratch = Scratch::with_fixtures(&["trace/monitor.log"]);
+    let fit = "fit --trace monitor.log --out mine.toml";
+    scratch.write("mine.toml", "");
+    scratch.run(fit);
+    scratch.run(&format!("{fit} --set server.hz=50"));
+    let written = scratch.read("mine.toml");
+    assert_says(&written, &["hz = 50"]);
+    scratch.refuses("calibrate --server none --out mine.toml", &["would replace"]);
+    for edited in [written.replace("hz = 50", "hz = 60"), format!("{written}# Checked.\n")] {
+        scratch.write("mine.toml", &edited);
+        scratch.refuses(fit, &["would replace"]);
+        assert_eq!(scratch.read("mine.toml"), edited);
+    }
+    let check =
+        "check demo --duration 1s --set warm-up=0s --despite-doubts --require stale_reads<=0 --junit checks.xml";
+    scratch.run(check);
+    scratch.run(check);
+}
+
+#[test]
 fn a_second_process_is_kept_out_of_the_folder_until_the_first_has_gone() {
     let scratch = Scratch::with_small_workload();
     let first = format!("sweep {ENDLESS} --vary server.hz=10 --threads 1 --out out");

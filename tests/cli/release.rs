@@ -28,6 +28,13 @@ fn files_of(release: &str) -> Scratch {
     scratch
 }
 
+/// The measures that failed, by the JSON of `check`.
+fn failures(json: &str) -> Vec<String> {
+    let printed: serde_json::Value = serde_json::from_str(json).unwrap();
+    let failed = printed["checks"].as_array().unwrap().iter().filter(|check| check["passed"] == false);
+    failed.map(|check| check["measure"].as_str().unwrap().to_owned()).collect()
+}
+
 fn header(scratch: &Scratch, file: &str) -> String {
     scratch.read(file).lines().next().unwrap().to_owned()
 }
@@ -94,14 +101,15 @@ fn its_baseline_gates_every_figure_in_it_and_is_named_when_it_fails() {
     let scratch = stored_files();
     let check = "check shop.toml --baseline baseline.toml";
     // That release assumed what its steps cost, so its times are lower. Its counts and sizes hold.
-    let slower = scratch.exits(1, check).stdout;
-    let is_timed = |line: &str| ["_us is", "cpu_share is", "busy_share is"].iter().any(|end| line.contains(end));
-    assert!(slower.lines().filter(|line| line.contains("FAIL")).all(is_timed), "{slower}");
-    let failed = scratch.exits(1, &format!("{check} --set server.hz=10"));
-    assert_says(&failed.stdout, &["keys.pages.stale_keys_mean is", "ttlsim 0.1.0 wrote the baseline"]);
+    let slower = failures(&scratch.exits(1, &format!("{check} --format json")).stdout);
+    let is_timed = |measure: &String| ["_us", "cpu_share", "busy_share"].iter().any(|end| measure.ends_with(end));
+    assert!(slower.iter().all(is_timed), "{slower:?}");
+    let failed = scratch.exits(1, &format!("{check} --set server.hz=10 --format json"));
+    assert_says(&failed.stdout, &["ttlsim 0.1.0 wrote the baseline"]);
+    assert!(failures(&failed.stdout).contains(&"keys.pages.stale_keys_mean".to_owned()));
 
     scratch.run(&format!("{check} --model redis-6.2 --update"));
-    assert_eq!(scratch.exits(1, &format!("{check} --set server.hz=10")).stdout, failed.stdout);
+    assert_eq!(scratch.exits(1, &format!("{check} --set server.hz=10 --format json")).stdout, failed.stdout);
 }
 
 #[test]

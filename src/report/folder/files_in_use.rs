@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
+use super::own_file::{OwnFile, Writer};
 use super::single_file::created_parent;
 use crate::error::{Error, Problem, Result};
 
@@ -20,7 +21,13 @@ impl FilesInUse {
         Self(read.map(|path| (path, "a file that is being read".to_owned())).collect())
     }
 
-    /// Fails now if the file that `flag` names is in use, or if writing it is sure to fail later.
+    /// For an output that is written whole. Call it before the work starts, so that a refusal costs no time.
+    pub(crate) fn claim(&mut self, path: &Path, flag: &'static str, writer: Writer) -> Result<OwnFile> {
+        self.add_output(path, flag)?;
+        OwnFile::claim(path, flag, writer)
+    }
+
+    /// For one that is added to, or read and updated. Fails now if the file that `flag` names is in use, or if writing it is sure to fail later.
     pub(crate) fn add_output(&mut self, path: &Path, flag: &str) -> Result<()> {
         let writable = match path.metadata() {
             Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
