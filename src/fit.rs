@@ -106,7 +106,7 @@ impl Fit {
             self.assume(Assumption::Model(setup.model.name));
         }
         let memory = readings.now().memory.unwrap_or_default();
-        let others = Bytes((memory.used - memory.keys).0.saturating_sub(memory.not_counted.0));
+        let others = Bytes((memory.used - memory.keys).0.saturating_sub(memory.not_counted.unwrap_or_default().0));
         if let Some(limit) = setup.settings.maxmemory.filter(|&limit| limit > others) {
             self.set("maxmemory", (limit - others).0);
             self.assume(Assumption::LimitOfKeys { limit, others });

@@ -27,6 +27,9 @@ pub(super) struct InputOptions {
     /// Take the settings that concern expiry from a config file or from CONFIG GET's reply; --set wins over it
     #[arg(long, value_name = "FILE")]
     pub redis_conf: Option<PathBuf>,
+    /// Show the names of keys as they are, with any person's name, address or token in them
+    #[arg(long)]
+    pub show_names: bool,
 }
 
 impl InputOptions {
@@ -56,6 +59,7 @@ impl InputOptions {
             ("trace-format", self.trace_format.clone()),
             ("snapshot", text(&self.snapshot)),
             ("snapshot-time", self.snapshot_time.clone()),
+            ("show-names", self.show_names.then(|| "true".to_owned())),
         ];
         let change = |(key, value): (&str, Option<String>)| {
             Some(Override::text(&format!("input.{key}"), &value?, format_args!("--{key}")))

@@ -27,14 +27,22 @@ impl Books {
         let inventories = || servers.iter().flat_map(|it| &it.inventory);
         Self {
             used_memory: sum(|it| Some(it.used_memory?.0 as f64)),
-            maxmemory: sum(|it| Some(it.readings.as_ref()?.maxmemory?.0 as f64)),
+            maxmemory: sum(|it| Some(it.readings.as_ref()?.maxmemory()?.0 as f64)),
             resident: sum(|it| Some(it.level.as_ref()?.memory?.resident?.0 as f64)),
             keys: sum(Observation::keys),
             stale: servers.iter().map(|it| it.stale).reduce(both).flatten(),
             prefixes: Inventory::by_prefix(inventories()),
             origin: inventories().next().map(|inventory| inventory.origin),
             tables: sum(|it| Some(it.inventory.as_ref()?.tables)),
-            buffers: sum(|it| it.level.as_ref()?.memory.map(|it| (it.clients + it.replication + it.unnamed).0 as f64)),
+            buffers: sum(|it| {
+                it.level.as_ref()?.memory.map(|it| {
+                    [it.clients, it.replicas, it.backlog, it.aof, it.unnamed]
+                        .iter()
+                        .flatten()
+                        .map(|it| it.0 as f64)
+                        .sum()
+                })
+            }),
         }
     }
 

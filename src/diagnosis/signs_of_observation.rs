@@ -95,9 +95,15 @@ fn resident(readings: &Observed) -> Option<Resident> {
 fn buffers(readings: &Observed) -> Option<Buffers> {
     let memory = readings.now().memory?;
     let parts = [
-        (BufferKind::Clients, memory.clients),
-        (BufferKind::Replication, memory.replication),
-        (BufferKind::Unnamed, memory.unnamed),
+        (BufferKind::Clients, memory.clients.unwrap_or_default()),
+        (
+            BufferKind::Replication,
+            [memory.replicas, memory.backlog, memory.aof, memory.cluster_links]
+                .into_iter()
+                .flatten()
+                .sum::<crate::units::Bytes>(),
+        ),
+        (BufferKind::Unnamed, memory.unnamed.unwrap_or_default()),
     ];
     Some(Buffers { parts: parts.map(|(kind, bytes)| (kind, float(bytes))).into(), memory: float(memory.used) })
 }

@@ -10,7 +10,7 @@ pub(crate) use gated::rounded;
 pub(crate) use judge::{Case, Failure, Judged, Test};
 
 use super::Executor;
-use super::requirement::{Measure, Requirement};
+use super::requirement::{Measure, Requirement, showing_families_of};
 use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result, excerpt};
 use crate::expiry::StrategyKind;
@@ -119,6 +119,12 @@ impl<'a> Check<'a> {
             return Err(Problem::new(what, "use fewer seeds").at("check"));
         }
         let baseline = baseline.map(|used| Ok((used, read_baseline(used, &mut entries)?))).transpose()?;
+        for entry in &mut entries {
+            let lines = baseline.iter().filter_map(|(_, baseline)| baseline.get(&entry.name)).flat_map(|it| &it.lines);
+            let measures = lines.map(|line| &line.measure).chain(requirements.iter().map(|term| &term.measure));
+            entry.workload =
+                showing_families_of(measures.chain(extra.iter().filter_map(Extra::measure)), &entry.workload)?;
+        }
         Ok(Self { entries, requirements, baseline, extra, doubts: Doubts::Fail })
     }
 

@@ -1,13 +1,14 @@
 //! The terms of `--require`, and the measures that they and `--minimize` name.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::analysis::Group;
 use crate::error::{Problem, Result, excerpt};
 use crate::metrics::{Metric, Unit};
 use crate::units::{Bytes, Nanos, parse_number, parse_switch};
-use crate::workload::{Workload, quoted_name};
+use crate::workload::{Override, Workload, quoted_name};
 
 /// A figure of the whole server, or of one family: `keys.orders.lag_p99_ms`.
 #[derive(Debug, Clone, PartialEq)]
@@ -81,6 +82,19 @@ pub(crate) enum Caveat {
     StillRising(Measure),
     /// `term` holds over the whole run, and the same bound on the worst window is not known to.
     WorstWindow { term: Requirement, of_worst: Requirement, found: Option<f64> },
+}
+
+/// The workload, with the families of a trace or a dump that these measures name left unmasked, so that they are found.
+pub(super) fn showing_families_of<'a>(
+    measures: impl Iterator<Item = &'a Measure>,
+    workload: &Workload,
+) -> Result<Workload> {
+    let named: Vec<&String> = measures.filter_map(|measure| measure.family.as_ref()).collect();
+    if named.is_empty() || !workload.input.is_given() {
+        return Ok(workload.clone());
+    }
+    let all: BTreeSet<&String> = named.into_iter().chain(&workload.input.show_families).collect();
+    workload.with_all(&[Override::list("input.show-families", &Vec::from_iter(all), "--require")])
 }
 
 impl From<Metric> for Measure {

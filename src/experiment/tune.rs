@@ -64,6 +64,7 @@ impl Subject {
         goal.measures().try_for_each(|measure| measure.check_family(slice::from_ref(workload)))?;
         let real = [StrategyKind::real().name];
         let names = if strategies.is_empty() { &real[..] } else { strategies };
+        let workload = super::requirement::showing_families_of(goal.measures(), workload)?;
         let workload = workload.with_all(&[Override::list("run.strategies", names, "--strategy")])?;
         let [strategy] = StrategyKind::chosen(&workload.strategies)?.try_into().map_err(|_| {
             Problem::new("tune works on one strategy at a time", "name one, or none for `combined`").at("--strategy")

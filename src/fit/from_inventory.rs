@@ -45,8 +45,7 @@ impl Fit {
         }
         let is_clean = total.stale.bytes.value < MUCH_STALE * inventory.bytes();
         let storm = inventory.bunches.first().filter(|bunch| is_clean && bunch.stall(server).is_some());
-        let leak =
-            observation.readings.as_ref().and_then(|it| it.endless_growth().and(it.trend(|it| Some(it.endless()))));
+        let leak = observation.readings.as_ref().and_then(|it| it.endless_growth().and(it.trend(|it| it.endless())));
         let (mut leak, mut flows) = (leak.zip(inventory.leaking_prefix()), Vec::new());
         // Beyond the largest, each database's stocks are one, with no prefix.
         let mut largest = Vec::from_iter(&inventory.stocks);

@@ -22,7 +22,7 @@ impl Fit {
         let model = observation.server.server().model;
         let held = std::mem::take(&mut self.families);
         self.add_log(traffic, model);
-        let level = observation.level.as_ref().filter(|level| level.keys() > 0.0);
+        let level = observation.level.as_ref().filter(|level| level.keys().unwrap_or(0.0) > 0.0);
         if held.is_empty() && level.is_none() {
             return self.assume(Assumption::OnlyLoggedKeys);
         }
@@ -58,7 +58,7 @@ impl Fit {
     fn add_unlogged(&mut self, level: &Reading, model: &Model) {
         // Only for sharing out memory: the cycle's samples are about twice as stale as the whole.
         let (stale_share, mut others) = (level.stale_percent.unwrap_or(0.0) / 200.0, Vec::new());
-        for database in &level.databases {
+        for database in level.databases() {
             let (db, held) = (database.db, database.expiring);
             let by_log: f64 = self.families.iter().filter(|family| family.db == db).map(Family::keys_at_start).sum();
             if by_log > (1.0 + TOLERANCE) * held + NOISE {
@@ -72,8 +72,8 @@ impl Fit {
         others.retain(|&(.., keys)| keys >= 1.0);
         let sum = |of: &dyn Fn(&Family) -> f64| self.families.iter().map(of).sum::<f64>();
         let (bytes, expiries) = (|it: &Family| it.values.mean_bytes(true, model), |it: &Family| it.settled().1);
-        let stale_bytes =
-            stale_share * level.expiring() * sum(&|it| expiries(it) * bytes(it)) / sum(&expiries).max(1e-9);
+        let stale_bytes = stale_share * level.expiring().unwrap_or(0.0) * sum(&|it| expiries(it) * bytes(it))
+            / sum(&expiries).max(1e-9);
         let spoken_for = level.table_bytes(model) + stale_bytes + sum(&|it| it.keys_at_start() * bytes(it));
         let left = level.memory.map_or(0.0, |memory| memory.keys.0 as f64) - spoken_for;
         let each = left / others.iter().map(|(.., keys)| keys).sum::<f64>();

@@ -1,36 +1,54 @@
 //! What one server showed in INFO, once or over time.
 
+mod dumps;
 mod exporter;
 mod fields;
+mod memory;
+mod memory_stats;
+mod origin;
 mod query;
 mod reading;
+mod server;
 mod text;
+mod timeline;
 mod trends;
 
 use std::path::PathBuf;
 
-pub(crate) use reading::{Database, Memory, Reading};
+pub(crate) use memory::Memory;
+pub(crate) use origin::Role;
+pub(crate) use reading::{Database, Reading};
+pub(crate) use server::{Limit, Service};
 
-use crate::error::{Error, Problem, Result};
-use crate::model::Model;
+use crate::error::{Problem, Result};
+use crate::metrics::doubt::{Doubt, InputDoubt};
 use crate::text_file;
 use crate::units::{Bytes, Nanos};
 use crate::workload::Override;
+use dumps::Dumps;
 use exporter::Series;
-use fields::{Dump, Dumps, OTHER_PRODUCTS};
+use fields::Dump;
 
-/// One or more readings of a server, and what it said of itself in the last.
+/// A replica lags by moments, and its dump may be minutes from its primary's. Neither explains a factor like this.
+const MOST_REPLICA_RATIO: f64 = 1.5;
+
+/// One or more readings of a server, and what it said of itself.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Observed {
-    /// Such as `redis-7.2.11`.
+    /// Such as `redis-7.2.11`, if some model is near it.
     pub version: Option<String>,
+    /// The release of Redis that it is, or stands in for.
+    pub redis_version: Option<[u32; 3]>,
     /// The name of a product that is neither Redis nor Valkey, and has no model.
     pub other_product: Option<&'static str>,
+    pub service: Option<Service>,
     pub role: Role,
     /// In order of time, and never empty.
     pub readings: Vec<Reading>,
+    /// The last of a replica, where its dumps were given beside its primary's.
+    pub replica: Option<Reading>,
     pub window: Window,
-    pub maxmemory: Option<Bytes>,
+    pub limit: Limit,
     pub policy: Option<String>,
     /// Such as `jemalloc-5.3.0` or `libc`.
     pub allocator: Option<String>,
@@ -39,12 +57,6 @@ pub(crate) struct Observed {
     pub effective_hz: Option<u64>,
     /// By their paths in a workload.
     settings: Vec<(&'static str, String)>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Primary,
-    Replica,
 }
 
 /// The time that rates are means over, in seconds.
@@ -73,80 +85,61 @@ impl Observed {
         let (mut dumps, mut series) = (Dumps::default(), Series::default());
         for (file, text) in files {
             let text = &text_file::unfenced(text);
+            dumps.origin = Default::default();
             let is_read = query::read_json(text, file, &mut series)?
                 || query::read_csv(text, file, &mut series)?
                 || series.read_text(text, file, &mut dumps) > 0
                 || text::read(text, file, &mut dumps) > 0;
             if !is_read {
                 let fix = "save it with `redis-cli info > FILE`, or give redis_exporter's metrics";
-                return Err(Problem::new("this is not the output of INFO", fix).at(file));
+                return Err(Problem::new("this is not the output of INFO or MEMORY STATS", fix).at(file));
             }
         }
-        Self::of_dumps(series.finish()?, dumps.finish(), interval)
-    }
-
-    fn of_dumps(series: Vec<Dump>, dumps: Vec<Dump>, interval: Option<Nanos>) -> Result<Self> {
+        let series = series.finish()?;
+        let (role, dumps, of_replica) = timeline::by_server(dumps.finish())?;
         // Beside a series, a dump only describes the server.
-        let (timed, describing) = if series.is_empty() { (&dumps, None) } else { (&series, dumps.last()) };
-        let (mut readings, has_times) = match times(timed, interval)? {
-            Some(times) => (timed.iter().zip(times).collect::<Vec<_>>(), true),
-            None => (timed.iter().zip((0..).map(f64::from)).collect(), false),
-        };
-        readings.sort_by(|one, other| one.1.total_cmp(&other.1));
-        readings.dedup_by(|later, earlier| has_times && later.1 - earlier.1 < 0.5);
-        let Some(&(last, _)) = readings.last() else {
+        let about = Dump::merged(series.last().into_iter().chain(&dumps));
+        let timed = if series.is_empty() { &dumps } else { &series };
+        let (readings, has_times) = timeline::readings(timed, &about, interval)?;
+        if readings.is_empty() {
             return Err(Problem::new("no sample has a value", "query a time when the server was up").at("--info"));
-        };
-        let is_mixed = series.is_empty() && ["run_id", "role"].iter().any(|name| differs(&dumps, name));
-        let readings: Vec<_> = readings.into_iter().map(|(dump, at)| Reading::of(dump, at)).collect::<Result<_>>()?;
-        let mut observed = Self::describe(describing.unwrap_or(last), readings)?;
-        let seconds: f64 = observed.intervals().map(|[from, to]| to.at - from.at).sum();
-        if is_mixed || (observed.readings.len() > 1 && seconds == 0.0) {
-            let what = "the dumps are from two servers, or it restarted or its statistics were reset between them";
-            return Err(Problem::new(what, "give those of one server, or only the last").at(last.place()));
         }
+        let mut observed = Self::describe(&about, role, readings)?;
+        observed.replica = of_replica.last().map(|dump| Reading::of(dump, dump, 0.0)).transpose()?;
+        let seconds: f64 = observed.intervals().map(|[from, to]| to.at - from.at).sum();
         observed.window = match &observed.readings[..] {
             [only] => only.uptime.filter(|&uptime| uptime > 0.0).map_or(Window::Unknown, Window::SinceStart),
+            _ if seconds == 0.0 => {
+                let what = "the dumps are from two servers, or it restarted or its statistics were reset between them";
+                return Err(Problem::new(what, "give those of one server, or only the last").at(about.place()));
+            }
             _ if has_times => Window::Between(seconds),
             _ => Window::Unknown,
         };
         Ok(observed)
     }
 
-    fn describe(dump: &Dump, readings: Vec<Reading>) -> Result<Self> {
-        let version = |product| Some(format!("{product}-{}", dump.text(&format!("{product}_version"))?));
-        let version = version("valkey").or_else(|| version("redis")).filter(|name| Model::nearest(name).is_ok());
-        let count = |name| Ok::<_, Error>(dump.number(name)?.map(|it| it as u64).filter(|&it| it > 0));
-        let is_replica = matches!(dump.text("role"), Some("slave" | "replica"));
-        let highest = readings.iter().flat_map(|it| &it.databases).map(|it| u64::from(it.db.0)).max();
-        let numbers = [
-            ("server.databases", highest.filter(|&db| db >= 16).map(|db| db + 1)),
-            ("server.hz", count("configured_hz")?.or(count("hz")?).map(|hz| hz.min(500))),
-            ("server.maxmemory", count("maxmemory")?),
-            ("clients.connections", count("connected_clients")?),
-            ("replication.replicas", count("connected_slaves")?),
-        ];
-        let policy = dump.text("maxmemory_policy").map(str::to_owned);
-        let words = [
-            ("server.model", version.clone()),
-            ("server.allocator-quantum", has_system_jemalloc(dump).then(|| "16".to_owned())),
-            ("server.maxmemory-policy", policy.clone()),
-            ("server.appendonly", dump.is_on("aof_enabled").then(|| "yes".to_owned())),
-            ("server.cluster-enabled", is_cluster(dump).then(|| "yes".to_owned())),
-        ];
-        let settings = words.into_iter().chain(numbers.map(|(path, number)| (path, number.map(|it| it.to_string()))));
+    fn describe(about: &Dump, role: Option<Role>, mut readings: Vec<Reading>) -> Result<Self> {
+        let service = Service::of(about);
+        if service == Some(Service::RedisCloud) {
+            // It gives `used_memory` again.
+            readings.iter_mut().filter_map(|it| it.memory.as_mut()).for_each(|memory| memory.resident = None);
+        }
         Ok(Self {
-            version,
-            other_product: OTHER_PRODUCTS.iter().find(|(field, _)| dump.text(field).is_some()).map(|&(_, name)| name),
-            role: if is_replica { Role::Replica } else { Role::Primary },
-            readings,
+            version: server::version(about),
+            redis_version: about.redis_version(),
+            other_product: server::other_product(about),
+            service,
+            role: role.or(server::role(about, Default::default())).unwrap_or(Role::Primary),
+            replica: None,
             window: Window::Unknown,
-            maxmemory: count("maxmemory")?.map(Bytes),
-            policy,
-            allocator: dump.text("mem_allocator").map(str::to_owned),
-            is_defragmenting: count("active_defrag_running")?.is_some(),
-            effective_hz: count("hz")?,
-            settings: settings.filter_map(|(path, value)| Some((path, value?))).collect(),
+            limit: Limit::of(about)?,
+            policy: about.text("maxmemory_policy").map(str::to_owned),
+            allocator: about.text("mem_allocator").map(str::to_owned),
+            is_defragmenting: about.number("active_defrag_running")? > Some(0.0),
+            effective_hz: about.number("hz")?.map(|hz| hz as u64).filter(|&hz| hz > 0),
+            settings: server::settings(about, &readings)?,
+            readings,
         })
     }
 
@@ -156,42 +149,37 @@ impl Observed {
         self.settings.iter().filter(applies).map(|(path, value)| Override::text(path, value, "--info")).collect()
     }
 
-    /// The latest reading.
+    /// The latest reading that was not cut short.
     pub(crate) fn now(&self) -> &Reading {
-        &self.readings[self.readings.len() - 1]
+        match &self.readings[..] {
+            [.., before, last] if last.sections() < before.sections() => before,
+            readings => &readings[readings.len() - 1],
+        }
+    }
+
+    /// Where it is known to have one.
+    pub(crate) fn maxmemory(&self) -> Option<Bytes> {
+        if let Limit::At(limit) = self.limit { Some(limit) } else { None }
     }
 
     /// Whether the policy evicts keys with no TTL too.
     pub(crate) fn evicts_any_key(&self) -> bool {
         self.policy.as_deref().is_some_and(|policy| policy.starts_with("allkeys"))
     }
-}
 
-fn is_cluster(dump: &Dump) -> bool {
-    dump.is_on("cluster_enabled") || ["redis_mode", "server_mode"].iter().any(|name| dump.text(name) == Some("cluster"))
-}
-
-/// Up to 7.0, distributions linked a later jemalloc than the release came with. Theirs has a quantum of 16 bytes.
-fn has_system_jemalloc(dump: &Dump) -> bool {
-    const BUNDLED: [(&str, &str); 3] = [("5.", "jemalloc-5.1.0"), ("6.", "jemalloc-5.1.0"), ("7.0.", "jemalloc-5.2.1")];
-    let both = dump.text("redis_version").zip(dump.text("mem_allocator").filter(|name| name.starts_with("jemalloc-5")));
-    both.is_some_and(|(version, allocator)| BUNDLED.iter().any(|&(of, own)| version.starts_with(of) && allocator > own))
-}
-
-fn differs(dumps: &[Dump], name: &str) -> bool {
-    let mut values = dumps.iter().filter_map(|dump| dump.text(name));
-    values.next().is_some_and(|first| values.any(|value| value != first))
-}
-
-/// Each dump's time in seconds, by the best clock that they all have.
-fn times(dumps: &[Dump], interval: Option<Nanos>) -> Result<Option<Vec<f64>>> {
-    for (name, unit) in [("server_time_usec", 1e6), ("uptime_in_seconds", 1.0)] {
-        let times = dumps.iter().map(|dump| Ok(dump.number(name)?.map(|time| time / unit)));
-        if let Some(times) = times.collect::<Result<Option<Vec<_>>>>()? {
-            return Ok(Some(times));
-        }
+    /// What is amiss with the dumps themselves, whatever is then asked of them.
+    pub(crate) fn doubts(&self) -> Vec<Doubt> {
+        let keys = self.replica.as_ref().and_then(Reading::keys).zip(self.now().keys());
+        let are_apart = |&(one, other): &(f64, f64)| one.max(other) > MOST_REPLICA_RATIO * one.min(other).max(100.0);
+        let doubts = [
+            keys.filter(are_apart).map(|(replica, primary)| InputDoubt::ReplicaApart { replica, primary }),
+            (self.role == Role::Sentinel).then_some(InputDoubt::InfoOfSentinel),
+            (self.service == Some(Service::ElastiCacheServerless)).then_some(InputDoubt::InfoOfServerless),
+            matches!(&self.readings[..], [first, last] if first.sections() != last.sections())
+                .then_some(InputDoubt::InfoCutShort),
+        ];
+        doubts.into_iter().flatten().map(Doubt::from).collect()
     }
-    Ok(interval.map(|interval| (0..dumps.len()).map(|index| index as f64 * interval.as_secs_f64()).collect()))
 }
 
 #[cfg(test)]

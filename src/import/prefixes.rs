@@ -1,52 +1,69 @@
 //! Gives the keys of a trace or a snapshot their families, by prefix, and their shapes.
 
 mod finder;
+mod mask;
+mod names;
+mod openings;
 mod stem;
+mod vocabulary;
 
 use foldhash::HashMap;
 
-pub(crate) use finder::PrefixFinder;
+pub(super) use mask::quoted_cell;
+pub(crate) use names::Names;
 
 use crate::error::Problem;
 use crate::model::{Value, longest_in_class};
 use crate::request::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 use crate::units::FamilyId;
+use crate::workload::Input;
+use names::OTHER;
 
 const MOST_PREFIXES: usize = 128;
+/// Families of names that have no prefix, such as `celery`. They have room of their own, and take none from prefixes.
+const MOST_PATTERNS: usize = 64;
 const MOST_STEMS: usize = 4096;
 const LONGEST_PART: usize = 40;
 /// A part with more digits than this is an id, and would make a family of every key.
 const MOST_DIGITS: usize = 3;
-const OTHER: &str = "(other)";
 
 pub(super) struct Prefixes {
     pub catalog: Catalog,
-    /// How many parts of a name make its prefix. `None` leaves it to the finder.
+    /// How many parts of a name make its prefix. `None` leaves it to `names`.
     depth: Option<u64>,
-    pub finder: PrefixFinder,
-    /// Whether names only go to the finder, as its sample.
+    names: Names,
+    /// Whether names only go to `names`, as its sample.
     is_learning: bool,
-    /// The families of the starts of names met so far, which spares most names the finder.
-    stems: HashMap<Box<[u8]>, FamilyId>,
-    /// The empty prefix stands for all the others.
-    families: HashMap<Box<[u8]>, FamilyId>,
+    /// The families of the starts of names met so far, which spares most names the rest. `None` for one with no prefix.
+    stems: HashMap<Box<[u8]>, Option<FamilyId>>,
+    by_label: HashMap<Box<[u8]>, FamilyId>,
+    founders: Vec<Founder>,
+    /// That of `names` when the labels were last made.
+    revision: u32,
+}
+
+/// The first name of a family. Its label is made again if later names show that it opens with an id.
+struct Founder {
+    family: FamilyId,
+    name: Vec<u8>,
+    prefix_len: usize,
+    label: String,
 }
 
 impl Prefixes {
-    /// Adds to a catalog that may hold a workload's own families.
-    pub(super) fn new(catalog: Catalog, depth: Option<u64>) -> Self {
-        let (stems, families) = Default::default();
-        Self { catalog, depth, finder: PrefixFinder::default(), is_learning: false, stems, families }
+    /// Adds to a catalog that may hold a workload's own families. `names` may have learnt from a dump.
+    pub(super) fn new(catalog: Catalog, input: &Input, mut names: Names) -> Self {
+        names.follow(input);
+        let (stems, by_label, founders) = Default::default();
+        Self { catalog, depth: input.prefix_depth, names, is_learning: false, stems, by_label, founders, revision: 0 }
     }
 
     /// Learns from the names that `read` asks the shapes of. Those shapes are not kept.
     pub(super) fn learn_from(&mut self, read: impl FnOnce(&mut Self)) {
-        if self.depth.is_none() {
-            let finder = std::mem::take(&mut self.finder);
-            let mut trial = Self { is_learning: true, finder, ..Self::new(Catalog::default(), None) };
-            read(&mut trial);
-            self.finder = trial.finder;
-        }
+        let catalog = std::mem::take(&mut self.catalog);
+        self.is_learning = true;
+        read(self);
+        (self.catalog, self.is_learning) = (catalog, false);
     }
 
     #[inline]
@@ -70,46 +87,82 @@ impl Prefixes {
     #[inline]
     fn family(&mut self, name: &[u8]) -> Result<FamilyId, Problem> {
         let stem = self.depth.map_or_else(|| stem::stem_of(name), |depth| first_parts(name, depth));
-        self.stems.get(stem).copied().map_or_else(|| self.family_of_new_stem(name, stem), Ok)
+        match self.stems.get(stem) {
+            Some(&Some(family)) => Ok(family),
+            Some(None) => self.family_without_prefix(name),
+            None => self.family_of_new_stem(name, stem),
+        }
+    }
+
+    fn family_without_prefix(&mut self, name: &[u8]) -> Result<FamilyId, Problem> {
+        match self.by_label.get(self.names.label_without_prefix(name)) {
+            Some(&family) => Ok(family),
+            None => self.family_of_prefix(name, &[]),
+        }
     }
 
     #[cold]
     fn family_of_new_stem(&mut self, name: &[u8], stem: &[u8]) -> Result<FamilyId, Problem> {
         if self.is_learning {
-            self.finder.learn(name);
+            self.names.learn(name);
             return Ok(FamilyId::default());
         }
-        let prefix = if self.depth.is_some() { stem } else { self.finder.prefix_of(name) };
-        let family = self.family_of_prefix(prefix)?;
+        let prefix = if self.depth.is_some() { stem } else { self.names.prefix_of(name) };
+        let family = self.family_of_prefix(name, prefix)?;
         if self.stems.len() < MOST_STEMS {
-            self.stems.insert(stem.into(), family);
+            self.stems.insert(stem.into(), (!prefix.is_empty() || self.depth == Some(0)).then_some(family));
         }
         Ok(family)
     }
 
-    fn family_of_prefix(&mut self, prefix: &[u8]) -> Result<FamilyId, Problem> {
-        if let Some(&family) = self.families.get(prefix) {
+    #[cold]
+    fn family_of_prefix(&mut self, name: &[u8], prefix: &[u8]) -> Result<FamilyId, Problem> {
+        self.names.learn_opening(name, false);
+        if self.revision != self.names.openings.revision {
+            self.relabel();
+        }
+        let mut label = self.names.label(name, prefix);
+        if self.depth == Some(0) || !self.by_label.contains_key(label.as_bytes()) && !self.has_room(prefix) {
+            label = OTHER.to_owned();
+        }
+        if let Some(&family) = self.by_label.get(label.as_bytes()) {
             return Ok(family);
         }
-        let room = MOST_FAMILIES - self.catalog.families().len();
-        if !prefix.is_empty() && (self.families.len() >= MOST_PREFIXES || room < 2) {
-            return self.family_of_prefix(&[]);
-        }
-        if room == 0 {
+        if self.catalog.families().len() == MOST_FAMILIES {
             return Err(Problem::new("the workload's families leave no room for the input's keys", "merge some"));
         }
-        let family = self.catalog.add_family(&family_name(prefix));
-        self.families.insert(prefix.into(), family);
+        let family = self.catalog.add_family(&self.unused(&label));
+        self.by_label.insert(label.as_bytes().into(), family);
+        if label != OTHER {
+            self.founders.push(Founder { family, name: name.to_vec(), prefix_len: prefix.len(), label });
+        }
         Ok(family)
     }
-}
 
-/// Such as `page:*`, or `(other)` for the empty prefix.
-pub(crate) fn family_name(prefix: &[u8]) -> String {
-    match str::from_utf8(prefix) {
-        Ok("") => OTHER.to_owned(),
-        Ok(text) if !text.contains(char::is_control) => format!("{text}*"),
-        _ => format!("{}*", prefix.escape_ascii()),
+    fn has_room(&self, prefix: &[u8]) -> bool {
+        let alike = self.founders.iter().filter(|founder| (founder.prefix_len == 0) == prefix.is_empty()).count();
+        let most = if prefix.is_empty() { MOST_PATTERNS } else { MOST_PREFIXES };
+        alike < most && self.catalog.families().len() + 2 <= MOST_FAMILIES
+    }
+
+    /// A log is read once, so its first few people have families of their own by the time that they prove to be many.
+    fn relabel(&mut self) {
+        self.revision = self.names.openings.revision;
+        for index in 0..self.founders.len() {
+            let Founder { family, name, prefix_len, label: old } = &self.founders[index];
+            let label = self.names.label(name, &name[..*prefix_len]);
+            if label != *old {
+                self.catalog.rename_family(*family, self.unused(&label));
+                self.by_label.entry(label.as_bytes().into()).or_insert(*family);
+                self.founders[index].label = label;
+            }
+        }
+    }
+
+    /// With a number, if a family has that name already.
+    fn unused(&self, label: &str) -> String {
+        let mut names = [label.to_owned()].into_iter().chain((2..).map(|number| format!("{label} {number}")));
+        names.find(|name| !self.catalog.families().contains(name)).unwrap_or_default()
     }
 }
 
@@ -162,13 +215,30 @@ mod tests {
         }
     }
 
+    fn families(settings: &str, names: impl IntoIterator<Item = String>) -> Vec<String> {
+        let input = crate::workload::Workload::from_toml(&format!("[input]\n{settings}")).unwrap().input;
+        let mut prefixes = Prefixes::new(Catalog::default(), &input, Names::default());
+        names.into_iter().for_each(|name| _ = prefixes.shape(name.as_bytes(), 8, Value::Text(1)).unwrap());
+        prefixes.catalog.families().to_vec()
+    }
+
     #[test]
     fn endless_prefixes_end_in_one_family() {
-        let mut prefixes = Prefixes::new(Catalog::default(), Some(1));
-        for number in 0..999 {
-            prefixes.shape(format!("p{number}:x").as_bytes(), 8, Value::Text(1)).unwrap();
-        }
-        let families = prefixes.catalog.families();
+        let families = families("prefix-depth = 1\nshow-names = true", (0..999).map(|number| format!("p{number}:x")));
         assert_eq!((families.len(), &*families[0], &*families[MOST_PREFIXES]), (MOST_PREFIXES + 1, "p0:*", OTHER));
+    }
+
+    #[test]
+    fn the_first_people_of_a_log_are_hidden_once_they_prove_to_be_many() {
+        let names = ('a'..='z').map(|letter| format!("quo{letter}:cart:17"));
+        assert_eq!(families("", names), ["*:cart:*", "*:cart:* 2", "*:cart:* 3"]);
+    }
+
+    #[test]
+    fn a_family_that_the_user_names_is_shown_and_keeps_its_keys() {
+        let names = || ["app:7", "app:quoz:7", "app:quez:7", "celery", "77"].map(String::from);
+        assert_eq!(families("", names()), ["app:*", "app:*:*", "celery", OTHER]);
+        let named = families("show-families = ['app:quoz:*', '(other)']", names());
+        assert_eq!(named, ["app:*", "app:quoz:*", "app:*:*", OTHER]);
     }
 }

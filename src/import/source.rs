@@ -81,8 +81,8 @@ impl Joined {
             None => Generator::new(workload, seed, end)?,
         };
         let snapshot = input.snapshot.as_ref().zip(census.as_ref());
-        let mut prefixes = Prefixes::new(generator.catalog().clone(), input.prefix_depth);
-        prefixes.finder = census.as_ref().map(|census| census.finder.clone()).unwrap_or_default();
+        let names = census.as_ref().map(|census| census.names.clone()).unwrap_or_default();
+        let mut prefixes = Prefixes::new(generator.catalog().clone(), input, names);
         let trace = input.trace.as_ref().map(|path| Trace::open(path, input, databases, &mut prefixes)).transpose()?;
         Ok(Self {
             prefixes,

@@ -71,7 +71,7 @@ pub(super) fn among(
     dump: Option<&Dump>,
 ) -> Vec<Disagreement> {
     let dumped = dump.map(|dump| &dump.inventory);
-    let keys = |observed: Option<&Observed>| observed.map(|it| it.now().keys());
+    let keys = |observed: Option<&Observed>| observed.and_then(|it| it.now().keys());
     let memory = |observed: Option<&Observed>| Some(observed?.now().memory?.keys.0 as f64);
     let stale = |inventory: Option<&Inventory>| Some(inventory?.stale?.bytes.value);
     let figures = [

@@ -36,7 +36,7 @@ pub(crate) struct Implied {
 impl Implied {
     /// `None` where INFO counts no keys or no memory, or is of a product that has no model.
     pub(super) fn of(observed: &Observed, server: &Workload) -> Option<Self> {
-        observed.now().memory.filter(|_| observed.other_product.is_none() && observed.now().keys() > 0.0)?;
+        observed.now().memory.filter(|_| observed.other_product.is_none() && !observed.now().databases().is_empty())?;
         let (model, mut guesses) = (server.server().model, Vec::new());
         let daily_births = Daily::of(observed, classes::births);
         let level = if daily_births.is_some() { classes::mean_level(observed) } else { observed.now().clone() };
@@ -66,7 +66,7 @@ pub(super) fn gap(observed: &Observed) -> Option<FitDoubt> {
     Some(match (observed.other_product, observed.window) {
         (Some(product), _) => FitDoubt::OtherProduct(product),
         _ if observed.role == Role::Replica => FitDoubt::InfoOfReplica,
-        _ if now.keys() == 0.0 => FitDoubt::InfoLacks(InfoPart::Keys),
+        _ if now.databases().is_empty() => FitDoubt::InfoLacks(InfoPart::Keys),
         _ if now.memory.is_none() => FitDoubt::InfoLacks(InfoPart::Memory),
         _ if now.expired.is_none() => FitDoubt::InfoLacks(InfoPart::Expiries),
         (_, Window::Unknown) if observed.readings.len() > 1 => FitDoubt::UntimedInfo,

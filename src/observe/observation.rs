@@ -160,17 +160,20 @@ impl Observation {
         let Some(readings) = &self.readings else { return Vec::new() };
         let is_open = !self.are_stale_keys_counted() && (self.visit.is_none() || self.doubts.is_empty());
         let gap = implied::gap(readings).filter(|_| is_open || readings.other_product.is_some());
-        let hashes = readings.now().hashes_with_deadlines();
+        let hashes = readings.now().hashes_with_deadlines().unwrap_or(0.0);
         let fields =
             (hashes > 0.0 && self.dump.is_none()).then_some(FitDoubt::StaleFieldsUnseen { hashes: hashes as u64 });
-        gap.into_iter().chain(fields).map(Doubt::from).collect()
+        // What is amiss with the dumps is also why they lack figures.
+        let mut doubts = readings.doubts();
+        doubts.extend(gap.filter(|_| doubts.is_empty()).into_iter().chain(fields).map(Doubt::from));
+        doubts
     }
 
     /// Only a live server is known to be empty: saved INFO may just lack its Keyspace section.
     pub(crate) fn is_of_an_empty_server(&self) -> bool {
         self.visit.is_some()
             && self.doubts.is_empty()
-            && self.readings.as_ref().is_some_and(|it| it.now().keys() == 0.0)
+            && self.readings.as_ref().is_some_and(|it| it.now().keys() == Some(0.0))
     }
 
     pub(crate) fn are_stale_keys_counted(&self) -> bool {
@@ -185,7 +188,7 @@ impl Observation {
 
     /// Measured: by INFO, or else in the dump. Stale ones too.
     pub(crate) fn keys(&self) -> Option<f64> {
-        self.level.as_ref().map(Reading::keys).or(self.inventory.as_ref().map(|it| it.total().keys()))
+        self.level.as_ref().and_then(Reading::keys).or(self.inventory.as_ref().map(|it| it.total().keys()))
     }
 
     /// The bytes that INFO gives to keys, less those that a whole sample stands for: a few large keys, if it is much.

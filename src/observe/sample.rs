@@ -110,7 +110,7 @@ impl KeySample {
     }
 
     pub(super) fn inventory(&self, now: &Reading, model: &Model) -> Inventory {
-        let usual_bytes = now.memory.map_or(0.0, |memory| memory.keys.0 as f64) / now.keys().max(1.0);
+        let usual_bytes = now.memory.map_or(0.0, |memory| memory.keys.0 as f64) / now.keys().unwrap_or(0.0).max(1.0);
         let mut prefixes: Vec<String> = self
             .keys
             .iter()

@@ -2,7 +2,7 @@
 
 use super::Table;
 use super::words::amounts::{bytes, count, seconds};
-use crate::import::{Role, Window};
+use crate::import::{Memory, Reading, Role, Window};
 use crate::observe::{Basis, Observation, Range};
 use crate::units::Bytes;
 
@@ -21,7 +21,8 @@ pub(super) fn info_table(seen: &Observation) -> Option<Table> {
     let observed = seen.readings.as_ref()?;
     let (now, memory) = (observed.now(), observed.now().memory);
     let size = |bytes: Option<Bytes>| bytes.filter(|&bytes| bytes > Bytes(0)).map(|bytes| bytes.to_string());
-    let keys = |keys: f64| (now.keys() > 0.0).then(|| count(keys));
+    let replication =
+        |it: Memory| -> Bytes { [it.replicas, it.backlog, it.aof, it.cluster_links].into_iter().flatten().sum() };
     let of_primary = |rate: Option<f64>| rate.filter(|_| observed.role == Role::Primary).map(count);
     let signed = |change: f64, shown: &dyn Fn(f64) -> String| {
         format!("{}{}", if change < 0.0 { "-" } else { "+" }, shown(change.abs()))
@@ -36,15 +37,19 @@ pub(super) fn info_table(seen: &Observation) -> Option<Table> {
         ("used memory", size(memory.map(|it| it.used)), Measured),
         ("  keys and their tables", size(memory.map(|it| it.keys)), Inferred),
         ("  used_memory_dataset", size(memory.and_then(|it| it.dataset)), Measured),
-        ("  clients' buffers", size(memory.map(|it| it.clients)), Measured),
-        ("  replication and AOF buffers", size(memory.map(|it| it.replication)), Measured),
-        ("  other overhead", size(memory.map(|it| it.unnamed + it.fixed)), Inferred),
+        ("  clients' buffers", size(memory.and_then(|it| it.clients)), Measured),
+        ("  replication and AOF buffers", size(memory.map(replication)), Measured),
+        (
+            "  other overhead",
+            size(memory.map(|it| it.used - it.keys - it.clients.unwrap_or_default() - replication(it))),
+            Inferred,
+        ),
         ("resident memory", size(memory.and_then(|it| it.resident)), Measured),
         ("change in memory", memory_change.map(|it| signed(it, &bytes)), Measured),
-        ("keys with a TTL", keys(now.expiring()), Measured),
-        ("keys with no TTL", keys(now.endless()), Measured),
-        ("change in keys with a TTL", observed.change(|it| Some(it.expiring())).map(|it| signed(it, &count)), Measured),
-        ("change in keys with no TTL", observed.change(|it| Some(it.endless())).map(|it| signed(it, &count)), Measured),
+        ("keys with a TTL", now.expiring().map(count), Measured),
+        ("keys with no TTL", now.endless().map(count), Measured),
+        ("change in keys with a TTL", observed.change(Reading::expiring).map(|it| signed(it, &count)), Measured),
+        ("change in keys with no TTL", observed.change(Reading::endless).map(|it| signed(it, &count)), Measured),
         ("keys expired between the dumps", of_primary(untimed(observed.change(|it| it.expired))), Measured),
         ("keys expired a second", of_primary(observed.rate(|it| it.expired)), Measured),
         ("keys evicted a second", of_primary(observed.rate(|it| it.evicted).filter(|&it| it > 0.0)), Measured),

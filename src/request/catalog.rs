@@ -45,6 +45,10 @@ impl Catalog {
         FamilyId(self.families.len() as u16 - 1)
     }
 
+    pub(crate) fn rename_family(&mut self, family: FamilyId, name: String) {
+        self.families[family.index()] = name;
+    }
+
     #[inline]
     pub(crate) fn intern(&mut self, shape: Shape) -> Result<ShapeId, Problem> {
         if let Some(&id) = self.ids.get(&shape) {

@@ -12,6 +12,7 @@ mod inputs;
 mod live;
 mod logs;
 mod manners;
+mod names;
 mod output;
 mod release;
 mod run;

@@ -17,7 +17,11 @@ fn in_readings(seen: &Observation, readings: &Observed) -> Option<Burst> {
     let (keys, time) = match readings.draining_keys() {
         Some(gone) => (
             gone,
-            BurstTime::Draining { expiries: tally(readings, |it| it.expired)?, left: now.expiring(), limit_hits },
+            BurstTime::Draining {
+                expiries: tally(readings, |it| it.expired)?,
+                left: now.expiring().unwrap_or(0.0),
+                limit_hits,
+            },
         ),
         None => {
             readings.largest_burst().map(|(keys, lasted, ago)| (keys, BurstTime::Past { lasted, ago, limit_hits }))?
@@ -25,7 +29,7 @@ fn in_readings(seen: &Observation, readings: &Observed) -> Option<Burst> {
     };
     let family = seen.inventory.as_ref().and_then(|it| it.largest(|stock| stock.stale.keys)).map(|(prefix, _)| prefix);
     // They were held for about half of the time.
-    Some(Burst { family, keys: Some(keys), time, waits: None, share: keys / (keys + now.keys()) / 2.0 })
+    Some(Burst { family, keys: Some(keys), time, waits: None, share: keys / (keys + now.keys().unwrap_or(0.0)) / 2.0 })
 }
 
 fn due(seen: &Observation, bunch: &Bunch) -> Option<Burst> {

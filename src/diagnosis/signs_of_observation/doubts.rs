@@ -42,14 +42,17 @@ fn stale_may_matter(seen: &Observation) -> Option<DiagnosisDoubt> {
 }
 
 fn may_leak(seen: &Observation) -> bool {
-    seen.level.as_ref().is_some_and(|now| now.endless() >= FEW_ENDLESS.0.max(FEW_ENDLESS.1 * now.keys()))
+    seen.level
+        .as_ref()
+        .is_some_and(|now| now.endless().unwrap_or(0.0) >= FEW_ENDLESS.0.max(FEW_ENDLESS.1 * now.keys().unwrap_or(0.0)))
 }
 
 /// Stale keys are few so far only because few deadlines have come.
 fn still_filling(seen: &Observation) -> Option<DiagnosisDoubt> {
     let readings = seen.readings.as_ref()?;
     let (born, expired) = (seen.birth_rate?, readings.rate(|it| it.expired)?);
-    let added = readings.change(|it| Some(it.expiring())).unwrap_or(readings.now().expiring());
-    let is_filling = added >= 100.0 && born > 2.0 * expired && born * 86_400.0 >= 0.1 * readings.now().keys();
+    let added = readings.change(|it| it.expiring()).unwrap_or(readings.now().expiring().unwrap_or(0.0));
+    let is_filling =
+        added >= 100.0 && born > 2.0 * expired && born * 86_400.0 >= 0.1 * readings.now().keys().unwrap_or(0.0);
     is_filling.then_some(DiagnosisDoubt::StillFilling { born, expired })
 }

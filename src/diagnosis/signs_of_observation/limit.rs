@@ -22,7 +22,7 @@ pub(super) fn tally(readings: &Observed, counter: impl Fn(&Reading) -> Option<f6
 /// The share of `maxmemory` that is in use.
 fn fullness(readings: &Observed) -> Option<f64> {
     let memory = readings.now().memory?;
-    Some((memory.used - memory.not_counted).0 as f64 / readings.maxmemory?.0 as f64)
+    Some((memory.used - memory.not_counted.unwrap_or_default()).0 as f64 / readings.maxmemory()?.0 as f64)
 }
 
 fn largest_prefix(seen: &Observation) -> Option<String> {
@@ -31,9 +31,9 @@ fn largest_prefix(seen: &Observation) -> Option<String> {
 
 pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evictions> {
     let now = readings.now();
-    let evictable = if readings.evicts_any_key() { now.keys() } else { now.expiring() };
+    let evictable = if readings.evicts_any_key() { now.keys().unwrap_or(0.0) } else { now.expiring().unwrap_or(0.0) };
     let life = readings.rate(|it| Some(it.evicted? + it.expired?)).map(|gone| evictable / gone);
-    let left = now.databases.iter().max_by(|a, b| a.expiring.total_cmp(&b.expiring)).and_then(|it| it.mean_ttl_secs);
+    let left = now.databases().iter().max_by(|a, b| a.expiring.total_cmp(&b.expiring)).and_then(|it| it.mean_ttl_secs);
     let cut = life.zip(left).filter(|(life, left)| life < left);
     Some(Evictions {
         tally: tally(readings, |it| it.evicted)?,
@@ -48,10 +48,9 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
 
 pub(super) fn refusals(seen: &Observation, readings: &Observed) -> Option<Refusals> {
     let is_full = fullness(readings) >= Some(AT_LIMIT) && readings.role == Role::Primary;
-    let cannot_evict = readings
-        .policy
-        .as_deref()
-        .is_some_and(|policy| policy == "noeviction" || !readings.evicts_any_key() && readings.now().expiring() == 0.0);
+    let cannot_evict = readings.policy.as_deref().is_some_and(|policy| {
+        policy == "noeviction" || !readings.evicts_any_key() && readings.now().expiring() == Some(0.0)
+    });
     let rates = readings.rate(|it| it.refused).zip(readings.rate(|it| it.commands));
     Some(Refusals {
         tally: tally(readings, |it| it.refused).filter(|_| is_full || readings.readings.len() > 1),
@@ -62,13 +61,13 @@ pub(super) fn refusals(seen: &Observation, readings: &Observed) -> Option<Refusa
 }
 
 pub(super) fn no_ttl_growth(seen: &Observation, readings: &Observed) -> Option<Growth> {
-    readings.change(|it| Some(it.endless()))?;
+    readings.change(|it| it.endless())?;
     let (now, memory) = (readings.now(), seen.memory());
     let Some(added) = readings.endless_growth() else {
         return Some(Growth { bytes_a_second: Some(0.0), memory, ..Growth::default() });
     };
-    let keys = readings.trend(|it| Some(it.endless()));
-    let each = now.memory.map(|memory| memory.keys.0 as f64 / now.keys());
+    let keys = readings.trend(|it| it.endless());
+    let each = now.memory.map(|memory| memory.keys.0 as f64 / now.keys().unwrap_or(0.0));
     let by_memory = readings.trend(|it| Some(it.memory?.keys.0 as f64)).filter(|&rate| rate > 0.0);
     Some(Growth {
         family: seen.inventory.as_ref().and_then(|inventory| inventory.leaking_prefix()),

@@ -3,27 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::fields::{Dump, Dumps, kind_of};
+use super::dumps::Dumps;
+use super::fields::{COMMAND, Dump, ERROR, FROM_METRICS, KEYSPACE, NUMBERS, database_part, kind_of};
 use crate::error::{Problem, Result, excerpt};
 
-/// Metrics whose name is not their field's with `_bytes` or `_total` added.
-const RENAMED: [(&str, &str); 15] = [
-    ("memory_used_bytes", "used_memory"),
-    ("memory_used_rss_bytes", "used_memory_rss"),
-    ("memory_used_startup_bytes", "used_memory_startup"),
-    ("memory_used_overhead_bytes", "used_memory_overhead"),
-    ("memory_used_dataset_bytes", "used_memory_dataset"),
-    ("memory_used_scripts_bytes", "used_memory_scripts"),
-    ("memory_max_bytes", "maxmemory"),
-    ("mem_not_counted_for_eviction_bytes", "mem_not_counted_for_evict"),
-    ("commands_processed_total", "total_commands_processed"),
-    ("net_input_bytes_total", "total_net_input_bytes"),
-    ("expired_stale_percentage", "expired_stale_perc"),
-    ("expired_time_cap_reached_total", "expired_time_cap_reached_count"),
+/// The metrics that have a series for each database, and the parts of a `db0:` line that they are.
+const OF_DATABASES: [(&str, &str); 4] = [
     ("db_keys", "keys"),
     ("db_keys_expiring", "expires"),
     ("db_avg_ttl_seconds", "avg_ttl"),
+    ("db_keys_cached", "subexpiry"),
 ];
+
+/// Prometheus repeats a scrape at each step of a query until the next one, for five minutes at most.
+const LONGEST_REPEAT_MILLIS: i64 = 300_000;
 
 /// The labels that tell one server from another.
 const SERVER_LABELS: [&str; 4] = ["instance", "addr", "pod", "target"];
@@ -53,17 +46,20 @@ impl Metric {
     pub(super) fn fields(&self, value: f64) -> Vec<(String, String)> {
         let name = ["redis_", "valkey_"].iter().find_map(|it| self.name.strip_prefix(it)).unwrap_or(&self.name);
         let label = |label: &str| self.labels.get(label).map(|value| value.to_lowercase());
-        let renamed = RENAMED.iter().find(|(metric, _)| *metric == name).map(|&(_, field)| field);
-        let field = match (name, renamed) {
+        let part = OF_DATABASES.iter().find(|(metric, _)| *metric == name).map(|&(_, part)| part);
+        let field = match (name, part) {
             ("instance_info", _) => {
                 let known = self.labels.iter().filter(|(label, value)| kind_of(label).is_some() && !value.is_empty());
                 return known.map(|(label, value)| (label.clone(), value.to_lowercase())).collect();
             }
-            ("errors_total", _) if label("err").is_some_and(|error| error == "oom") => "errorstat_oom".to_owned(),
-            (_, Some(part)) if name.starts_with("db_") => format!("{}.{part}", label("db").unwrap_or("db0".into())),
-            (_, Some(field)) => field.to_owned(),
-            _ if kind_of(name).is_some() => name.to_owned(),
-            _ => name.trim_end_matches("_total").trim_end_matches("_bytes").to_owned(),
+            (_, Some(part)) => format!("{}.{part}", label("db").unwrap_or("db0".into())),
+            ("errors_total", _) => label("err").map(|error| format!("{ERROR}{error}")).unwrap_or_default(),
+            ("commands_total", _) => label("cmd").map(|name| format!("{COMMAND}{name}.calls")).unwrap_or_default(),
+            _ => match NUMBERS.iter().find(|&&(_, metric, _)| metric == name && !name.is_empty()) {
+                Some(&(field, ..)) => field.to_owned(),
+                None if kind_of(name).is_some() => name.to_owned(),
+                None => name.trim_end_matches("_total").trim_end_matches("_bytes").to_owned(),
+            },
         };
         let value = if name == "db_avg_ttl_seconds" { value * 1e3 } else { value };
         Vec::from_iter(kind_of(&field).map(|_| (field, value.to_string())))
@@ -121,6 +117,9 @@ impl Series {
                 self.add(metric, unix_secs(time), value, &place);
             } else if value.is_finite() {
                 metric.fields(value).iter().for_each(|(field, value)| untimed.add(field, value, &place));
+                if metric.name.ends_with("db_keys_expiring") {
+                    untimed.add(FROM_METRICS, "1", &place);
+                }
                 self.note_server(metric);
             }
         }
@@ -150,14 +149,58 @@ impl Series {
                     dump.insert(field, value, place);
                 }
             }
-            dump.insert("server_time_usec", &(at as f64 * 1e3).to_string(), &main[&at].1);
             dump
         };
-        Ok(times.iter().map(dump_at).collect())
+        let has_keyspace = self.fields.keys().any(|field| database_part(field).is_some());
+        let finish = |(at, mut dump): (i64, Dump)| {
+            let place = &main[&at].1;
+            dump.insert("server_time_usec", &(at as f64 * 1e3).to_string(), place);
+            if has_keyspace {
+                dump.insert(KEYSPACE, "1", place);
+            }
+            dump.insert(FROM_METRICS, "1", place);
+            dump
+        };
+        Ok(without_repeats(times.iter().map(|at| (*at, dump_at(at))).collect()).into_iter().map(finish).collect())
     }
+}
+
+/// Keeps one sample of each scrape. A live server's counters move between scrapes, if only by the exporter's own INFO.
+fn without_repeats(samples: Vec<(i64, Dump)>) -> Vec<(i64, Dump)> {
+    let runs: Vec<_> = samples.chunk_by(|one, next| one.1.fields().eq(next.1.fields())).collect();
+    let [first, second, _, ..] = runs[..] else { return samples };
+    // The query may open at any time after a scrape, which would make the first interval seem short.
+    let whole = &runs[usize::from(first.len() < second.len())..];
+    let kept = |run: &&[(i64, Dump)]| {
+        let is_repeat = run[run.len() - 1].0 - run[0].0 <= LONGEST_REPEAT_MILLIS;
+        run[..if is_repeat { 1 } else { run.len() }].to_vec()
+    };
+    whole.iter().flat_map(kept).collect()
 }
 
 /// From Unix seconds, milliseconds, microseconds or nanoseconds.
 pub(super) fn unix_secs(time: f64) -> f64 {
     [1.0, 1e3, 1e6].into_iter().map(|unit| time / unit).find(|&secs| secs < 1e11).unwrap_or(time / 1e9)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_documented_query_has_every_metric_that_is_read() {
+        let page = include_str!("../../../docs/inputs.md");
+        let choices = page.split_once("{__name__=~\"redis_(").unwrap().1.split_once(')').unwrap().0.split('|');
+        let matches = |metric: &str, choice: &str| {
+            choice.strip_suffix(".*").map_or(choice == metric, |it| metric.starts_with(it))
+        };
+        let listed = NUMBERS.iter().map(|&(_, metric, _)| metric).chain(OF_DATABASES.map(|(metric, _)| metric));
+        for metric in
+            listed.chain(["instance_info", "errors_total", "commands_total", "aof_enabled", "cluster_enabled"])
+        {
+            let labelled = Metric::parse(&format!("redis_{metric}{{err=\"OOM\",cmd=\"get\",role=\"master\"}}"));
+            assert_eq!(labelled.is_used(), !metric.is_empty(), "{metric}");
+            assert_eq!(choices.clone().any(|choice| matches(metric, choice)), !metric.is_empty(), "{metric}");
+        }
+    }
 }

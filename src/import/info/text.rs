@@ -4,43 +4,84 @@
 
 use std::sync::Arc;
 
-use super::fields::{DATABASE_PARTS, Dumps, Kind, kind_of, parse_number};
+use super::dumps::Dumps;
+use super::fields::{
+    COMMAND, COMMAND_PARTS, DATABASE_PARTS, ERRORSTATS, KEYSIZES, KEYSPACE, Kind, kind_of, parse_number,
+};
+use super::memory_stats::MemoryStats;
+use super::origin::{Origin, Role};
 
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
+const REMARK_MARKS: [&str; 7] = ["#", "//", "<", "←", "--", "(", "/*"];
+
+/// A line such as `db0:` or `cmdstat_get:`, and those of its parts that are still to come.
+struct Owner {
+    name: String,
+    parts: Vec<&'static str>,
+}
 
 /// Adds the fields in `text` to `dumps`, and gives their number.
 pub(super) fn read(text: &str, file: &str, dumps: &mut Dumps) -> usize {
-    let mut found = 0;
-    // The database whose parts are to come, and those that have.
-    let mut database: Option<(String, Vec<&str>)> = None;
+    let (at_start, mut owner, mut stats) = (dumps.len(), None, MemoryStats::default());
+    let mut ends_in_a_value = false;
     for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
         let line = plain(line);
-        let mut place = None;
-        let mut rest = line.as_str();
-        while let Some((word, after)) = next_word(rest) {
-            // As `used_memory` is in `engine_0:name=LUA,used_memory=69632`.
-            let is_within_a_value = after.starts_with('=') && rest[..rest.len() - after.len() - word.len()] == *",";
-            rest = after;
-            let name = if is_database(word) {
-                database = Some((word.to_owned(), Vec::new()));
-                continue;
-            } else if let Some(part) = DATABASE_PARTS.into_iter().find(|&part| part == word) {
-                let Some((db, seen)) = database.as_mut().filter(|(_, seen)| !seen.contains(&part)) else { continue };
-                seen.push(part);
-                format!("{db}.{part}")
-            } else if word.split_once('_').is_some_and(|(db, _)| is_database(db)) {
-                word.replacen('_', ".", 1)
-            } else if is_within_a_value {
-                continue;
-            } else {
-                word.to_owned()
-            };
-            let Some((value, after)) = kind_of(&name).and_then(|kind| value_of(&name, kind, rest)) else { continue };
-            dumps.add(&name, &value, place.get_or_insert_with(|| Arc::from(format!("{file}:{number}"))));
-            (rest, found) = (after, found + 1);
+        let mut fields = stats.read(&line);
+        fields.extend(fields_in(&line, &mut owner));
+        if fields.is_empty() {
+            dumps.origin = Origin::of_line(&line).unwrap_or(dumps.origin);
+        } else {
+            let place = Arc::from(format!("{file}:{number}"));
+            fields.iter().for_each(|(name, value)| dumps.add(name, value, &place));
         }
+        ends_in_a_value = fields.last().is_some_and(|(_, value)| line.ends_with(value));
     }
-    found
+    if ends_in_a_value {
+        dumps.end_abruptly();
+    }
+    dumps.len() - at_start
+}
+
+fn fields_in(line: &str, owner: &mut Option<Owner>) -> Vec<(String, String)> {
+    let (mut fields, mut rest) = (Vec::new(), line);
+    while let Some((word, after)) = next_word(rest) {
+        let gap = &rest[..rest.len() - after.len() - word.len()];
+        rest = after;
+        let heading = [KEYSPACE, ERRORSTATS, KEYSIZES].into_iter().find(|heading| heading[1..] == *word);
+        let name = if let Some(heading) = heading.filter(|_| gap.trim_end().ends_with('#')) {
+            fields.push((heading.to_owned(), "1".to_owned()));
+            continue;
+        } else if is_database(word) {
+            *owner = Some(Owner { name: word.to_owned(), parts: DATABASE_PARTS.to_vec() });
+            continue;
+        } else if word.starts_with(COMMAND) {
+            // As in `cmdstat_config|get` and `cmdstat_json.set`.
+            let (tail, after) =
+                rest.split_at(rest.find(|c: char| !c.is_alphanumeric() && !"|._-".contains(c)).unwrap_or(0));
+            (*owner, rest) = (Some(Owner { name: format!("{word}{tail}"), parts: COMMAND_PARTS.to_vec() }), after);
+            continue;
+        } else if let Some(owner) = owner.as_mut().filter(|owner| owner.parts.contains(&word)) {
+            owner.parts.retain(|&part| part != word);
+            format!("{}.{word}", owner.name)
+        } else if word.split_once('_').is_some_and(|(db, part)| is_database(db) && DATABASE_PARTS.contains(&part)) {
+            word.replacen('_', ".", 1)
+        } else if gap == "," && rest.starts_with('=') {
+            // As `used_memory` is in `engine_0:name=LUA,used_memory=69632`.
+            continue;
+        } else {
+            word.to_owned()
+        };
+        let Some((value, after)) = kind_of(&name).and_then(|kind| value_of(&name, kind, rest)) else { continue };
+        // A line that has all of INFO has headings after values too.
+        let is_alone = fields.is_empty() && !after.contains("# keyspace");
+        fields.push((name, value));
+        rest = if is_alone && is_remark(after) { "" } else { after };
+    }
+    fields
+}
+
+fn is_remark(text: &str) -> bool {
+    REMARK_MARKS.iter().any(|mark| text.trim_start().starts_with(mark)) && !text.trim_start().starts_with("<br")
 }
 
 /// In lower case, without a terminal's colours or the escapes of a string or of Markdown.
@@ -71,18 +112,27 @@ fn value_of<'a>(name: &str, kind: Kind, text: &'a str) -> Option<(String, &'a st
     let marks = ["count", "b'", "u'"];
     let start =
         marks.iter().find_map(|mark| start.strip_prefix(mark)).map_or(start, |it| it.trim_start_matches(is_gap));
-    let (value, rest) = split_value(start);
+    let (value, rest) = match (name, kind) {
+        ("os", _) => {
+            ["amazon elasticache", "amazon memorydb"].iter().find_map(|&it| Some((it, start.strip_prefix(it)?)))?
+        }
+        (_, Kind::Histogram) => {
+            start.split_at(start.find(|c: char| !c.is_alphanumeric() && !"=,".contains(c)).unwrap_or(start.len()))
+        }
+        _ => split_value(start),
+    };
     let value = if kind == Kind::Number { without_commas(value) } else { value.to_owned() };
     let is_sound = match (name, kind) {
-        ("role", _) => ["master", "primary", "slave", "replica", "active-replica"].contains(&value.as_str()),
+        ("role", _) => Role::named(&value).is_some(),
         (_, Kind::Number) => parse_number(&value).is_some(),
-        (_, Kind::Word) => !value.is_empty(),
+        (_, Kind::Word | Kind::Histogram) => !value.is_empty(),
     };
     // A row of a table ends with its value; a sentence that names a field goes on. A bad number is kept to be refused.
     let is_taken = if is_assigned {
-        (is_sound || kind == Kind::Number) && !["null", "none"].contains(&value.as_str())
+        // `loading:` is also what a program prints while it starts.
+        (is_sound || kind == Kind::Number && name != "loading") && !["null", "none"].contains(&value.as_str())
     } else {
-        is_sound && next_word(rest).is_none()
+        is_sound && (next_word(rest).is_none() || kind == Kind::Number && is_remark(rest))
     };
     is_taken.then_some((value, rest))
 }

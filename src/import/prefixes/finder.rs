@@ -19,7 +19,7 @@ const MOST_STARTS: usize = 200_000;
 
 /// Learns from a sample of names, and then gives the prefix of any name. A prefix is never a whole name.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct PrefixFinder {
+pub(super) struct PrefixFinder {
     /// Every start of a name at which a prefix could end. The empty one stands for all names.
     starts: HashMap<Box<[u8]>, Start>,
     learnt: HashSet<KeyId>,
@@ -37,11 +37,13 @@ struct Start {
 }
 
 impl PrefixFinder {
-    /// Adds a name to the sample. A name counts once.
-    pub(crate) fn learn(&mut self, name: &[u8]) {
-        let is_full = self.learnt.len() >= MOST_LEARNT || self.starts.len() >= MOST_STARTS;
-        if is_full || !self.learnt.insert(KeyId::of_name(name)) {
-            return;
+    /// Adds a name to the sample, unless that is full. False for a name that it has already.
+    pub(super) fn learn(&mut self, name: &[u8]) -> bool {
+        if self.learnt.len() >= MOST_LEARNT || self.starts.len() >= MOST_STARTS {
+            return !self.learnt.contains(&KeyId::of_name(name));
+        }
+        if !self.learnt.insert(KeyId::of_name(name)) {
+            return false;
         }
         let (stem, mut before) = (stem_of(name), 0);
         self.starts.entry([].into()).or_default().names += 1;
@@ -50,10 +52,11 @@ impl PrefixFinder {
             before = len;
         }
         self.start(stem, 0).precedes_id = true;
+        true
     }
 
     /// The words before the name's first id, with their last separator. Empty if it opens with an id.
-    pub(crate) fn prefix_of<'a>(&mut self, name: &'a [u8]) -> &'a [u8] {
+    pub(super) fn prefix_of<'a>(&mut self, name: &'a [u8]) -> &'a [u8] {
         let (stem, mut end) = (stem_of(name), 0);
         for len in cuts(stem) {
             if !self.is_word(name, stem.len(), end..len) {
@@ -106,7 +109,7 @@ mod tests {
 
     fn families(names: &[String]) -> Vec<&str> {
         let mut finder = PrefixFinder::default();
-        names.iter().for_each(|name| finder.learn(name.as_bytes()));
+        names.iter().for_each(|name| _ = finder.learn(name.as_bytes()));
         let prefixes = names.iter().map(|name| &name[..finder.prefix_of(name.as_bytes()).len()]);
         prefixes.collect::<BTreeSet<_>>().into_iter().collect()
     }

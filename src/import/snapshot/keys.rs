@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::{About, Rdb, aof};
 use crate::error::Result;
 use crate::import::database::checked_db;
-use crate::import::prefixes::{PrefixFinder, Prefixes};
+use crate::import::prefixes::{Names, Prefixes};
 use crate::model::{Model, Quantum, SmallIntegers};
 use crate::request::{BATCH, Catalog, KeyCounts, StoredField, StoredKey};
 use crate::units::{Bytes, Db, Deadline, FamilyId, Key, KeyId};
@@ -31,8 +31,8 @@ pub(crate) struct Census {
     pub keys: BTreeMap<Db, KeyCounts>,
     /// Each family's claim, with the keys that it will get.
     pub claims: Vec<Claim>,
-    /// It has learnt from the first names of each database.
-    pub finder: PrefixFinder,
+    /// It has learnt from the first names of each database, and from the openings of all.
+    pub names: Names,
     /// What the keys took on the server that wrote them, tables aside, with a quantum of 8 bytes and with one of 16.
     pub(super) own_bytes: [Bytes; 2],
     /// Whether commands in other files follow it.
@@ -119,7 +119,9 @@ impl Census {
             let counts = census.keys.entry(db).or_default();
             *if entry.deadline.is_some() { &mut counts.with_deadline } else { &mut counts.without } += 1;
             if counts.total() <= SAMPLED_NAMES {
-                census.finder.learn(&rdb.name);
+                census.names.learn(&rdb.name);
+            } else {
+                census.names.learn_opening(&rdb.name, false);
             }
             census.earliest = census.earliest.into_iter().chain(entry.deadline).min();
             census.latest = census.latest.max(entry.deadline).max(rdb.fields.iter().filter_map(|it| it.deadline).max());
@@ -233,8 +235,7 @@ pub(crate) fn scan_snapshot(
 ) -> Result<(Census, Catalog)> {
     let census = Census::take(path, workload.input.snapshot_time, workload.server().settings.databases, &[])?;
     let mut keys = SnapshotKeys::open(path, &census, workload.server().settings.databases)?;
-    let mut prefixes = Prefixes::new(Catalog::default(), workload.input.prefix_depth);
-    prefixes.finder = census.finder.clone();
+    let mut prefixes = Prefixes::new(Catalog::default(), &workload.input, census.names.clone());
     let mut batch = Vec::new();
     loop {
         keys.next_stored(&mut prefixes, &mut batch)?;

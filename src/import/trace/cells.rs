@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::{Problem, excerpt};
+use crate::error::Problem;
+use crate::import::prefixes::quoted_cell;
 
 /// One row at a time, in buffers that are kept.
 #[derive(Clone, Default)]
@@ -95,7 +96,10 @@ pub(super) fn number(column: &str, text: &[u8], scale: u64) -> Result<u64, Probl
     let plain = text.replace([' ', '_', '\'', '\u{a0}', '\u{202f}'], "");
     let (commas, points) = (plain.matches(',').count(), plain.matches('.').count());
     let fault = |what: &str| {
-        Problem::new(format!("{column}: `{}` {what}", excerpt(&text)), "write a number from 0 up, such as 1500 or 1.5")
+        Problem::new(
+            format!("{column}: `{}` {what}", quoted_cell(text.as_bytes())),
+            "write a number from 0 up, such as 1500 or 1.5",
+        )
     };
     let plain = match plain.rfind(',') {
         None if points > 1 => plain.replace('.', ""),

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::omissions::{Distortion, Omission};
 use super::output::{LineFault, Output};
 use super::replay::{Context, Replay, Server};
-use crate::error::{Problem, excerpt};
+use crate::error::Problem;
 use crate::import::prefixes::Prefixes;
 use crate::model::Release;
 use crate::request::command::{Command, Word};
@@ -28,6 +28,7 @@ pub(super) struct Monitor {
 struct Clients {
     blocked: Blocked,
     in_transaction: HashSet<ClientId>,
+    unnamed: u64,
 }
 
 pub(super) fn is_entry(line: &[u8]) -> bool {
@@ -37,7 +38,8 @@ pub(super) fn is_entry(line: &[u8]) -> bool {
 impl Monitor {
     pub(super) fn read(&mut self, text: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), LineFault> {
         let broken = |what: &str| {
-            let what = format!("`{}` {what}", excerpt(&String::from_utf8_lossy(text)));
+            // It is not quoted, since it holds keys, values and perhaps a password.
+            let what = format!("the line {what}");
             LineFault::Incomplete(Problem::new(
                 what,
                 "a line reads: 1700000000.123456 [0 127.0.0.1:5000] \"get\" \"key\"",
@@ -73,11 +75,13 @@ impl Clients {
         db: Db,
         context: &mut Context,
     ) -> Result<(), Problem> {
-        let client = ClientId(xxhash_rust::xxh3::xxh3_64(address));
+        // Where the log names no client, each line is taken to be from another.
+        self.unnamed += u64::from(address.is_empty());
+        let client = ClientId(if address.is_empty() { self.unnamed } else { xxhash_rust::xxh3::xxh3_64(address) });
         // A client that speaks has stopped waiting.
         self.blocked.remove(client);
         match command.name {
-            "multi" => _ = self.in_transaction.insert(client),
+            "multi" if !address.is_empty() => _ = self.in_transaction.insert(client),
             "exec" | "discard" | "reset" => _ = self.in_transaction.remove(&client),
             _ => {}
         }

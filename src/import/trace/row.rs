@@ -2,8 +2,8 @@
 
 use super::omissions::{Distortion, Omission};
 use super::output::Output;
-use crate::error::{Problem, excerpt};
-use crate::import::prefixes::Prefixes;
+use crate::error::Problem;
+use crate::import::prefixes::{Prefixes, quoted_cell};
 use crate::model::{Release, Value};
 use crate::request::command::{Command, Effect, Subject};
 use crate::request::{Condition, Expiry, FlushMode, Op, Request, ShapeId};
@@ -55,7 +55,7 @@ impl Row<'_> {
     fn leave_out(&self, out: &mut Output) -> Result<(), Problem> {
         let is_word = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_alphanumeric);
         if !self.op.split(|byte| b"._- ".contains(byte)).all(is_word) {
-            let what = format!("op: `{}` is not a command's name", excerpt(&String::from_utf8_lossy(self.op)));
+            let what = format!("op: `{}` is not a command's name", quoted_cell(self.op));
             return Err(Problem::new(what, "write one such as get, set or del"));
         }
         let omission = match Command::named(self.op, Release::Any).map(|command| command.subject) {
@@ -65,7 +65,11 @@ impl Row<'_> {
             }
             Some(Subject::Keyspace) => Omission::WalksKeys,
             Some(_) => Omission::Distorts(Distortion::UnseenValues),
-            None => Omission::Distorts(Distortion::UnknownCommand),
+            None => {
+                let name = quoted_cell(self.op);
+                out.omissions.add(Omission::Distorts(Distortion::UnknownCommand), name.as_bytes(), self.repeats);
+                return Ok(());
+            }
         };
         out.omissions.add(omission, self.op, self.repeats);
         Ok(())

@@ -7,8 +7,8 @@ use super::output::{LineFault, Output};
 use super::row::{Dialect, Row, meaning_in_any_case};
 use super::times::{DAY, are_days, read_time};
 use super::twitter;
-use crate::error::{Problem, excerpt};
-use crate::import::prefixes::Prefixes;
+use crate::error::Problem;
+use crate::import::prefixes::{Prefixes, quoted_cell};
 use crate::request::Expiry;
 
 const DEFAULT_SIZE: u64 = 100;
@@ -77,7 +77,7 @@ impl Table {
         let fewest = columns.header_width.map_or(width, |_| columns.op.max(columns.key) + 1);
         if self.cells.width() < fewest || self.cells.len() > width {
             let problem = Problem::new(
-                format!("`{}` has {len} cells, not {width}", excerpt(&String::from_utf8_lossy(line))),
+                format!("the row has {len} cells, not {width}"),
                 "give every row all its cells, and put quotes round a cell that holds the separator",
             );
             return Err(if len < fewest { LineFault::Incomplete(problem) } else { problem.into() });
@@ -120,7 +120,7 @@ fn read_row<'a>(cells: &'a Cells, columns: &Columns, out: &Output) -> Result<Row
             // `1.024` is a thousand and more to some spreadsheets.
             thousandths if thousandths.is_multiple_of(1000) && !is_grouped(cell) => Ok(thousandths / 1000),
             _ => Err(Problem::new(
-                format!("{name}: `{}` is not a whole number", excerpt(&String::from_utf8_lossy(cell))),
+                format!("{name}: `{}` is not a whole number", quoted_cell(cell)),
                 "write it with no separator",
             )),
         }

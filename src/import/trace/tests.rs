@@ -15,9 +15,13 @@ struct Replay {
     notes: Vec<String>,
 }
 
+fn prefixes() -> Prefixes {
+    Prefixes::new(Catalog::default(), &Workload::from_toml("").unwrap().input, Default::default())
+}
+
 fn replay(bytes: impl Into<Vec<u8>>) -> Result<Replay> {
     let source = input_file::unpacked(Cursor::new(bytes.into()), Path::new("trace"))?;
-    let (mut prefixes, mut requests, mut batch) = (Prefixes::new(Catalog::default(), None), Vec::new(), Vec::new());
+    let (mut prefixes, mut requests, mut batch) = (prefixes(), Vec::new(), Vec::new());
     let mut trace = Trace::new(source, "trace".to_owned(), &Workload::from_toml("")?.input, 16, &mut prefixes)?;
     loop {
         trace.next_requests(&mut prefixes, &mut batch)?;
@@ -295,8 +299,19 @@ fn no_odd_argument_makes_a_command_panic() {
         });
         let text = changed.collect::<Vec<_>>().join("; FLUSHALL; ").replace('"', "");
         let (mut monitor, mut out) = (Monitor::default(), Output::new(16));
-        let mut prefixes = Prefixes::new(Catalog::default(), None);
+        let mut prefixes = prefixes();
         let log = log_of(&text.split("; ").collect::<Vec<_>>());
         log.lines().for_each(|line| drop(monitor.read(line.as_bytes(), &mut prefixes, &mut out)));
     }
+}
+
+#[test]
+fn the_monitor_of_old_versions_names_no_client() {
+    let old = "+OK\n1339518083.5000 \"MONITOR\"\n1339518083.107000 \"blpop\" \"q\" \"0\"\n\
+               1339518083.205000 (db 3) \"setex\" \"page:1\" \"5\" \"x\"\n1339518084.5000 \"lpush\" \"q\" \"x\"\n";
+    let new = "1339518083.005000 [0 a:1] \"MONITOR\"\n1339518083.107000 [0 a:2] \"blpop\" \"q\" \"0\"\n\
+               1339518083.205000 [3 a:3] \"setex\" \"page:1\" \"5\" \"x\"\n1339518084.005000 [0 a:4] \"lpush\" \"q\" \"x\"\n";
+    let [old, new] = [old, new].map(|log| replay(log).unwrap());
+    assert_eq!((old.steps(), old.end), (new.steps(), new.end));
+    assert!(old.requests.iter().any(|request| request.db == Db(3) && request.expiry == after(5000)));
 }

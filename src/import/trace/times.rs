@@ -2,7 +2,8 @@
 
 use super::cells::number;
 use super::lines::Extent;
-use crate::error::{Problem, excerpt};
+use crate::error::Problem;
+use crate::import::prefixes::quoted_cell;
 use crate::request::Expiry;
 use crate::request::command::UnixClock;
 use crate::units::{Deadline, Millis, Nanos, parse_date};
@@ -37,7 +38,7 @@ pub(super) fn are_days(cells: &[Vec<u8>], extent: Extent) -> Result<bool, Proble
         return Ok(true);
     }
     if times[times.len() - 1] - times[0] < DAY && (extent == Extent::Whole || decimals >= 10) {
-        let what = format!("time: `{}` could be seconds, or a spreadsheet's days", shown(&cells[0]));
+        let what = format!("time: `{}` could be seconds, or a spreadsheet's days", quoted_cell(&cells[0]));
         return Err(Problem::new(what, "name the column time_s or time_days"));
     }
     Ok(false)
@@ -88,8 +89,10 @@ impl TtlColumn {
             });
         };
         if !has_calendar && nanos >= LIKELY_DEADLINES.start * SECOND {
-            let what =
-                format!("ttl: `{}` is a moment, and the `time` column does not say when its row was sent", shown(cell));
+            let what = format!(
+                "ttl: `{}` is a moment, and the `time` column does not say when its row was sent",
+                quoted_cell(cell)
+            );
             return Err(Problem::new(what, "give Unix times or dates in `time`, or the seconds to live in `ttl`"));
         }
         Ok(Expiry::At(Deadline::from_millis((nanos / MILLISECOND) as i64 - clock.start)))
@@ -134,7 +137,7 @@ fn is_date(cell: &[u8]) -> bool {
 fn read_date(column: &str, cell: &[u8]) -> Result<u64, Problem> {
     parse_date(&String::from_utf8_lossy(cell)).and_then(|time| u64::try_from(time.as_nanos()).ok()).ok_or_else(|| {
         let fix = "write seconds, or a date with its year first, such as 2025-03-01 14:30:00";
-        Problem::new(format!("{column}: `{}` is not a time", shown(cell)), fix)
+        Problem::new(format!("{column}: `{}` is not a time", quoted_cell(cell)), fix)
     })
 }
 
@@ -143,8 +146,4 @@ fn read_days(column: &str, cell: &[u8]) -> Result<u64, Problem> {
     let nanos = number(column, cell, DAY)?;
     let step = if cell.len() < "45720.60416667".len() { SECOND } else { MILLISECOND };
     Ok(nanos.checked_sub(EPOCH_DAY * DAY).unwrap_or(nanos).saturating_add(step / 2) / step * step)
-}
-
-fn shown(cell: &[u8]) -> String {
-    excerpt(&String::from_utf8_lossy(cell))
 }

@@ -17,6 +17,15 @@ pub(crate) enum InputDoubt {
         distortion: Distortion,
         commands: Vec<(String, u64)>,
     },
+    /// The dumps of a primary and its replica count these numbers of keys.
+    ReplicaApart {
+        replica: f64,
+        primary: f64,
+    },
+    InfoOfSentinel,
+    InfoOfServerless,
+    /// One of two dumps lacks sections that the other has.
+    InfoCutShort,
 }
 
 /// Why a replay may hold other keys than the server did.

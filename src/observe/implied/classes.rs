@@ -56,13 +56,13 @@ pub(in crate::observe) fn birth_rate(observed: &Observed) -> Option<f64> {
     let Window::SinceStart(uptime) = observed.window else { return observed.rate(births) };
     let gone = observed.rate(|it| Some(it.expired? + it.evicted.unwrap_or(0.0)))?;
     // The keys that it holds may have been loaded from a dump, and not written.
-    let filling = (observed.now().expiring() / uptime).min(observed.rate(|it| it.commands).unwrap_or(f64::INFINITY));
+    let filling = (observed.now().expiring()? / uptime).min(observed.rate(|it| it.commands).unwrap_or(f64::INFINITY));
     Some(if filling > gone { gone + filling } else { gone })
 }
 
 /// How many keys with a TTL have been created since the server started, but for those that were deleted.
 pub(super) fn births(reading: &Reading) -> Option<f64> {
-    Some(reading.expiring() + reading.expired? + reading.evicted.unwrap_or(0.0))
+    Some(reading.expiring()? + reading.expired? + reading.evicted.unwrap_or(0.0))
 }
 
 /// The mean of the recent readings, for a server whose counts rise and fall each day.
@@ -78,10 +78,10 @@ pub(super) fn mean_level(observed: &Observed) -> Reading {
         mean_ttl_secs: mean(&|it| it.database(db).mean_ttl_secs),
         ..observed.now().database(db)
     };
-    let used: BTreeSet<Db> = readings.iter().flat_map(|it| &it.databases).map(|it| it.db).collect();
+    let used: BTreeSet<Db> = readings.iter().flat_map(|it| it.databases()).map(|it| it.db).collect();
     let keys = Bytes(mean(&|it| Some(it.memory?.keys.0 as f64)).unwrap_or(0.0) as u64);
     Reading {
-        databases: used.into_iter().map(database).collect(),
+        databases: Some(used.into_iter().map(database).collect()),
         memory: observed.now().memory.map(|memory| Memory { keys, ..memory }),
         ..observed.now().clone()
     }
@@ -89,16 +89,20 @@ pub(super) fn mean_level(observed: &Observed) -> Reading {
 
 pub(super) fn of(observed: &Observed, level: &Reading, base: &Workload, guesses: &mut Vec<Guess>) -> Vec<Class> {
     let evicted = observed.rate(|it| it.evicted).unwrap_or(0.0);
-    let endless_evicted = if observed.evicts_any_key() { evicted * level.endless() / level.keys() } else { 0.0 };
+    let endless_evicted = if observed.evicts_any_key() {
+        evicted * level.endless().unwrap_or(0.0) / level.keys().unwrap_or(0.0)
+    } else {
+        0.0
+    };
     let total = birth_rate(observed).map(|born| Flow {
         born: (born - endless_evicted).max(0.0),
         expired: observed.rate(|it| it.expired).unwrap_or(0.0),
         evicted: evicted - endless_evicted,
     });
     let turnover = |it: &Database| it.expiring / it.mean_ttl_secs.unwrap_or(ASSUMED_TTL_SECS).max(0.1);
-    let all_turnover: f64 = level.databases.iter().map(turnover).sum();
+    let all_turnover: f64 = level.databases().iter().map(turnover).sum();
     let mut classes = Vec::new();
-    for database in &level.databases {
+    for database in level.databases() {
         let endless_in = |it: &Database| it.keys - it.expiring;
         let endless = endless_in(database);
         let growth = observed.endless_growth().and(observed.trend(|it| Some(endless_in(&it.database(database.db)))));
@@ -107,7 +111,8 @@ pub(super) fn of(observed: &Observed, level: &Reading, base: &Workload, guesses:
             ttl_secs: None,
             live: endless,
             stale: 0.0,
-            write_rate: growth.unwrap_or(0.0).max(0.0) + endless_evicted * endless / level.endless().max(1.0),
+            write_rate: growth.unwrap_or(0.0).max(0.0)
+                + endless_evicted * endless / level.endless().unwrap_or(0.0).max(1.0),
             start: Start::Fresh,
             is_guessed: false,
             bytes_each: 0.0,

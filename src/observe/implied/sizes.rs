@@ -43,10 +43,10 @@ pub(super) struct AddedKeys {
 
 impl AddedKeys {
     pub(super) fn of(observed: &Observed, model: &Model) -> Option<Self> {
-        let (keys, expiring) = (observed.change(|it| Some(it.keys()))?, observed.change(|it| Some(it.expiring()))?);
+        let (keys, expiring) = (observed.change(|it| it.keys())?, observed.change(|it| it.expiring())?);
         let bytes_each = observed.change(|it| own_bytes(it, model))? / keys;
         let (are_many, share) =
-            (keys.abs() >= (MANY_ADDED.0 * observed.now().keys()).max(MANY_ADDED.1), expiring / keys);
+            (keys.abs() >= (MANY_ADDED.0 * observed.now().keys().unwrap_or(0.0)).max(MANY_ADDED.1), expiring / keys);
         let are_alike = share.abs() < MOST_OTHERS || (share - 1.0).abs() < MOST_OTHERS;
         (are_many && are_alike && bytes_each > 0.0).then_some(Self { have_ttl: share > 0.5, bytes_each })
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use redis::Value;
 
 use super::link::{Link, Query, parsed};
-use crate::import::{PrefixFinder, family_name};
+use crate::import::Names;
 use crate::metrics::doubt::Stop;
 use crate::model::CollectionKind;
 use crate::observe::SampledKey;
@@ -26,7 +26,7 @@ struct Inspected {
 
 #[derive(Default)]
 pub(super) struct LiveKeys {
-    finder: PrefixFinder,
+    finder: Names,
     inspected: Vec<Inspected>,
     /// How many keys the server would not tell the TTL or size of, and its last refusal.
     refused: Option<(usize, Stop)>,
@@ -104,13 +104,13 @@ impl LiveKeys {
     }
 
     pub(super) fn label(&mut self, name: &[u8]) -> String {
-        family_name(self.finder.prefix_of(name))
+        self.finder.family(name)
     }
 
     /// Each name that was seen stands for `keys_a_name` keys.
     pub(super) fn sample(&mut self, keys_a_name: f64, now: Nanos) -> Vec<SampledKey> {
         let finish = |Inspected { name, at, key }: &Inspected| SampledKey {
-            prefix: family_name(self.finder.prefix_of(name)),
+            prefix: self.finder.family(name),
             seen_ago: now - *at,
             weight: key.weight * keys_a_name,
             ..key.clone()

@@ -6,7 +6,7 @@ use super::database::{Deadlines, FEWEST_WINDOWS, Sampler, Scope};
 use super::link::{Link, Query};
 use super::tally::Population;
 use super::windows::{Layout, Windows};
-use crate::import::{Database, Observed, family_name};
+use crate::import::{Database, Observed};
 use crate::metrics::doubt::{Doubt, ProbeDoubt, Stop, Unlearnt};
 use crate::observe::{KeySample, Stale};
 use crate::random::Stream;
@@ -38,7 +38,7 @@ impl Survey {
     ) -> Result<(), Stop> {
         let now = observed.now();
         let memory = now.memory.map_or(0.0, |memory| memory.keys.0 as f64);
-        let mut databases = now.databases.clone();
+        let mut databases = now.databases().to_vec();
         databases.sort_by(|one, other| other.keys.total_cmp(&one.keys));
         databases.truncate(MOST_DATABASES);
         // A small database may hold the large values, so it gets more than its share. It goes first, and leaves its spare time to the rest.
@@ -54,7 +54,7 @@ impl Survey {
             let layout = if self.has_a_table_for_each_slot { Layout::of_slots(link)? } else { Layout::OneTable };
             let wanted = ((WINDOWS * claim(database) / all) as u64).max(FEWEST_WINDOWS as u64);
             let windows = Windows::plan(&layout, database.keys as u64, wanted, stream);
-            let population = Population { keys: database.keys, mean_bytes: memory / now.keys() };
+            let population = Population { keys: database.keys, mean_bytes: memory / now.keys().unwrap_or(0.0) };
             let start = link.now();
             let part =
                 |end: Nanos| start + Nanos::from_secs_f64(end.saturating_sub(start).as_secs_f64() * share_of_time);
@@ -117,10 +117,10 @@ impl Survey {
             }
             let mut database = last.database(sampler.db);
             (database.keys, database.expiring) = (database.keys + sampler.deleted, database.expiring + sampler.deleted);
-            last.databases.retain(|other| other.db != sampler.db);
-            last.databases.push(database);
+            last.databases.get_or_insert_default().retain(|other| other.db != sampler.db);
+            last.databases.get_or_insert_default().push(database);
         }
-        last.databases.sort_by_key(|database| database.db);
+        last.databases.get_or_insert_default().sort_by_key(|database| database.db);
         // Keys deleted here and there leave holes that the server did not have.
         let before = observed.readings.iter().rev().nth(1).and_then(|reading| reading.memory);
         if let Some((memory, before)) = observed.readings.last_mut().and_then(|last| last.memory.as_mut()).zip(before) {
@@ -144,9 +144,9 @@ impl Survey {
             let (keys, bytes) = sampler.tally.total(sampler.population);
             total = total + Stale { keys, bytes };
             let parts = sampler.tally.by_prefix(sampler.population).into_iter().filter(|&(_, keys, _)| keys > 0.0);
-            sample
-                .stale_by_prefix
-                .extend(parts.map(|(prefix, keys, bytes)| ((sampler.db, family_name(prefix)), Stale { keys, bytes })));
+            sample.stale_by_prefix.extend(parts.map(|(prefix, keys, bytes)| {
+                ((sampler.db, sampler.live.label(&[prefix, b"0"].concat())), Stale { keys, bytes })
+            }));
             is_measured &= sampler.scope == Scope::LiveAndStale && !sampler.hides_stale_keys();
             doubts.extend(doubts_of(sampler));
         }
@@ -157,7 +157,7 @@ impl Survey {
 
     fn missed_databases(&self, observed: &Observed) -> Option<Doubt> {
         let is_missed = |database: &&Database| self.samplers.iter().all(|sampler| sampler.db != database.db);
-        let missed = observed.readings[0].databases.iter().filter(is_missed);
+        let missed = observed.readings[0].databases().iter().filter(is_missed);
         let missed: Vec<Db> = missed.map(|database| database.db).collect();
         match &self.refusal {
             Some(refusal) => Some(refusal.doubt(Unlearnt::Databases(missed))),

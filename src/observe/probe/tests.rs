@@ -97,5 +97,5 @@ fn a_refusal_or_a_lost_connection_leaves_what_was_learnt_and_a_doubt() {
     server.every(Nanos::from_secs(3), |server, turn| server.is_down = turn > 0);
     let probed = look(&mut server);
     assert_eq!(probed.doubts, [Stop::Lost.doubt(Unlearnt::TheRest)]);
-    assert_eq!(probed.observed.unwrap().now().keys(), 5000.0);
+    assert_eq!(probed.observed.unwrap().now().keys(), Some(5000.0));
 }

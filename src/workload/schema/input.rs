@@ -18,6 +18,10 @@ pub(crate) struct Input {
     pub snapshot_time: Option<i64>,
     /// How many parts of a key's name make its family. `None`: all before its first id.
     pub prefix_depth: Option<u64>,
+    /// Whether outputs may show the parts of names that could be identifiers.
+    pub show_names: bool,
+    /// Families to show by these names, though they would be masked.
+    pub show_families: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +42,16 @@ impl Input {
     pub(in crate::workload) const PATH_KEYS: [&str; 2] = ["trace", "snapshot"];
 
     pub(super) fn read(top: &Fields) -> Result<Self> {
-        let keys = ["trace", "trace-format", "trace-rate", "snapshot", "snapshot-time", "prefix-depth"];
+        let keys = [
+            "trace",
+            "trace-format",
+            "trace-rate",
+            "snapshot",
+            "snapshot-time",
+            "prefix-depth",
+            "show-names",
+            "show-families",
+        ];
         let input = top.section("input", &keys)?;
         Ok(Self {
             trace: input.text("trace")?.map(PathBuf::from),
@@ -47,6 +60,8 @@ impl Input {
             snapshot: input.text("snapshot")?.map(PathBuf::from),
             snapshot_time: input.parse("snapshot-time", parse_moment)?,
             prefix_depth: input.count("prefix-depth", 0..=8)?,
+            show_names: input.switch("show-names")?,
+            show_families: input.names("show-families", &[])?.into_iter().map(|name| name.value).collect(),
         })
     }
 

@@ -1,4 +1,6 @@
 //! A line of `redis-cli monitor`: `seconds.micros [db client] "command" "argument" ...`.
+//!
+//! Before Redis 2.6 it names no client, and has `(db 1)` for any database but the first.
 
 use crate::import::trace::cells::{digits, scaled};
 use crate::request::command::Word;
@@ -7,7 +9,7 @@ pub(super) struct Line<'a> {
     /// In Unix nanoseconds.
     pub time: u64,
     pub db: u64,
-    /// An address, or `lua`.
+    /// An address, or `lua`. Empty if the log does not say.
     pub client: &'a [u8],
     pub quoted: &'a [u8],
 }
@@ -17,9 +19,21 @@ impl<'a> Line<'a> {
         let line = without_marks(line);
         let (time, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
         let (origin, quoted) = rest.split_at(memchr::memchr(b'"', rest)?);
-        let origin = origin.trim_ascii().strip_prefix(b"[")?.strip_suffix(b"]")?;
+        let origin = origin.trim_ascii();
+        let Some(origin) = origin.strip_prefix(b"[") else { return Self::without_client(time, origin, quoted) };
+        let origin = origin.strip_suffix(b"]")?;
         let (db, client) = origin.split_at(origin.iter().position(u8::is_ascii_whitespace).unwrap_or(origin.len()));
         Some(Self { time: scaled(time, 1_000_000_000)?, db: digits(db)?, client: client.trim_ascii(), quoted })
+    }
+
+    #[cold]
+    fn without_client(time: &[u8], origin: &[u8], quoted: &'a [u8]) -> Option<Self> {
+        let db = if origin.is_empty() { 0 } else { digits(origin.strip_prefix(b"(db ")?.strip_suffix(b")")?)? };
+        // The oldest releases leave out the zeros that open the microseconds.
+        let (seconds, micros) = time.split_at(memchr::memchr(b'.', time)?);
+        let micros = digits(&micros[1..]).filter(|&micros| micros < 1_000_000)?;
+        let time = digits(seconds)?.checked_mul(1_000_000_000)?.checked_add(micros * 1000)?;
+        Some(Self { time, db, client: b"", quoted })
     }
 }
 

@@ -19,6 +19,32 @@ pub(super) fn words(doubt: &InputDoubt) -> Stated {
             ),
             "leave out the duration; or `ttlsim fit --trace` keeps the same traffic up",
         ),
+        &InputDoubt::ReplicaApart { replica, primary } => {
+            let ratio = replica.max(primary) / replica.min(primary).max(1.0);
+            let times = if ratio < 10.0 { format!("{ratio:.1}") } else { human(Unit::Count, ratio.floor()) };
+            let (more, fewer) = if replica > primary { ("replica", "primary") } else { ("primary", "replica") };
+            let [replica, primary] = [replica, primary].map(|keys| human(Unit::Count, keys));
+            Stated::new(
+                format!(
+                    "the dumps are of two servers, and the {more} has {times} times the {fewer}'s keys \
+                     ({replica} on the replica, {primary} on the primary)"
+                ),
+                "see that the replica follows this primary and is read-only, since keys that are written to it may \
+                 never expire; then sync it again",
+            )
+        }
+        InputDoubt::InfoOfSentinel => Stated::new(
+            "this is a Sentinel, which holds no keys",
+            "ask the primary that it watches, whose address is on the `master0:` line of its INFO",
+        ),
+        InputDoubt::InfoOfServerless => Stated::new(
+            "this is ElastiCache Serverless, whose INFO has no figures of memory or expiry",
+            "look at BytesUsedForCache and Reclaimed in CloudWatch, or export a snapshot and give it with --snapshot",
+        ),
+        InputDoubt::InfoCutShort => Stated::new(
+            "one of the two dumps is cut short, so it shows only some trends",
+            "save both whole: `redis-cli -r 2 -i 60 info > FILE`",
+        ),
         InputDoubt::Unreplayed { distortion, commands } => {
             let what = match distortion {
                 Distortion::UnknownCommand => "commands that ttlsim does not know",
