@@ -83,7 +83,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let servers = match target {
         Some(target) => {
             let examine = |probed| Observation::merge(input.sources(saved.as_ref(), Some(probed), &set)?);
-            connection.probe(&target)?.into_iter().map(examine).collect::<Result<_>>()?
+            connection.probe(&target, input.show_names)?.into_iter().map(examine).collect::<Result<_>>()?
         }
         None => vec![Observation::merge(of_files)?],
     };

@@ -77,8 +77,11 @@ impl Observed {
 
     /// From a live server's replies to INFO. `server` names it in messages.
     pub(crate) fn of_replies(server: &str, replies: &[impl AsRef<str>]) -> Result<Self> {
-        let named = |reply: &str| (server.to_owned(), reply.to_owned());
-        Self::of_texts(&replies.iter().map(|reply| named(reply.as_ref())).collect::<Vec<_>>(), None)
+        let mut dumps = Dumps::default();
+        if replies.iter().any(|reply| text::read(reply.as_ref(), server, &mut dumps) == 0) {
+            return Err(Problem::new("this is not the output of INFO", "name a Redis or Valkey server").at(server));
+        }
+        Self::of_dumps(dumps, Vec::new(), None)
     }
 
     fn of_texts(files: &[(String, String)], interval: Option<Nanos>) -> Result<Self> {
@@ -95,7 +98,10 @@ impl Observed {
                 return Err(Problem::new("this is not the output of INFO or MEMORY STATS", fix).at(file));
             }
         }
-        let series = series.finish()?;
+        Self::of_dumps(dumps, series.finish()?, interval)
+    }
+
+    fn of_dumps(dumps: Dumps, series: Vec<Dump>, interval: Option<Nanos>) -> Result<Self> {
         let (role, dumps, of_replica) = timeline::by_server(dumps.finish())?;
         // Beside a series, a dump only describes the server.
         let about = Dump::merged(series.last().into_iter().chain(&dumps));

@@ -9,7 +9,7 @@ mod of_run;
 pub(crate) use of_diagnosis::{DiagnosisDoubt, Source};
 pub(crate) use of_fit::{FitDoubt, FittedFigure, InfoPart, Shortfall};
 pub(crate) use of_input::{Distortion, InputDoubt};
-pub(crate) use of_probe::{ProbeDoubt, Stop, Unlearnt};
+pub(crate) use of_probe::{Missed, ProbeDoubt, Stop, Unlearnt};
 pub(crate) use of_run::RunDoubt;
 
 use super::{Metric, Unsettled};

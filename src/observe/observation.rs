@@ -8,6 +8,7 @@ use super::inventory::{Inventory, Origin};
 use super::sample::{ProbeCost, Probed};
 use super::settings;
 use super::traffic::Traffic;
+use super::watched::Watched;
 use crate::error::Result;
 use crate::import::{About, Observed, Reading, Window};
 use crate::metrics::doubt::{Doubt, FitDoubt};
@@ -47,6 +48,8 @@ pub(crate) struct Observation {
     /// What the dump says of itself.
     pub dump: Option<About>,
     pub visit: Option<Visit>,
+    /// What came, went and grew while a probe watched.
+    pub watched: Option<Watched>,
     pub has_saved_info: bool,
     pub disagreements: Vec<Disagreement>,
     /// All that the sources cannot show.
@@ -76,7 +79,8 @@ impl Observation {
         let latest = live.or(saved);
         let (server, mut disagreements) = settings::merge(&files, latest, probed.as_ref(), set)?;
         let sample = probed.as_ref().and_then(|probed| probed.sample.as_ref());
-        let sampled = sample.zip(live).map(|(sample, live)| sample.inventory(live.now(), server.server().model));
+        let sampled = sample.zip(probed.as_ref().and_then(Probed::before_sample));
+        let sampled = sampled.map(|(sample, reading)| sample.inventory(reading, server.server().model));
         let dump = Dump::read(&server)?;
         disagreements.extend(disagreement::among(live, saved, sampled.as_ref(), dump.as_ref()));
 
@@ -119,6 +123,7 @@ impl Observation {
                 is_config_refused: probed.settings.is_none(),
                 cost: probed.cost,
             }),
+            watched: probed.as_ref().map(|probed| probed.watched.clone()),
             has_saved_info: saved.is_some(),
             server,
             level,

@@ -1,15 +1,21 @@
 //! Watches and samples a server that the user named, lightly enough for production.
 //!
-//! [`link`] holds the list of commands, and [`pace`] their rate. The only change made is that of any read: stale keys
+//! [`query`] holds the list of commands, and [`pace`] their rate. The only change made is that of any read: stale keys
 //! that are met are deleted.
 
 mod cluster;
 mod database;
+mod forms;
+mod keys;
+mod layout;
 mod link;
-mod live_keys;
 mod pace;
+mod query;
+mod revisit;
 mod scan;
-mod spelling;
+mod search;
+mod series;
+mod settings;
 mod survey;
 mod tally;
 mod target;
@@ -24,160 +30,199 @@ pub(crate) use target::{Target, TlsFiles};
 pub(super) use transport::Exchange;
 pub(crate) use transport::{Network, Transport};
 
+use super::sample::{ProbeCost, Probed};
 use crate::import::{Observed, Role};
 use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
-use crate::model::{ClusterLayout, Model, Settings};
-use crate::observe::{ProbeCost, Probed};
-use crate::random::Stream;
-use crate::units::Nanos;
-use database::{Deadlines, Scope};
-use link::{Link, Query, field};
-use survey::Survey;
+use crate::model::{ClusterLayout, Model};
+use crate::units::{Db, Nanos};
+use database::Deadlines;
+use keys::UseKept;
+use layout::Layout;
+use link::Link;
+use query::{Filter, Query, Window, field, optional};
+use survey::{Ground, Survey};
+use windows::FEWEST_TO_SAMPLE;
 
-/// However short the watch, a thin sample may go on until then.
-const LONGEST_FOR_A_SAMPLE: Nanos = Nanos::from_secs(30);
-/// A longer watch samples only at its end.
-const ENOUGH_FOR_A_SAMPLE: Nanos = Nanos::from_secs(25);
 const SHORTEST_WATCH: Nanos = Nanos::from_secs(1);
+/// Between two readings of INFO. A server's `timeout` closes a connection that is silent for long.
+const READING_PERIODS: [Nanos; 2] = [Nanos::from_millis(500), Nanos::from_secs(20)];
+const MOST_READINGS: u64 = 600;
+/// Of measuring the largest keys.
+const SHORTEST_ROUND: Nanos = Nanos::from_millis(1500);
+const MOST_ROUNDS: u64 = 16;
+/// In percent of the watch: until when the cycle is watched alone, and until when a good enough sample goes on.
+const ALONE: u64 = 25;
+const SAMPLING: u64 = 55;
+/// In percent of the longest time: until when a thin sample goes on, and a pass of a search that can be finished.
+const THIN_SAMPLING: u64 = 85;
+const FINISHING_A_PASS: u64 = 125;
+/// For looking at the windows again, and for the last measures of keys that were found late.
+const TIME_TO_REVISIT: Nanos = Nanos::from_secs(4);
+const TIME_TO_FOLLOW: Nanos = Nanos::from_secs(3);
+/// This near its limit, the probe's own buffers could make a server evict.
+const NEARLY_FULL: u64 = 1 << 20;
 
-/// Whatever goes wrong leaves what was learnt, and a doubt. `address` names the server in reports.
-pub(crate) fn probe(transport: &mut dyn Transport, address: &str, watch: Nanos) -> Probed {
-    let start = transport.now();
-    let mut session = Session {
-        link: Link::new(transport),
-        infos: Vec::new(),
-        survey: Survey::default(),
-        probed: Probed { address: address.to_owned(), ..Probed::default() },
-    };
-    if let Err(stop) = session.run(start, watch.max(SHORTEST_WATCH)) {
-        let unknown = if session.infos.is_empty() { Unlearnt::Everything } else { Unlearnt::TheRest };
-        session.probed.doubts.push(stop.doubt(unknown));
-    }
-    session.finish(start)
+/// How long to look, and how hard.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ProbeOptions {
+    pub watch: Nanos,
+    /// However short the watch, a thin sample or a search may go on until then.
+    pub longest: Nanos,
+    /// Of the server's time.
+    pub share: f64,
+    /// Whole, and not masked.
+    pub shows_names: bool,
 }
 
-struct Session<'a> {
+impl ProbeOptions {
+    /// That of a diagnosis: just under the 2% that is promised.
+    pub(crate) fn of_watch(watch: Nanos) -> Self {
+        Self { watch, longest: Nanos::from_secs(30), share: 0.018, shows_names: false }
+    }
+}
+
+/// Whatever goes wrong leaves what was learnt, and a doubt. `address` names the server in reports.
+pub(crate) fn probe(transport: &mut dyn Transport, address: &str, options: ProbeOptions) -> Probed {
+    let start = transport.now();
+    let options = ProbeOptions { watch: options.watch.max(SHORTEST_WATCH), ..options };
+    let probed = Probed { address: address.to_owned(), ..Probed::default() };
+    let mut visit = Visit { link: Link::new(transport, options.share), options, start, survey: None, probed };
+    if let Err(stop) = visit.run() {
+        let unknown = if visit.link.series.latest.is_none() { Unlearnt::Everything } else { Unlearnt::TheRest };
+        visit.probed.doubts.push(stop.doubt(unknown));
+    }
+    visit.finish(start)
+}
+
+struct Visit<'a> {
     link: Link<'a>,
-    infos: Vec<Info>,
-    survey: Survey,
+    options: ProbeOptions,
+    /// Of the watch.
+    start: Nanos,
+    survey: Option<Survey>,
     probed: Probed,
 }
 
-struct Info {
-    text: String,
-    /// How many commands had been sent before it.
-    commands: u64,
-}
-
-impl Session<'_> {
-    fn run(&mut self, start: Nanos, watch: Nanos) -> Result<(), Stop> {
-        let first = self.read_info()?;
-        self.note_build(&first);
-        self.read_settings()?;
-        let scope = self.scope(&first)?;
-        // Sampling takes work from the expiry cycle, so the cycle is first watched alone.
-        let alone = (watch / 4).max(watch.saturating_sub(ENOUGH_FOR_A_SAMPLE)).max(SHORTEST_WATCH);
-        self.wait_until(start + alone)?;
-        let before = self.read_info()?;
-        let deadlines = Deadlines { wanted: start + watch, latest: start + watch.max(LONGEST_FOR_A_SAMPLE) };
-        let mut stream = Stream::new(self.link.transport.seed(), &["probe"]);
-        let mut sampled = self.survey.sample(&mut self.link, &before, scope, deadlines, &mut stream);
-        if sampled.is_ok() {
-            self.wait_until(deadlines.wanted)?;
-            sampled = self.survey.find_growth(&mut self.link, &before);
+impl Visit<'_> {
+    fn run(&mut self) -> Result<(), Stop> {
+        let watch = self.options.watch;
+        let period = (watch / MOST_READINGS).clamp(READING_PERIODS[0], READING_PERIODS[1]);
+        let first = self.read_once_loaded(period)?;
+        if first.role == Role::Sentinel {
+            self.probed
+                .doubts
+                .push(ProbeDoubt::Sentinel(settings::primaries_of_sentinel(&self.link.series.text)).into());
+            return Ok(());
         }
-        match sampled {
+        if first.now().memory.is_none() {
+            self.probed.doubts.push(ProbeDoubt::NoFigures.into());
+            return Ok(());
+        }
+        let ground = self.get_ready(&first)?;
+        self.link.read()?;
+        self.link.series.begin(period);
+        match self.survey(ground, &first) {
             Err(stop @ Stop::Refused { .. }) => self.probed.doubts.push(stop.doubt(Unlearnt::SomeKeys)),
             other => other?,
         }
-        self.wait_until(deadlines.wanted)?;
-        self.read_info().map(drop)
+        self.link.read_at(self.start + watch)
     }
 
-    /// What of the server's build changes how it is sampled. An unknown version is taken for a recent one.
-    fn note_build(&mut self, observed: &Observed) {
-        let model =
-            observed.version.as_deref().and_then(|version| Model::nearest(version).ok()).map(|(model, _)| model);
-        let is_on = |name: &str| field(&self.infos[0].text, name) == Some("1");
-        self.survey.has_a_table_for_each_slot = is_on("cluster_enabled")
-            && model.is_none_or(|model| matches!(model.cluster, ClusterLayout::TablesPerSlot(_)));
-        // The release that began to queue what it propagates also made its TTLs absolute.
-        self.link.queues_deletes = (is_on("aof_enabled") || is_on("repl_backlog_active"))
-            && model.is_none_or(|model| !model.commands.replicates_relative_ttl);
-    }
-
-    /// A server's `timeout` closes a connection that is silent for long.
-    fn wait_until(&mut self, time: Nanos) -> Result<(), Stop> {
-        const LONGEST_SILENCE: Nanos = Nanos::from_secs(20);
-        while time.saturating_sub(self.link.now()) > LONGEST_SILENCE {
-            self.link.sleep(LONGEST_SILENCE);
-            self.link.ask::<String>("INFO", Query::Info("keyspace"))?;
-        }
-        self.link.transport.sleep_until(time);
-        Ok(())
-    }
-
-    fn read_info(&mut self) -> Result<Observed, Stop> {
-        let commands = self.link.commands;
-        let text: String = self.link.ask("INFO", Query::Info("default"))?;
-        let observed = Observed::of_replies(&self.probed.address, &[&text]).map_err(|_| Stop::Unexpected("INFO"))?;
-        self.infos.push(Info { text, commands });
-        Ok(observed)
-    }
-
-    /// Each by its name, since `CONFIG GET *` would also fetch the server's passwords.
-    fn read_settings(&mut self) -> Result<(), Stop> {
-        let mut settings = Vec::new();
-        for name in Settings::SERVER_KEYS {
-            match self.link.ask::<Vec<String>>("CONFIG GET", Query::ConfigGet(name)) {
-                Ok(mut pair) => settings.extend(pair.pop().map(|value| (name, value))),
-                Err(Stop::Refused { .. } | Stop::Unexpected(_)) => break,
-                Err(stop) => return Err(stop),
+    /// A server that is loading gets half of the watch to finish in, and the watch begins then.
+    fn read_once_loaded(&mut self, period: Nanos) -> Result<Observed, Stop> {
+        let until = self.start + self.options.watch / 2;
+        loop {
+            self.link.read()?;
+            let observed = self.link.series.latest.clone().ok_or(Stop::Unexpected("INFO"))?;
+            if observed.now().is_loading != Some(true) {
+                return Ok(observed);
             }
+            self.link.series.forget();
+            if self.link.now() >= until {
+                return Err(Stop::Refused { command: "SCAN", code: "LOADING".to_owned() });
+            }
+            self.link.wait_until(self.link.now() + period)?;
+            self.start = self.link.now();
         }
-        self.probed.settings = Some(settings).filter(|settings| !settings.is_empty());
-        Ok(())
     }
 
-    fn scope(&mut self, observed: &Observed) -> Result<Scope, Stop> {
-        if observed.role == Role::Replica {
-            self.probed.doubts.push(ProbeDoubt::Replica.into());
-            return Ok(Scope::LiveKeys);
+    fn get_ready(&mut self, first: &Observed) -> Result<Ground, Stop> {
+        let (link, probed) = (&mut self.link, &mut self.probed);
+        probed.settings = settings::settings(link)?;
+        probed.watched.listeners = settings::listeners(link, first.now(), probed.settings.is_some())?;
+        probed.watched.has_second_database = settings::has_second_database(link, probed.settings.as_deref())?;
+        let model = Model::nearest(first.version.as_deref().unwrap_or(Model::DEFAULT_NAME));
+        let (model, _) = model.map_err(|_| Stop::Unexpected("INFO"))?;
+        let is_cluster = field(&link.series.text, "cluster_enabled") == Some("1");
+        link.sees_effects = first.other_product.is_none() && first.now().expired.is_some();
+        if first.role == Role::Replica {
+            probed.doubts.push(ProbeDoubt::Replica.into());
+            if is_cluster {
+                link.send(&[Query::ReadOnly])?;
+            }
+        } else if !link.sees_effects {
+            probed.doubts.push(ProbeDoubt::Foreign.into());
         }
-        if observed.other_product.is_some() {
-            return Ok(Scope::LiveKeys);
+        let (policy, used) =
+            (first.policy.as_deref().unwrap_or_default(), first.now().memory.map_or(0, |it| it.used.0));
+        let ground = Ground {
+            model,
+            layout: match model.cluster {
+                _ if first.other_product.is_some() => Layout::Opaque,
+                ClusterLayout::TablesPerSlot(_) if is_cluster => Layout::even_slots(),
+                _ => Layout::OneTable,
+            },
+            use_kept: if policy.ends_with("lfu") { UseKept::Frequency } else { UseKept::IdleTime },
+            measures_stale_keys: link.sees_effects && first.role == Role::Primary,
+            has_listeners: probed.watched.listeners.is_anyone_listening(),
+            shows_names: self.options.shows_names,
+            is_full: policy != "noeviction" && first.maxmemory().is_some_and(|limit| used + NEARLY_FULL > limit.0),
+        };
+        // A server makes a histogram of 24 KB for each command that is new to it, which would later look like growth.
+        let mut queries = vec![Query::Scan(Window { cursor: 0, count: 1 }, Filter::NOTHING)];
+        queries.extend(ground.use_kept.queries(b"ttlsim:no-such-key"));
+        optional(link.look(Db(0), &queries))?;
+        Ok(ground)
+    }
+
+    fn survey(&mut self, mut ground: Ground, first: &Observed) -> Result<(), Stop> {
+        let (link, start, ProbeOptions { watch, longest, .. }) = (&mut self.link, self.start, self.options);
+        let (revisit_time, end) = (TIME_TO_REVISIT.min(watch * (100 - SAMPLING) / 100), start + watch);
+        let after = |percent: u64| (start + longest * percent / 100).max(end - revisit_time);
+        let sampling = Deadlines { wanted: start + watch * SAMPLING / 100, latest: after(THIN_SAMPLING) };
+        let searching = Deadlines { wanted: after(100), latest: after(FINISHING_A_PASS) };
+        if matches!(ground.layout, Layout::Slots(_)) && first.now().database(Db(0)).keys >= FEWEST_TO_SAMPLE as f64 {
+            ground.layout = Layout::of_slots(link, sampling.latest)?;
         }
-        let Err(stop) = self.link.try_transaction() else { return Ok(Scope::LiveAndStale) };
-        let Stop::Refused { command, .. } = stop else { return Err(stop) };
-        self.probed.doubts.push(stop.doubt(Unlearnt::StaleKeys));
-        if command == "EXEC" {
-            // Some versions leave the transaction open.
-            self.link.transport.reconnect()?;
-        }
-        Ok(Scope::LiveKeys)
+        // Sampling takes work from the expiry cycle, so the cycle is first watched alone.
+        link.read_at(start + (watch * ALONE / 100).max(SHORTEST_WATCH))?;
+        let before = link.series.mark_sample().ok_or(Stop::Unexpected("INFO"))?;
+        let survey = self.survey.insert(Survey::new(ground, before, (watch / MOST_ROUNDS).max(SHORTEST_ROUND)));
+        survey.sample(link, sampling)?;
+        survey.search(link, searching)?;
+        survey.follow_until(link, end - revisit_time)?;
+        survey.revisit(link, link.now() + revisit_time)?;
+        // Only now is it known whether growth is accounted for.
+        survey.search(link, Deadlines { latest: searching.wanted, ..searching })?;
+        survey.follow_to_the_end(link, link.now() + TIME_TO_FOLLOW)
     }
 
     fn finish(self, start: Nanos) -> Probed {
-        let Self { link, infos, mut survey, mut probed } = self;
-        let texts: Vec<&str> = infos.iter().map(|info| info.text.as_str()).collect();
-        // If the server's statistics were reset meanwhile, the last reading still stands.
-        let observed =
-            [&texts[..], &texts[texts.len().saturating_sub(1)..]].into_iter().filter(|texts| !texts.is_empty());
-        probed.observed = observed.map(|texts| Observed::of_replies(&probed.address, texts)).find_map(Result::ok);
-        if let (Some(observed), Some(last)) = (&mut probed.observed, infos.last()) {
-            let (sample, doubts) = survey.finish(observed, link.now());
-            (probed.sample, probed.doubts) = (sample, [probed.doubts, doubts].concat());
-            if infos.len() > 2 {
-                survey.undo_in(observed, last.commands);
-            }
+        let Self { link, survey, mut probed, .. } = self;
+        if let Some((observed, put_back)) =
+            link.series.observed(survey.as_ref().map(Survey::backlog).unwrap_or_default())
+        {
+            probed.sampled_at = if survey.is_some() { link.series.sampled_at } else { observed.readings.len() - 1 };
+            (probed.observed, probed.watched.put_back) = (Some(observed), put_back);
         }
         probed.cost = ProbeCost {
             seconds: (link.now() - start).as_secs_f64(),
             calls: link.calls,
-            server_seconds: link.pacer.spent.as_secs_f64(),
-            keys_seen: survey.keys_seen(),
-            deleted: survey.deleted(),
+            server_seconds: link.pacer.in_commands(),
+            keys_seen: survey.as_ref().map_or(0, Survey::keys_seen),
+            deleted: link.series.deleted() as u64,
         };
+        survey.into_iter().for_each(|survey| survey.finish(&link, &mut probed));
         probed
     }
 }

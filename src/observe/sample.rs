@@ -6,6 +6,7 @@ use derive_more::{Add, Sum};
 
 use super::figure::Stale;
 use super::inventory::{Inventory, Life, Origin, SeenKey, Tally};
+use super::watched::Watched;
 use crate::import::{Observed, Reading};
 use crate::metrics::Doubt;
 use crate::model::{Collection, CollectionKind, KeyLayout, Model, SmallIntegers, Value};
@@ -15,11 +16,14 @@ use crate::units::{Bytes, Db, Millis, Nanos};
 pub(crate) struct Probed {
     /// A host and port, or a socket's path.
     pub address: String,
-    /// As it would have been without the probe. Its first two readings are from before any key was sampled.
+    /// As it would have been without the probe. About two readings a second.
     pub observed: Option<Observed>,
+    /// The index of the last reading before any key was sampled. The sample is as of then.
+    pub sampled_at: usize,
     /// By their names in redis.conf. `None` if CONFIG was refused.
     pub settings: Option<Vec<(&'static str, String)>>,
     pub sample: Option<KeySample>,
+    pub watched: Watched,
     pub doubts: Vec<Doubt>,
     pub cost: ProbeCost,
 }
@@ -30,7 +34,7 @@ pub(crate) struct ProbeCost {
     pub seconds: f64,
     /// Round trips.
     pub calls: u64,
-    /// Judged by how long replies took.
+    /// In its commands: by the server's own statistics, or else by how long replies took.
     pub server_seconds: f64,
     pub keys_seen: u64,
     /// Stale keys that it met.
@@ -48,7 +52,7 @@ pub(crate) struct KeySample {
 }
 
 /// A live key.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct SampledKey {
     pub db: Db,
     /// Such as `page:*`.
@@ -60,19 +64,33 @@ pub(crate) struct SampledKey {
     pub usage: Option<Bytes>,
     /// `None` if it has no TTL.
     pub remaining: Option<Millis>,
+    /// `None` if OBJECT was refused.
+    pub last_use: Option<Use>,
     /// How long before the end of the watch it was seen.
     pub seen_ago: Nanos,
     /// How many of the server's keys it stands for.
     pub weight: f64,
 }
 
+/// What a server keeps of a key's use: its idle time, or under an LFU policy a logarithmic counter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    Idle(Nanos),
+    Frequency(u8),
+}
+
 impl SampledKey {
-    /// `usual_bytes` stands in if the server would not tell its size.
-    fn seen(&self, model: &Model, usual_bytes: f64) -> SeenKey {
+    /// Its own allocations, tables aside, if MEMORY USAGE gives `usage`.
+    pub(super) fn bytes_by(&self, usage: Bytes, model: &Model) -> f64 {
         /// A TTL's own entry, which MEMORY USAGE leaves out.
         const DEADLINE_ENTRY: f64 = 24.0;
         let has_entry = self.remaining.is_some() && model.keys == KeyLayout::Separate;
-        let bytes = self.usage.map_or(usual_bytes, |it| it.0 as f64 + if has_entry { DEADLINE_ENTRY } else { 0.0 });
+        usage.0 as f64 + if has_entry { DEADLINE_ENTRY } else { 0.0 }
+    }
+
+    /// `usual_bytes` stands in if the server would not tell its size.
+    fn seen(&self, model: &Model, usual_bytes: f64) -> SeenKey {
+        let bytes = self.usage.map_or(usual_bytes, |usage| self.bytes_by(usage, model));
         let life = self.remaining.map_or(Life::Endless, |left| Life::Live { left, ago: self.seen_ago.whole_millis() });
         SeenKey { name_len: self.name_len, value: self.value_taking(bytes, model), bytes, life, weight: self.weight }
     }
@@ -140,18 +158,18 @@ impl KeySample {
 impl Probed {
     /// The server as it was just before its keys were sampled.
     pub(crate) fn before_sample(&self) -> Option<&Reading> {
-        self.observed.as_ref().map(|observed| observed.readings.get(1).unwrap_or(observed.now()))
+        self.observed.as_ref()?.readings.get(self.sampled_at)
     }
 
     /// How long before the sample [`Self::expiry_rate`] was measured, in seconds.
     pub(super) fn expiry_rate_age(&self) -> Option<f64> {
-        let [first, second, ..] = &self.observed.as_ref()?.readings[..] else { return None };
+        let [first, .., second] = self.observed.as_ref()?.readings.get(..=self.sampled_at)? else { return None };
         Some(self.cost.seconds - self.sample.as_ref()?.mean_age() - (second.at - first.at) / 2.0)
     }
 
     /// Keys expired each second before the probe began to delete them too.
     pub(crate) fn expiry_rate(&self) -> Option<f64> {
-        let [first, second, ..] = &self.observed.as_ref()?.readings[..] else { return None };
+        let [first, .., second] = self.observed.as_ref()?.readings.get(..=self.sampled_at)? else { return None };
         Some((second.expired? - first.expired?) / (second.at - first.at))
     }
 }

@@ -276,20 +276,10 @@ impl Transport for SimulatedServer {
             return Err(std::io::Error::from(std::io::ErrorKind::ConnectionReset).into());
         }
         self.statistics.input_bytes += commands.iter().map(|it| it.get_packed_command().len() as u64).sum::<u64>();
-        let mut replies: Vec<Value> = commands.iter().map(|command| self.answer(&words(command))).collect();
-        if replies.len() > 1 && words(&commands[0]) == [b"MULTI"] {
-            let queued = vec![Value::Okay; replies.len() - 1];
-            let results = Value::Array(replies[1..replies.len() - 1].to_vec());
-            replies = [queued, vec![results]].concat();
-        }
+        let replies: Vec<Value> = commands.iter().map(|command| self.answer(&words(command))).collect();
         self.reply_bytes = 0;
         self.sleep(self.round_trip / 2);
         Ok(Exchange { replies, took: self.now - sent })
-    }
-
-    fn reconnect(&mut self) -> RedisResult<()> {
-        self.probed = 0;
-        self.exchange(&[]).map(drop)
     }
 
     fn now(&self) -> Nanos {

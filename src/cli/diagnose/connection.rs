@@ -8,7 +8,7 @@ use clap::Args;
 use crate::cli::terminal;
 use crate::error::{Problem, Result};
 use crate::observe::Probed;
-use crate::observe::{Network, Target, TlsFiles, probe, probe_cluster};
+use crate::observe::{Network, ProbeOptions, Target, TlsFiles, probe, probe_cluster};
 use crate::units::Nanos;
 
 const LONGEST_WATCH: Nanos = Nanos::from_secs(86_400);
@@ -22,7 +22,10 @@ pub(super) struct ConnectionOptions {
     /// Examine every primary of its cluster. Without this, no other address is contacted
     #[arg(long, requires = "url", conflicts_with_all = ["info", "snapshot", "trace"])]
     cluster: bool,
-    /// How long to watch it; a sample that is still too thin goes on, up to 30 s in all [default: 20s]
+    /// A primary's address as seen from here, if the cluster announces others. Give one for each
+    #[arg(long, value_name = "HOST:PORT", requires = "cluster")]
+    node: Vec<String>,
+    /// How long to watch it; a thin sample, or a search for large keys, may take up to 45 s in all [default: 20s]
     #[arg(long, value_name = "TIME", requires = "url")]
     watch: Option<String>,
     /// An ACL user, if the URL names none
@@ -59,16 +62,17 @@ impl ConnectionOptions {
         Ok(Some(target))
     }
 
-    pub(super) fn probe(&self, target: &Target) -> Result<Vec<Probed>> {
+    pub(super) fn probe(&self, target: &Target, shows_names: bool) -> Result<Vec<Probed>> {
         let watch = self.watch()?;
         if std::io::stderr().is_terminal() {
             terminal::tell(&format!("Watching {} for {watch}...", target.address()));
         }
+        let options = ProbeOptions { shows_names, ..ProbeOptions::of_watch(watch) };
         if self.cluster {
-            probe_cluster(target, watch)
-        } else {
-            Ok(vec![probe(&mut Network::open(target)?, &target.address(), watch)])
+            let nodes = self.node.iter().map(|address| target.named_node(address)).collect::<Result<Vec<_>>>()?;
+            return probe_cluster(target, &nodes, options);
         }
+        Ok(vec![probe(&mut Network::open(target)?, &target.address(), options)])
     }
 
     fn watch(&self) -> Result<Nanos> {

@@ -1,63 +1,136 @@
 //! Every primary of a cluster, side by side. This is the only code that contacts an address that the user did not give.
+//!
+//! Behind NAT or a tunnel the addresses that a cluster announces lead nowhere, or somewhere else. So a node counts by
+//! what it says of itself, and no address is guessed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use redis::Value;
 
-use super::link::{Link, Query, parsed};
-use super::probe;
+use super::link::Link;
+use super::query::{Query, field};
 use super::target::Target;
 use super::transport::Network;
+use super::{ProbeOptions, probe};
 use crate::error::{Problem, Result};
-use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
-use crate::observe::Probed;
-use crate::units::Nanos;
+use crate::metrics::doubt::{Missed, ProbeDoubt, Stop, Unlearnt};
+use crate::observe::sample::Probed;
 
 const MOST_PRIMARIES: usize = 1000;
 
-/// If the server does not name the others, it is probed alone, with a doubt.
-pub(crate) fn probe_cluster(target: &Target, watch: Nanos) -> Result<Vec<Probed>> {
-    let mut network = Network::open(target)?;
-    let mut link = Link::new(&mut network);
-    if link.ask::<String>("INFO", Query::Info("cluster")).is_ok_and(|info| info.contains("cluster_enabled:0")) {
+/// A primary as CLUSTER SLOTS gives it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Announced {
+    /// Empty for the host that was asked, and `?` for one that is unknown.
+    host: String,
+    port: u16,
+    id: Option<String>,
+}
+
+/// A server that answered.
+struct Node {
+    address: String,
+    network: Network,
+    info: String,
+    primaries: Result<BTreeSet<Announced>, Stop>,
+}
+
+impl Node {
+    fn reach(target: &Target, options: ProbeOptions) -> Result<Self> {
+        let mut network = Network::open(target)?;
+        let mut link = Link::new(&mut network, options.share);
+        let info = link.ask(Query::Info("default")).unwrap_or_default();
+        Ok(Self { address: target.address(), primaries: primaries(&mut link), network, info })
+    }
+
+    fn is_primary(&self) -> bool {
+        field(&self.info, "role") == Some("master")
+    }
+
+    fn is_of(&self, cluster: &BTreeSet<Announced>) -> bool {
+        self.primaries.iter().flatten().any(|own| cluster.iter().any(|other| other.id == own.id))
+    }
+
+    fn probe(mut self, options: ProbeOptions) -> Probed {
+        probe(&mut self.network, &self.address, options)
+    }
+}
+
+/// `named` are the user's own addresses of the other primaries, in place of those that the cluster announces.
+/// Primaries that are not examined become doubts of every one that is.
+pub(crate) fn probe_cluster(target: &Target, named: &[Target], options: ProbeOptions) -> Result<Vec<Probed>> {
+    let mut given = Node::reach(target, options)?;
+    if field(&given.info, "cluster_enabled") == Some("0") {
         return Err(Problem::new("this server is not in cluster mode", "leave out --cluster").at(target.address()));
     }
-    let nodes = match primaries(&mut link, target) {
-        Ok(nodes) => nodes,
+    let cluster = match std::mem::replace(&mut given.primaries, Err(Stop::Lost)) {
+        Ok(cluster) => cluster,
         Err(stop) => {
-            let mut alone = probe(&mut Network::open(target)?, &target.address(), watch);
+            let mut alone = given.probe(options);
             alone.doubts.push(stop.doubt(Unlearnt::OtherNodes));
             return Ok(vec![alone]);
         }
     };
     let refuse = |what: String| Problem::new(what, "run it on single primaries").at("--cluster");
-    if nodes.len() > MOST_PRIMARIES {
-        return Err(refuse(format!("{} primaries are over the limit of {MOST_PRIMARIES}", nodes.len())));
+    if cluster.len().max(named.len()) > MOST_PRIMARIES {
+        return Err(refuse(format!(
+            "{} primaries are over the limit of {MOST_PRIMARIES}",
+            cluster.len().max(named.len())
+        )));
     }
-    let probe_node = |node: &Target| match Network::open(node) {
-        Ok(mut network) => probe(&mut network, &node.address(), watch),
-        Err(error) => {
-            let doubt = ProbeDoubt::PrimaryUnreachable(error.to_string().lines().next().unwrap_or_default().to_owned());
-            Probed { address: node.address(), doubts: vec![doubt.into()], ..Probed::default() }
-        }
-    };
     // Each thread mostly sleeps.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(nodes.len()).build();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cluster.len()).build();
     let pool = pool.map_err(|error| refuse(format!("cannot start a thread for each primary: {error}")))?;
-    Ok(pool.install(|| nodes.par_iter().with_max_len(1).map(probe_node).collect()))
+    let announced: Vec<Target> = cluster.iter().filter_map(|it| target.node(&it.host, it.port)).collect();
+    let others = if named.is_empty() { &announced[..] } else { named };
+    let reached: Vec<_> =
+        pool.install(|| others.par_iter().with_max_len(1).map(|it| Node::reach(it, options)).collect());
+
+    let own_port = format!(":{}", field(&given.info, "tcp_port").unwrap_or_default());
+    let (mut nodes, mut failures) = (BTreeMap::new(), Vec::new());
+    let identity = |node: &Node| field(&node.info, "run_id").unwrap_or(&node.address).to_owned();
+    for (other, reached) in others.iter().zip(reached) {
+        match reached {
+            Ok(node) if node.is_primary() && node.is_of(&cluster) => drop(nodes.insert(identity(&node), node)),
+            Ok(_) => failures.push((other.address(), Missed::AnotherServer)),
+            Err(error) if !named.is_empty() => return Err(error),
+            Err(error) => failures.push((
+                other.address(),
+                Missed::Unreachable(error.to_string().lines().next().unwrap_or_default().to_owned()),
+            )),
+        }
+    }
+    if given.is_primary() || nodes.is_empty() {
+        nodes.insert(identity(&given), given);
+    }
+    let missed = cluster.len().saturating_sub(nodes.values().filter(|node| node.is_primary()).count());
+    // One failure may be of the node that was given, by another address.
+    let example = failures.into_iter().min_by_key(|(address, _)| address.ends_with(&own_port));
+    let doubt = ProbeDoubt::PrimariesMissed { missed, of: cluster.len(), example };
+    let mut nodes: Vec<Node> = nodes.into_values().collect();
+    nodes.sort_by(|one, other| one.address.cmp(&other.address));
+    let mut probed: Vec<Probed> =
+        pool.install(|| nodes.into_par_iter().with_max_len(1).map(|it| it.probe(options)).collect());
+    probed.iter_mut().filter(|_| missed > 0).for_each(|node| node.doubts.push(doubt.clone().into()));
+    Ok(probed)
 }
 
-fn primaries(link: &mut Link, target: &Target) -> Result<Vec<Target>, Stop> {
-    const COMMAND: &str = "CLUSTER SLOTS";
-    let mut addresses = BTreeSet::new();
+fn primaries(link: &mut Link) -> Result<BTreeSet<Announced>, Stop> {
+    const SLOTS: Query = Query::ClusterSlots;
+    let unexpected = Stop::Unexpected(SLOTS.name());
+    let mut primaries = BTreeSet::new();
     // Each range is its first slot, its last, its primary, and then its replicas.
-    for range in link.ask::<Vec<Vec<Value>>>(COMMAND, Query::ClusterSlots)? {
-        let primary: Vec<Value> = parsed(COMMAND, range.into_iter().nth(2).unwrap_or(Value::Nil))?;
-        let [host, port, ..] = &primary[..] else { return Err(Stop::Unexpected(COMMAND)) };
-        let host: Option<String> = parsed(COMMAND, host.clone())?;
-        addresses.insert((host.unwrap_or_default(), parsed::<u16>(COMMAND, port.clone())?));
+    for range in link.ask::<Vec<Vec<Value>>>(SLOTS)? {
+        let mut parts = SLOTS.read::<Vec<Value>>(range.into_iter().nth(2).ok_or(unexpected.clone())?)?.into_iter();
+        let mut next = || parts.next().unwrap_or(Value::Nil);
+        let (host, port, id) = (SLOTS.read::<Option<String>>(next())?, SLOTS.read(next())?, SLOTS.read(next())?);
+        let other_names: BTreeMap<String, String> = SLOTS.read(next()).unwrap_or_default();
+        let host = match host.unwrap_or_default() {
+            unknown if unknown == "?" => other_names.get("ip").cloned().unwrap_or(unknown),
+            host => host,
+        };
+        primaries.insert(Announced { host, port, id });
     }
-    let nodes: Option<Vec<Target>> = addresses.iter().map(|(host, port)| target.node(host, *port)).collect();
-    nodes.filter(|nodes| !nodes.is_empty()).ok_or(Stop::Unexpected(COMMAND))
+    if primaries.is_empty() { Err(unexpected) } else { Ok(primaries) }
 }

@@ -1,40 +1,53 @@
 //! Samples one database. Each window is scanned once for each prefix that holds stale keys and once for the rest,
-//! so every stale key is counted once. While the rest is large, some windows go to finding its prefix.
+//! so every stale key is counted once. While the rest is large, some of the table goes to finding its prefix.
+
+mod prefixes;
+mod spelling;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use foldhash::HashSet;
-
-use super::link::{Link, Query, parsed};
-use super::live_keys::LiveKeys;
-use super::scan::{Met, Scanned, opening_with};
-use super::spelling::spell;
+use super::keys::Keys;
+use super::layout::Layout;
+use super::link::Link;
+use super::query::{Filter, Window, opening_with};
+use super::revisit::Mark;
+use super::scan::{Met, Scanned};
 use super::tally::{Counted, Population, Tally};
-use super::windows::{Layout, Window, Windows};
+use super::windows::Windows;
 use crate::metrics::doubt::Stop;
-use crate::units::{Db, KeyId, Nanos};
+use crate::units::{Db, Nanos};
+use prefixes::Seam;
 
 const WINDOWS_A_REVIEW: usize = 8;
 /// Fewer say too little of live keys, however few stale ones there are.
 pub(super) const FEWEST_WINDOWS: usize = 32;
-const MOST_PREFIXES: usize = 8;
-const MOST_SEARCHES: usize = 10;
+/// Of a table that can only be followed from its start.
+const MOST_WINDOWS: usize = 400;
 /// How much of the table is looked at: the less, the fewer stale keys are deleted.
 const NARROW: f64 = 0.25;
 const WIDE: f64 = 0.6;
 const WANTED_ERROR: f64 = 0.08;
+/// Windows are widened unless the error is heading for this, which leaves a margin.
+const AIMED_ERROR: f64 = 0.06;
 /// Stale keys under this share of memory are not worth more of the server's time.
 const NEGLIGIBLE: f64 = 0.01;
+/// A few stale keys in one window that hold this share of memory are counted once.
+const LARGE: f64 = 0.01;
+const FEW: f64 = 0.25;
+const FIRST_COUNT: u64 = 200;
 const KEYS_A_CALL: std::ops::RangeInclusive<u64> = 100..=500;
-const LONGEST_CALL: Nanos = Nanos::from_millis(1);
-const WINDOWS_TO_REVISIT: usize = 40;
+/// SCAN stops short after ten buckets for each key that it was asked for, so in a table under twice that fill it may.
+const SPARSE: f64 = 0.2;
 
-/// Whether the server lets stale keys be measured.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
-    LiveKeys,
-    LiveAndStale,
+/// What all databases are sampled by.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Aim {
+    /// The bytes of all keys.
+    pub memory: f64,
+    /// Whether the server deletes and counts the stale keys that SCAN meets.
+    pub measures_stale_keys: bool,
+    /// Stale keys then matter however small they are.
+    pub has_listeners: bool,
 }
 
 /// Sampling goes on until `wanted`, and until `latest` while the sample is too thin.
@@ -47,208 +60,133 @@ pub(super) struct Deadlines {
 pub(super) struct Sampler {
     pub db: Db,
     pub population: Population,
-    pub scope: Scope,
-    layout: Layout,
+    pub layout: Layout,
     pub windows: Windows,
-    share: f64,
-    most_keys: u64,
-    searches: usize,
     pub tally: Tally,
-    pub live: LiveKeys,
-    /// Every stale key that was met, in the windows of searches too.
-    pub deleted: f64,
-    /// Windows that held fewer keys than SCAN was asked for.
-    short_windows: usize,
-    /// The table has at least so many.
-    buckets: f64,
+    pub marks: Vec<Mark>,
     /// How much of the table the windows covered, by their cursors.
     pub covered: f64,
-    /// The first windows, and the names that they held.
-    first_seen: Vec<(Window, HashSet<KeyId>)>,
+    aim: Aim,
+    share: f64,
+    most_keys: u64,
+    /// Tries at finding a prefix of stale keys, and the places where many of those lie.
+    tries: usize,
+    seams: Vec<Seam>,
+    /// By how many keys the windows fell short of what SCAN was asked for.
+    shortfall: f64,
+    /// The table has at least so many.
+    buckets: f64,
 }
 
 impl Sampler {
-    pub(super) fn new(db: Db, population: Population, scope: Scope, layout: Layout, windows: Windows) -> Self {
+    pub(super) fn new(db: Db, population: Population, aim: Aim, layout: Layout, windows: Windows) -> Self {
         Self {
             db,
             population,
-            scope,
             layout,
             windows,
-            share: NARROW,
-            most_keys: 200,
-            searches: 0,
             tally: Tally::default(),
-            live: LiveKeys::default(),
-            deleted: 0.0,
-            short_windows: 0,
-            buckets: 0.0,
+            marks: Vec::new(),
             covered: 0.0,
-            first_seen: Vec::new(),
+            aim,
+            share: NARROW,
+            most_keys: FIRST_COUNT,
+            tries: 0,
+            seams: Vec::new(),
+            shortfall: 0.0,
+            buckets: 0.0,
         }
     }
 
-    /// `memory` is what all databases hold. What was sampled stays when it fails.
-    pub(super) fn run(&mut self, link: &mut Link, deadlines: Deadlines, memory: f64) -> Result<(), Stop> {
-        // A search leaves time to measure what it finds.
-        let search_until = link.now() + deadlines.latest.saturating_sub(link.now()) * 7 / 10;
-        while let Some(window) = self.windows.next(self.share, self.most_keys) {
-            self.measure(link, window)?;
-            if link.now() >= deadlines.latest {
-                break;
-            }
-            if !self.tally.windows.len().is_multiple_of(WINDOWS_A_REVIEW) {
-                continue;
-            }
-            let (_, stale) = self.tally.total(self.population);
-            let matters = self.scope == Scope::LiveAndStale && stale.bounds().1 > NEGLIGIBLE * memory;
-            let done = self.tally.windows.len() as f64 / self.windows.planned as f64;
-            self.share = if matters && stale.error() * done.sqrt() > 0.75 * WANTED_ERROR { WIDE } else { NARROW };
-            let keys = if link.pacer.usual() > LONGEST_CALL { self.most_keys * 2 / 3 } else { self.most_keys * 3 / 2 };
-            self.most_keys = keys.clamp(*KEYS_A_CALL.start(), *KEYS_A_CALL.end());
-            if matters && self.is_search_due() {
-                self.search(link, search_until)?;
-            } else if link.now() >= deadlines.wanted
-                && self.windows.is_spread()
-                && self.tally.latest().len() >= FEWEST_WINDOWS
-                && (!matters || stale.error() <= WANTED_ERROR)
-            {
-                break;
-            }
+    /// Takes one more window, and says whether to go on. What was sampled stays when it fails.
+    pub(super) fn step(&mut self, link: &mut Link, keys: &mut Keys, deadlines: Deadlines) -> Result<bool, Stop> {
+        let Some(window) = self.windows.next(self.share, self.most_keys) else { return Ok(false) };
+        self.measure(link, keys, window)?;
+        let done = self.tally.windows.len();
+        if !done.is_multiple_of(WINDOWS_A_REVIEW) {
+            return Ok(true);
         }
-        Ok(())
+        let stale = self.tally.total(self.population);
+        let error_in_the_end = stale.bytes.error() * (done as f64 / self.windows.planned as f64).sqrt();
+        // Where there is nothing to delete, wide windows do no harm, and show more of the keys that come and go.
+        self.share = if stale.keys == 0.0 || self.matters() && error_in_the_end > AIMED_ERROR { WIDE } else { NARROW };
+        self.most_keys = link.pacer.adjusted(self.most_keys).clamp(*KEYS_A_CALL.start(), *KEYS_A_CALL.end());
+        if self.matters() && self.lacks_a_prefix() {
+            self.find_prefix(link, keys, deadlines.latest)?;
+            return Ok(true);
+        }
+        let is_late = link.now() >= deadlines.wanted || done >= MOST_WINDOWS;
+        Ok(!(is_late && self.is_good_enough()))
     }
 
-    fn measure(&mut self, link: &mut Link, window: Window) -> Result<(), Stop> {
+    /// A small table is always read to its end.
+    pub(super) fn is_good_enough(&self) -> bool {
+        (self.windows.is_spread() || self.layout == Layout::Opaque)
+            && self.tally.latest().len() >= FEWEST_WINDOWS
+            && (!self.matters() || self.tally.total(self.population).bytes.error() <= WANTED_ERROR)
+    }
+
+    fn matters(&self) -> bool {
+        let stale = self.tally.total(self.population);
+        let is_awaited = self.aim.has_listeners && stale.keys > 0.0;
+        self.aim.measures_stale_keys && (is_awaited || stale.bytes.bounds().1 > NEGLIGIBLE * self.aim.memory)
+    }
+
+    fn measure(&mut self, link: &mut Link, keys: &mut Keys, window: Window) -> Result<(), Stop> {
         let mut by_prefix = vec![Met::default(); self.tally.prefixes.len()];
         let mut order: Vec<usize> = (0..by_prefix.len()).collect();
         // A prefix must take its keys before a shorter one that it opens with does.
         order.sort_by_key(|&index| Reverse(self.tally.prefixes[index].len()));
         let mut left = window;
         for index in order {
-            by_prefix[index] = link.weigh(left, Some(&opening_with(&self.tally.prefixes[index])))?.met;
-            self.deleted += by_prefix[index].keys;
+            by_prefix[index] = self.weigh(link, left, Filter::Match(&opening_with(&self.tally.prefixes[index])))?.met;
             left = left.less(by_prefix[index].keys);
         }
-        let Scanned { names, next_cursor, met } =
-            if self.scope == Scope::LiveAndStale { link.weigh(left, None)? } else { link.list(left)? };
-        self.deleted += met.keys;
+        let Scanned { names, next_cursor, met } = self.weigh(link, left, Filter::None)?;
         self.windows.ended_at(next_cursor);
         let mut counted = Counted { keys: names.len() as f64, by_prefix, rest: met };
         counted.keys += counted.all().keys;
-        let end = if next_cursor == 0 { 1.0 } else { self.layout.place(next_cursor) };
-        self.covered += (end - self.layout.place(window.cursor)).max(0.0);
-        if next_cursor != 0 && counted.keys < window.count as f64 {
-            self.short_windows += 1;
+        self.covered += (self.layout.end(next_cursor) - self.layout.place(window.cursor)).max(0.0);
+        if next_cursor != 0 && self.layout != Layout::Opaque {
+            self.shortfall += (window.count as f64 - counted.keys).max(0.0);
+            self.seams.extend(Seam::after(&counted, next_cursor, self.windows.room_after(window)));
         }
         self.buckets = self.buckets.max(self.layout.least_buckets(next_cursor));
-        self.live.inspect(link, self.db, &names)?;
+        let names = keys.sample(link, self.db, &names, self.windows.is_spread())?;
+        self.marks.push(Mark { window, next_cursor, at: link.now(), keys: counted.keys, names });
         self.tally.windows.push(counted);
-        if self.first_seen.len() < WINDOWS_TO_REVISIT {
-            // Shorter, so that it ends within what was seen even if some keys have gone.
-            let shorter = Window { count: (names.len() as u64 * 3 / 4).max(1), ..window };
-            self.first_seen.push((shorter, names.iter().map(|name| KeyId::of_name(name)).collect()));
-        }
         Ok(())
     }
 
-    /// A paused server, or one with `lazyexpire-nested-arbitrary-keys no`, passes stale keys over in silence.
-    pub(super) fn hides_stale_keys(&self) -> bool {
-        // SCAN also stops short after ten buckets for each key that it was asked for.
-        let is_sparse = self.population.keys < 0.2 * self.buckets;
-        self.deleted == 0.0 && self.short_windows > 0 && !is_sparse
-    }
-
-    /// Whether stale keys under no known prefix matter, and there are windows to spare.
-    fn is_search_due(&self) -> bool {
-        let latest = self.tally.latest();
-        let (rest, all): (Met, Met) = (latest.iter().map(|it| it.rest).sum(), latest.iter().map(Counted::all).sum());
-        rest.keys >= 3.0
-            && rest.bytes >= 0.1 * all.bytes
-            && self.searches < MOST_SEARCHES
-            && self.tally.prefixes.len() < MOST_PREFIXES
-    }
-
-    /// Tries the prefixes of live keys, and then spells one out.
-    fn search(&mut self, link: &mut Link, until: Nanos) -> Result<(), Stop> {
-        const MOST_CANDIDATES: usize = 12;
-        self.searches += 1;
-        let latest = self.tally.latest();
-        let per_window = latest.iter().map(|window| window.rest.keys).sum::<f64>() / latest.len() as f64;
-        let mut candidates = self.live.expiring_prefixes();
-        candidates.retain(|prefix| !self.tally.prefixes.contains(prefix));
-        candidates.truncate(MOST_CANDIDATES);
-        let patterns: Vec<_> = candidates.iter().map(|prefix| opening_with(prefix)).collect();
-        let found = match self.first_match(link, &[], &patterns, per_window, until)? {
-            Some(index) => candidates.swap_remove(index),
-            None => spell(|stem, patterns| self.first_match(link, stem, patterns, per_window, until))?,
-        };
-        if found.is_empty() || self.tally.prefixes.contains(&found) {
-            // Names that open with an id would make every further search as fruitless.
-            self.searches += MOST_SEARCHES / 2;
-        } else {
-            self.tally.prefixes.push(found);
+    fn weigh(&self, link: &mut Link, window: Window, filter: Filter) -> Result<Scanned, Stop> {
+        if !self.aim.measures_stale_keys {
+            return link.count(self.db, window, filter);
         }
-        Ok(())
+        let mut scanned = link.weigh(self.db, window, filter, f64::NEG_INFINITY)?;
+        let Met { keys, .. } = scanned.met;
+        let weighed = scanned.met.weighed();
+        if weighed.bytes >= LARGE * self.aim.memory && keys <= FEW * window.count as f64 && self.windows.is_spread() {
+            scanned.met = Met { keys, large: weighed, ..Met::default() };
+        }
+        Ok(scanned)
     }
 
-    /// The first of `patterns`, which all open with `stem`, that a fair part of the stale keys under no known prefix match.
-    fn first_match(
-        &mut self,
-        link: &mut Link,
-        stem: &[u8],
-        patterns: &[Vec<u8>],
-        per_window: f64,
-        until: Nanos,
-    ) -> Result<Option<usize>, Stop> {
-        let tries = if patterns.is_empty() { 0 } else { (6.0 / per_window).ceil().min(40.0) as usize };
-        let known = self.tally.prefixes.iter().filter(|it| it.starts_with(stem) || stem.starts_with(it));
-        let known: Vec<_> = known.map(|prefix| opening_with(prefix)).collect();
-        for _ in 0..tries {
-            if link.now() >= until || self.windows.is_nearly_used_up() {
-                break;
-            }
-            let Some(mut window) = self.windows.next(WIDE, self.most_keys) else { break };
-            for (index, pattern) in known.iter().chain(patterns).enumerate() {
-                let Scanned { met, next_cursor, .. } = link.count(window, Some(pattern))?;
-                self.windows.ended_at(next_cursor);
-                self.deleted += met.keys;
-                window = window.less(met.keys);
-                if index >= known.len() && met.keys >= (per_window / 10.0).max(1.0) {
-                    return Ok(Some(index - known.len()));
-                }
-            }
-        }
-        Ok(None)
+    /// How many keys of the windows SCAN passed over in silence: the stale ones of a replica, or of a paused server.
+    pub(super) fn hidden_keys(&self) -> f64 {
+        let has_deleted = self.tally.windows.iter().any(|window| window.all().keys > 0.0);
+        if has_deleted || self.population.keys < SPARSE * self.buckets { 0.0 } else { self.shortfall }
     }
 
-    /// Scans the first windows again, and counts by prefix the keys with no TTL that have come since.
-    pub(super) fn new_keys_without_ttl(
-        &mut self,
-        link: &mut Link,
-        until: Nanos,
-    ) -> Result<BTreeMap<String, f64>, Stop> {
-        const MOST_ASKED: usize = 64;
-        let mut found = BTreeMap::new();
-        for (window, seen) in &self.first_seen {
-            if link.now() >= until {
-                break;
-            }
-            let scanned =
-                if self.scope == Scope::LiveAndStale { link.count(*window, None)? } else { link.list(*window)? };
-            self.deleted += scanned.met.keys;
-            let new = scanned.names.iter().filter(|name| !seen.contains(&KeyId::of_name(name)));
-            let new: Vec<&Vec<u8>> = new.take(MOST_ASKED).collect();
-            if new.is_empty() {
-                continue;
-            }
-            let replies = link.call(&new.iter().map(|name| Query::Pttl(name)).collect::<Vec<_>>())?;
-            for (name, reply) in new.into_iter().zip(replies) {
-                if parsed::<i64>("PTTL", reply) == Ok(-1) {
-                    *found.entry(self.live.label(name)).or_default() += 1.0;
-                }
-            }
+    /// How many of the database's keys each one in a window stands for.
+    pub(super) fn weight(&self) -> f64 {
+        if self.is_whole() {
+            return 1.0;
         }
-        Ok(found)
+        (self.population.keys / (self.tally.keys_seen() + self.hidden_keys()).max(1.0)).max(1.0)
+    }
+
+    /// Whether the windows had every key.
+    fn is_whole(&self) -> bool {
+        !self.windows.is_spread() && self.windows.is_used_up() && self.tally.prefixes.is_empty() && self.tries == 0
     }
 }

@@ -1,122 +1,140 @@
-//! A paced connection to a user's server. It can send only a [`Query`], and repeats nothing of the server's errors but
-//! their codes, since the rest may name a key.
+//! A paced connection to a user's server. It can send only a [`Query`], keeps count of its own effects, and reads INFO
+//! at regular times whenever it waits.
 
-use redis::{Cmd, FromRedisValue, RedisError, Value, cmd};
+use redis::{Cmd, FromRedisValue, Value};
 
 use super::pace::Pacer;
-use super::transport::{Exchange, PATIENCE, Transport};
-use crate::metrics::doubt::{Doubt, ProbeDoubt, Stop, Unlearnt};
+use super::query::{Change, Query, optional};
+use super::series::{Deletion, Series};
+use super::transport::{Exchange, Transport};
+use crate::metrics::doubt::Stop;
 use crate::units::{Db, Nanos};
-
-/// All that is ever sent after the login. None of it writes, reads a value, or counts as a use of a key for LRU or LFU.
-#[derive(Clone, Copy)]
-pub(super) enum Query<'a> {
-    Info(&'static str),
-    ConfigGet(&'static str),
-    ClusterSlots,
-    Select(Db),
-    Multi,
-    Exec,
-    Scan { cursor: u64, count: u64, pattern: Option<&'a [u8]> },
-    Pttl(&'a [u8]),
-    Type(&'a [u8]),
-    MemoryUsage(&'a [u8]),
-}
-
-impl Query<'_> {
-    fn command(self) -> Cmd {
-        match self {
-            Self::Info(section) => cmd("INFO").arg(section).take(),
-            Self::ConfigGet(name) => cmd("CONFIG").arg("GET").arg(name).take(),
-            Self::ClusterSlots => cmd("CLUSTER").arg("SLOTS").take(),
-            Self::Select(db) => cmd("SELECT").arg(db.0).take(),
-            Self::Multi => cmd("MULTI"),
-            Self::Exec => cmd("EXEC"),
-            Self::Scan { cursor, count, pattern } => {
-                cmd("SCAN").arg(cursor).arg("COUNT").arg(count).arg(pattern.map(|it| (&b"MATCH"[..], it))).take()
-            }
-            Self::Pttl(name) => cmd("PTTL").arg(name).take(),
-            Self::Type(name) => cmd("TYPE").arg(name).take(),
-            Self::MemoryUsage(name) => cmd("MEMORY").arg("USAGE").arg(name).take(),
-        }
-    }
-}
-
-impl Stop {
-    pub(super) fn doubt(&self, unknown: Unlearnt) -> Doubt {
-        ProbeDoubt::Stopped(self.clone(), unknown).into()
-    }
-}
-
-impl From<RedisError> for Stop {
-    fn from(error: RedisError) -> Self {
-        match error {
-            error if error.is_timeout() => Self::TimedOut(PATIENCE),
-            error if error.is_io_error() => Self::Lost,
-            _ => Self::Unexpected("a command"),
-        }
-    }
-}
 
 pub(super) struct Link<'a> {
     pub transport: &'a mut dyn Transport,
     pub pacer: Pacer,
-    /// Whether the server keeps each DEL for its replicas or AOF in memory until the transaction ends.
-    pub queues_deletes: bool,
+    pub series: Series,
+    /// Whether INFO can show what a call did. A proxy's or another product's cannot.
+    pub sees_effects: bool,
     /// Round trips so far.
     pub calls: u64,
-    pub commands: u64,
+    selected: Db,
+    has_command_statistics: bool,
+}
+
+/// The replies to some queries, and what INFO stats showed before and after them.
+pub(super) struct Answers {
+    pub replies: Vec<Value>,
+    pub stats: Change,
+    /// The stale keys that they met.
+    pub deleted: f64,
+    /// No other client's command came between, and nothing was evicted.
+    pub is_undisturbed: bool,
 }
 
 impl<'a> Link<'a> {
-    pub(super) fn new(transport: &'a mut dyn Transport) -> Self {
-        Self { transport, pacer: Pacer::new(), queues_deletes: false, calls: 0, commands: 0 }
+    pub(super) fn new(transport: &'a mut dyn Transport, share: f64) -> Self {
+        let pacer = Pacer::new(share, transport.now());
+        let series = Series::default();
+        Self { transport, pacer, series, sees_effects: false, calls: 0, selected: Db(0), has_command_statistics: true }
     }
 
     pub(super) fn now(&self) -> Nanos {
         self.transport.now()
     }
 
-    pub(super) fn sleep(&mut self, time: Nanos) {
-        self.transport.sleep_until(self.now() + time);
+    pub(super) fn wait_until(&mut self, time: Nanos) -> Result<(), Stop> {
+        while let Some(due) = self.series.next_due().filter(|&due| due <= time.max(self.now())) {
+            self.transport.sleep_until(due);
+            self.read()?;
+            if self.now() >= time {
+                return Ok(());
+            }
+        }
+        self.transport.sleep_until(time);
+        Ok(())
     }
 
-    /// Until the pacer allows the next call.
-    pub(super) fn wait(&mut self) {
-        self.transport.sleep_until(self.pacer.next_call);
+    /// Waits for the last reading that is due by `time`, or else for the next.
+    pub(super) fn read_at(&mut self, time: Nanos) -> Result<(), Stop> {
+        loop {
+            self.wait_until(self.series.next_due().unwrap_or(time))?;
+            if self.series.next_due().is_none_or(|due| due > time) {
+                return Ok(());
+            }
+        }
     }
 
-    /// One round trip, with a reply for each query. The caller waits for the pacer first, unless the call must follow the last at once.
-    pub(super) fn call(&mut self, queries: &[Query]) -> Result<Vec<Value>, Stop> {
-        (self.calls, self.commands) = (self.calls + 1, self.commands + queries.len() as u64);
+    /// Waits until the pacer allows another step of a few calls. False if `deadline` comes first.
+    pub(super) fn is_ready_by(&mut self, deadline: Nanos) -> Result<bool, Stop> {
+        while self.now() < deadline {
+            // A reading may change what is owed.
+            let until = self.pacer.next_call().min(deadline);
+            self.wait_until(self.series.next_due().map_or(until, |due| due.min(until)))?;
+            if self.pacer.next_call() <= self.now() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Adds a reading to the series.
+    pub(super) fn read(&mut self) -> Result<(), Stop> {
+        let queries = [Query::Info("default"), Query::Info("commandstats")];
+        let own = self.series.own.clone();
+        let mut replies = self.send(&queries[..1 + usize::from(self.has_command_statistics)])?.into_iter();
+        let mut text: String = queries[0].read(replies.next().unwrap_or(Value::Nil))?;
+        let statistics = replies.next().map(|reply| optional(queries[1].read::<String>(reply))).transpose()?.flatten();
+        self.has_command_statistics = statistics.is_some();
+        // Some products give all of INFO, whatever section is asked for.
+        text.extend(statistics.iter().flat_map(|it| it.split_inclusive('\n')).filter(|it| it.starts_with("cmdstat_")));
+        let seconds = self.series.add(self.now(), text, own)?;
+        seconds.into_iter().for_each(|seconds| self.pacer.settle(seconds));
+        Ok(())
+    }
+
+    /// One query that meets no key.
+    pub(super) fn ask<T: FromRedisValue>(&mut self, query: Query) -> Result<T, Stop> {
+        query.read(self.send(&[query])?.remove(0))
+    }
+
+    /// One round trip of queries that meet no key.
+    pub(super) fn send(&mut self, queries: &[Query]) -> Result<Vec<Value>, Stop> {
         let commands: Vec<Cmd> = queries.iter().map(|query| query.command()).collect();
+        self.calls += 1;
         let Exchange { replies, took } = self.transport.exchange(&commands)?;
-        self.pacer.charge(took, self.now());
+        self.pacer.charge(took, queries.len(), self.now());
+        self.series.own.count(queries, &commands, &replies);
         Ok(replies)
     }
 
-    /// One paced query, by the name that a message would give it.
-    pub(super) fn ask<T: FromRedisValue>(&mut self, command: &'static str, query: Query) -> Result<T, Stop> {
-        self.wait();
-        parsed(command, self.call(&[query])?.remove(0))
+    /// One round trip of queries about the keys of `db`, between two readings of INFO stats.
+    ///
+    /// A server runs a short pipeline without a break. Unlike a transaction, that works over `maxmemory` too, and does
+    /// not send a replica one MULTI with the DELs of several slots.
+    pub(super) fn look(&mut self, db: Db, queries: &[Query]) -> Result<Answers, Stop> {
+        self.enter(db)?;
+        let bracket = &[Query::Info("stats")][..usize::from(self.sees_effects)];
+        let mut replies = self.send(&[bracket, queries, bracket].concat())?;
+        let mut stats = Change { before: String::new(), after: String::new() };
+        if let [query] = bracket {
+            stats.after = query.read(replies.remove(replies.len() - 1))?;
+            stats.before = query.read(replies.remove(0))?;
+        }
+        let (deleted, at) = (stats.rise("expired_keys").max(0.0), self.now());
+        self.series.own.hits += stats.rise("keyspace_hits").max(0.0);
+        self.series.own.misses += stats.rise("keyspace_misses").max(0.0);
+        self.series.deletions.extend((deleted > 0.0).then_some(Deletion { at, db, keys: deleted, bytes: None }));
+        let is_undisturbed =
+            stats.rise("total_commands_processed") <= (queries.len() + 1) as f64 && stats.rise("evicted_keys") == 0.0;
+        Ok(Answers { replies, stats, deleted, is_undisturbed })
     }
-}
 
-pub(super) fn parsed<T: FromRedisValue>(command: &'static str, reply: Value) -> Result<T, Stop> {
-    match reply {
-        Value::ServerError(error) => Err(Stop::Refused {
-            command,
-            code: error.code().chars().take_while(char::is_ascii_uppercase).take(16).collect(),
-        }),
-        reply => T::from_redis_value(reply).map_err(|_| Stop::Unexpected(command)),
+    pub(super) fn enter(&mut self, db: Db) -> Result<(), Stop> {
+        if self.selected != db {
+            self.ask::<Value>(Query::Select(db))?;
+            self.selected = db;
+        }
+        Ok(())
     }
-}
-
-/// A field of a reply to INFO.
-pub(super) fn field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
-    info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
-}
-
-pub(super) fn number(info: &str, name: &str) -> Option<f64> {
-    field(info, name)?.parse().ok().filter(|number| (0.0..1e19).contains(number))
 }

@@ -1,44 +1,95 @@
-//! Shares the time and the calls among a server's databases, and joins their samples.
+//! Shares the time among a server's databases, and among sampling, searching and looking again.
+
+mod accounts;
+mod outcome;
 
 use std::collections::BTreeMap;
 
-use super::database::{Deadlines, FEWEST_WINDOWS, Sampler, Scope};
-use super::link::{Link, Query};
+use super::database::{Aim, Deadlines, FEWEST_WINDOWS, Sampler};
+use super::keys::{Keys, UseKept};
+use super::layout::Layout;
+use super::link::Link;
+use super::query::optional;
+use super::revisit::Changes;
+use super::search::Search;
 use super::tally::Population;
-use super::windows::{Layout, Windows};
-use crate::import::{Database, Observed};
-use crate::metrics::doubt::{Doubt, ProbeDoubt, Stop, Unlearnt};
-use crate::observe::{KeySample, Stale};
+use super::windows::{FEWEST_TO_SAMPLE, Windows};
+use crate::import::{Database, Reading};
+use crate::metrics::doubt::Stop;
+use crate::model::Model;
 use crate::random::Stream;
-use crate::units::{Bytes, Db, Nanos};
+use crate::units::{Db, Nanos};
 
 /// In all databases together, however many keys they have.
 const WINDOWS: f64 = 400.0;
 const MOST_DATABASES: usize = 16;
-const TIME_TO_FIND_GROWTH: Nanos = Nanos::from_secs(4);
+/// A key is large from this share of the keys' memory, or from so many times their mean; and never below so many bytes.
+const LARGE_SHARE: f64 = 0.005;
+const LARGE_TIMES_THE_MEAN: f64 = 200.0;
+const LEAST_LARGE: f64 = 32e3;
+/// In a table of this size a whole sample would take the time that a search needs, so it ends early if much is missing.
+const KEYS_WHERE_TIME_IS_SHORT: std::ops::Range<f64> = 200e3..1e6;
+const WINDOWS_BEFORE_A_SEARCH: usize = 96;
+/// The other keys are measured again once in so many rounds of the largest.
+const ROUNDS_FOR_THE_OTHERS: u32 = 3;
 
-#[derive(Default)]
+/// What of the server decides how it is surveyed.
+pub(super) struct Ground {
+    pub model: &'static Model,
+    pub layout: Layout,
+    pub use_kept: UseKept,
+    pub measures_stale_keys: bool,
+    pub has_listeners: bool,
+    /// It is at its limit, and evicts.
+    pub is_full: bool,
+    pub shows_names: bool,
+}
+
 pub(super) struct Survey {
-    pub has_a_table_for_each_slot: bool,
+    ground: Ground,
+    /// The reading that the sample goes with, and its time.
+    before: Reading,
+    began: Nanos,
     samplers: Vec<Sampler>,
-    selected: Db,
+    keys: Keys,
+    changes: BTreeMap<Db, Changes>,
+    search: Option<Search>,
     /// Why a database could not be entered.
     refusal: Option<Stop>,
-    new_without_ttl: BTreeMap<String, f64>,
+    /// Of measuring keys again.
+    period: Nanos,
+    next_round: Nanos,
+    rounds: u32,
 }
 
 impl Survey {
-    pub(super) fn sample(
-        &mut self,
-        link: &mut Link,
-        observed: &Observed,
-        scope: Scope,
-        deadlines: Deadlines,
-        stream: &mut Stream,
-    ) -> Result<(), Stop> {
-        let now = observed.now();
-        let memory = now.memory.map_or(0.0, |memory| memory.keys.0 as f64);
-        let mut databases = now.databases().to_vec();
+    pub(super) fn new(ground: Ground, (began, before): (Nanos, Reading), period: Nanos) -> Self {
+        let memory = before.memory.map_or(0.0, |memory| memory.keys.0 as f64);
+        let share = LARGE_SHARE.min(LARGE_TIMES_THE_MEAN / before.keys().unwrap_or(0.0));
+        let keys = Keys::new(ground.use_kept, (share * memory).max(LEAST_LARGE), ground.shows_names);
+        let (samplers, changes) = Default::default();
+        Self {
+            ground,
+            before,
+            began,
+            samplers,
+            keys,
+            changes,
+            search: None,
+            refusal: None,
+            period,
+            next_round: began,
+            rounds: 0,
+        }
+    }
+
+    fn memory(&self) -> f64 {
+        self.before.memory.map_or(0.0, |memory| memory.keys.0 as f64)
+    }
+
+    pub(super) fn sample(&mut self, link: &mut Link, deadlines: Deadlines) -> Result<(), Stop> {
+        let mut stream = Stream::new(link.transport.seed(), &["probe"]);
+        let mut databases = self.before.databases().to_vec();
         databases.sort_by(|one, other| other.keys.total_cmp(&one.keys));
         databases.truncate(MOST_DATABASES);
         // A small database may hold the large values, so it gets more than its share. It goes first, and leaves its spare time to the rest.
@@ -48,48 +99,135 @@ impl Survey {
         for database in databases.iter().rev() {
             let share_of_time = (claim(database) / left).min(1.0);
             left -= claim(database);
-            if !self.select(link, database.db)? {
-                continue;
+            match link.enter(database.db) {
+                Err(stop @ Stop::Refused { .. }) => {
+                    self.refusal = Some(stop);
+                    continue;
+                }
+                entered => entered?,
             }
-            let layout = if self.has_a_table_for_each_slot { Layout::of_slots(link)? } else { Layout::OneTable };
+            let layout = match &self.ground.layout {
+                // The slots were weighed in the first database.
+                Layout::Slots(_) if database.db != Db(0) && database.keys >= FEWEST_TO_SAMPLE as f64 => {
+                    Layout::of_slots(link, deadlines.wanted)?
+                }
+                layout => layout.clone(),
+            };
             let wanted = ((WINDOWS * claim(database) / all) as u64).max(FEWEST_WINDOWS as u64);
-            let windows = Windows::plan(&layout, database.keys as u64, wanted, stream);
-            let population = Population { keys: database.keys, mean_bytes: memory / now.keys().unwrap_or(0.0) };
+            let windows = Windows::plan(&layout, database.keys as u64, wanted, &mut stream);
+            let Ground { measures_stale_keys, has_listeners, .. } = self.ground;
+            let aim = Aim { memory: self.memory(), measures_stale_keys, has_listeners };
+            let population =
+                Population { keys: database.keys, mean_bytes: aim.memory / self.before.keys().unwrap_or(1.0) };
+            self.samplers.push(Sampler::new(database.db, population, aim, layout, windows));
             let start = link.now();
             let part =
                 |end: Nanos| start + Nanos::from_secs_f64(end.saturating_sub(start).as_secs_f64() * share_of_time);
-            let mut sampler = Sampler::new(database.db, population, scope, layout, windows);
-            let done =
-                sampler.run(link, Deadlines { wanted: part(deadlines.wanted), latest: part(deadlines.latest) }, memory);
-            self.samplers.push(sampler);
-            done?;
+            self.sample_database(link, Deadlines { wanted: part(deadlines.wanted), latest: part(deadlines.latest) })?;
+        }
+        self.keys.review_forms();
+        Ok(())
+    }
+
+    /// That of the last sampler.
+    fn sample_database(&mut self, link: &mut Link, deadlines: Deadlines) -> Result<(), Stop> {
+        let index = self.samplers.len() - 1;
+        while link.is_ready_by(deadlines.latest)? && self.samplers[index].step(link, &mut self.keys, deadlines)? {
+            let sampler = &self.samplers[index];
+            let may_end = sampler.tally.windows.len() == WINDOWS_BEFORE_A_SEARCH
+                && KEYS_WHERE_TIME_IS_SHORT.contains(&sampler.population.keys)
+                && sampler.is_good_enough();
+            if may_end && self.lacks_much() {
+                break;
+            }
+            if link.now() >= self.next_round {
+                self.next_round = link.now() + self.period;
+                self.keys.measure_followed(link, deadlines.latest)?;
+            }
         }
         Ok(())
     }
 
-    /// Whether the database could be entered.
-    fn select(&mut self, link: &mut Link, db: Db) -> Result<bool, Stop> {
-        if self.selected != db {
-            match link.ask::<String>("SELECT", Query::Select(db)) {
-                Ok(_) => self.selected = db,
-                Err(stop @ Stop::Refused { .. }) => self.refusal = Some(stop),
-                Err(stop) => return Err(stop),
+    /// Searches while memory, or its growth, is not accounted for. A pass that can be finished by `latest` goes on past `wanted`.
+    pub(super) fn search(&mut self, link: &mut Link, deadlines: Deadlines) -> Result<(), Stop> {
+        let is_affordable = |search: &Search, link: &Link| {
+            search.cost_of_the_rest(link).is_some_and(|cost| cost <= link.pacer.left_until(deadlines.latest))
+        };
+        let mut is_needed = self.is_search_needed(link);
+        while is_needed && link.is_ready_by(deadlines.latest)? {
+            let latest = link.series.latest.as_ref().map_or(&self.before, |observed| observed.now());
+            let search = self.search.get_or_insert_with(|| Search::new(link, &self.keys, latest, self.ground.is_full));
+            if search.is_over() || link.now() >= deadlines.wanted && !is_affordable(search, link) {
+                break;
+            }
+            let Some(has_found) = optional(search.step(link, &mut self.keys, &self.samplers))? else { break };
+            if self.measure_again_if_due(link, deadlines.latest)? || has_found {
+                is_needed = self.is_search_needed(link);
             }
         }
-        Ok(self.selected == db)
+        Ok(())
     }
 
-    /// If keys with no TTL have grown since `before`, finds under which prefixes.
-    pub(super) fn find_growth(&mut self, link: &mut Link, before: &Observed) -> Result<(), Stop> {
-        let text: String = link.ask("INFO", Query::Info("default"))?;
-        let now = Observed::of_replies("", &[text]).map_err(|_| Stop::Unexpected("INFO"))?;
-        let endless = |observed: &Observed, db| observed.now().database(db).keys - observed.now().database(db).expiring;
-        let growth = self.samplers.iter().map(|sampler| endless(&now, sampler.db) - endless(before, sampler.db));
-        let Some((index, growth)) = growth.enumerate().max_by(|one, other| one.1.total_cmp(&other.1)) else {
-            return Ok(());
-        };
-        if growth > 0.0 && self.select(link, self.samplers[index].db)? {
-            self.new_without_ttl = self.samplers[index].new_keys_without_ttl(link, link.now() + TIME_TO_FIND_GROWTH)?;
+    fn measure_again_if_due(&mut self, link: &mut Link, until: Nanos) -> Result<bool, Stop> {
+        if link.now() < self.next_round {
+            return Ok(false);
+        }
+        (self.next_round, self.rounds) = (link.now() + self.period, self.rounds + 1);
+        self.keys.measure_followed(link, until)?;
+        if self.rounds.is_multiple_of(ROUNDS_FOR_THE_OTHERS) && link.series.has_seen_activity() {
+            self.keys.measure_others(link, until)?;
+        }
+        Ok(true)
+    }
+
+    /// Does nothing but measure keys again.
+    pub(super) fn follow_until(&mut self, link: &mut Link, time: Nanos) -> Result<(), Stop> {
+        while self.next_round.max(link.now()) < time {
+            link.wait_until(self.next_round)?;
+            self.measure_again_if_due(link, time)?;
+        }
+        link.wait_until(time)
+    }
+
+    /// Takes the databases in turn, so that each has a like share of its windows looked at again.
+    pub(super) fn revisit(&mut self, link: &mut Link, until: Nanos) -> Result<(), Stop> {
+        /// Spares most calls a SELECT.
+        const WINDOWS_A_TURN: usize = 8;
+        self.keys.measure_others(link, until)?;
+        let most = self.samplers.iter().map(|sampler| sampler.marks.len()).max().unwrap_or(0);
+        // On a server that nobody uses, one turn shows that nothing changed.
+        let most = if link.series.has_seen_activity() { most } else { 1 };
+        for first in (0..most).step_by(WINDOWS_A_TURN) {
+            for sampler in &self.samplers {
+                for mark in sampler.marks.iter().skip(first).take(WINDOWS_A_TURN) {
+                    if !link.is_ready_by(until)? {
+                        return Ok(());
+                    }
+                    self.changes.entry(sampler.db).or_default().revisit(
+                        link,
+                        &mut self.keys,
+                        sampler.db,
+                        &sampler.layout,
+                        mark,
+                    )?;
+                }
+            }
+            if link.now() >= self.next_round {
+                self.next_round = link.now() + self.period;
+                self.keys.measure_followed(link, until)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on until each of the largest keys has a growth.
+    pub(super) fn follow_to_the_end(&mut self, link: &mut Link, latest: Nanos) -> Result<(), Stop> {
+        /// Closer measures would show only noise.
+        const SHORTEST_PERIOD: Nanos = Nanos::from_secs(1);
+        while self.keys.lacks_measures() && link.now() < latest {
+            link.wait_until(self.next_round.min(link.now() + SHORTEST_PERIOD))?;
+            self.next_round = link.now() + SHORTEST_PERIOD;
+            self.keys.measure_followed(link, latest)?;
         }
         Ok(())
     }
@@ -97,91 +235,4 @@ impl Survey {
     pub(super) fn keys_seen(&self) -> u64 {
         self.samplers.iter().map(|sampler| sampler.tally.keys_seen() as u64).sum()
     }
-
-    pub(super) fn deleted(&self) -> u64 {
-        self.samplers.iter().map(|sampler| sampler.deleted as u64).sum()
-    }
-
-    /// Makes the last reading what it would have been had the probe deleted nothing and not sent its `commands`.
-    pub(super) fn undo_in(&self, observed: &mut Observed, commands: u64) {
-        let earlier = observed.readings.iter().rev().nth(1).and_then(|reading| reading.commands).unwrap_or(0.0);
-        let Some(last) = observed.readings.last_mut() else { return };
-        last.commands = last.commands.map(|all| (all - commands as f64).max(earlier));
-        for sampler in self.samplers.iter().filter(|sampler| sampler.deleted > 0.0) {
-            let (keys, bytes) = sampler.tally.total(sampler.population);
-            let freed = Bytes((sampler.deleted * bytes.value / keys.max(1.0)) as u64);
-            last.expired = last.expired.map(|all| (all - sampler.deleted).max(0.0));
-            if let Some(memory) = &mut last.memory {
-                (memory.used, memory.keys) = (memory.used + freed, memory.keys + freed);
-                memory.dataset = memory.dataset.map(|dataset| dataset + freed);
-            }
-            let mut database = last.database(sampler.db);
-            (database.keys, database.expiring) = (database.keys + sampler.deleted, database.expiring + sampler.deleted);
-            last.databases.get_or_insert_default().retain(|other| other.db != sampler.db);
-            last.databases.get_or_insert_default().push(database);
-        }
-        last.databases.get_or_insert_default().sort_by_key(|database| database.db);
-        // Keys deleted here and there leave holes that the server did not have.
-        let before = observed.readings.iter().rev().nth(1).and_then(|reading| reading.memory);
-        if let Some((memory, before)) = observed.readings.last_mut().and_then(|last| last.memory.as_mut()).zip(before) {
-            (memory.holes, memory.unreturned) = (before.holes, before.unreturned);
-        }
-    }
-
-    /// The sample, if there is one, and why it may not stand for the whole server.
-    pub(super) fn finish(&mut self, observed: &Observed, now: Nanos) -> (Option<KeySample>, Vec<Doubt>) {
-        self.samplers.retain(|sampler| sampler.tally.keys_seen() > 0.0);
-        let mut doubts = Vec::from_iter(self.missed_databases(observed));
-        if self.samplers.is_empty() {
-            return (None, doubts);
-        }
-        let mut sample = KeySample { new_without_ttl: self.new_without_ttl.clone(), ..KeySample::default() };
-        let mut total = Stale::default();
-        let mut is_measured = true;
-        for sampler in &mut self.samplers {
-            let keys_a_name = (sampler.population.keys / sampler.tally.keys_seen()).max(1.0);
-            sample.keys.extend(sampler.live.sample(keys_a_name, now));
-            let (keys, bytes) = sampler.tally.total(sampler.population);
-            total = total + Stale { keys, bytes };
-            let parts = sampler.tally.by_prefix(sampler.population).into_iter().filter(|&(_, keys, _)| keys > 0.0);
-            sample.stale_by_prefix.extend(parts.map(|(prefix, keys, bytes)| {
-                ((sampler.db, sampler.live.label(&[prefix, b"0"].concat())), Stale { keys, bytes })
-            }));
-            is_measured &= sampler.scope == Scope::LiveAndStale && !sampler.hides_stale_keys();
-            doubts.extend(doubts_of(sampler));
-        }
-        sample.stale = is_measured.then_some(total);
-        doubts.dedup();
-        (Some(sample), doubts)
-    }
-
-    fn missed_databases(&self, observed: &Observed) -> Option<Doubt> {
-        let is_missed = |database: &&Database| self.samplers.iter().all(|sampler| sampler.db != database.db);
-        let missed = observed.readings[0].databases().iter().filter(is_missed);
-        let missed: Vec<Db> = missed.map(|database| database.db).collect();
-        match &self.refusal {
-            Some(refusal) => Some(refusal.doubt(Unlearnt::Databases(missed))),
-            None if missed.is_empty() || self.samplers.is_empty() => None,
-            None => Some(ProbeDoubt::DatabasesLeftOut(missed).into()),
-        }
-    }
-}
-
-fn doubts_of(sampler: &Sampler) -> Vec<Doubt> {
-    const MOST_UNEVEN: f64 = 1.5;
-    let mut doubts = Vec::from_iter(sampler.live.refusal().map(|stop| stop.doubt(Unlearnt::SizesOrTtls)));
-    if sampler.scope == Scope::LiveAndStale && sampler.hides_stale_keys() {
-        doubts.push(ProbeDoubt::StaleKeysHidden.into());
-    }
-    let is_whole = sampler.windows.is_used_up();
-    if !is_whole && (!sampler.windows.is_spread() || sampler.tally.windows.len() < FEWEST_WINDOWS / 2) {
-        doubts.push(ProbeDoubt::ThinSample { db: sampler.db, keys: sampler.tally.keys_seen() }.into());
-    }
-    let keys_by_cursors = sampler.tally.keys_seen() / sampler.covered;
-    if sampler.windows.is_spread()
-        && !(1.0 / MOST_UNEVEN..MOST_UNEVEN).contains(&(keys_by_cursors / sampler.population.keys))
-    {
-        doubts.push(ProbeDoubt::UnevenTable.into());
-    }
-    doubts
 }

@@ -1,9 +1,12 @@
 //! What the windows of one database held, and what follows for the whole of it.
 
-use super::scan::Met;
-use crate::observe::Estimate;
+use super::scan::{Met, Weighed};
+use crate::observe::figure::{Estimate, Stale};
 
+/// The scans of one window end a key or two apart, which leaves up to this share of the prefixes in the rest.
 const MOST_STRAYS: f64 = 0.03;
+/// So many lazily freed keys, weighed while the server was quiet, say more of the others than their own rough weights do.
+const ENOUGH_WEIGHED_QUIETLY: f64 = 16.0;
 
 /// One window.
 pub(super) struct Counted {
@@ -46,58 +49,77 @@ impl Tally {
         &self.windows[self.windows.partition_point(|window| window.by_prefix.len() < self.prefixes.len())..]
     }
 
-    /// Stale keys and their bytes.
-    pub(super) fn total(&self, population: Population) -> (f64, Estimate) {
+    pub(super) fn large(&self) -> Weighed {
+        self.windows.iter().map(|window| window.all().large).sum()
+    }
+
+    /// The prefix that has the most of them, or the empty one.
+    pub(super) fn prefix_of_large(&self) -> &[u8] {
+        let bytes = |index: usize| {
+            self.windows.iter().filter_map(|it| it.by_prefix.get(index)).map(|met| met.large.bytes).sum::<f64>()
+        };
+        let most = (0..self.prefixes.len())
+            .filter(|&index| bytes(index) > 0.0)
+            .max_by(|&one, &other| bytes(one).total_cmp(&bytes(other)));
+        most.map_or(&[], |index| &self.prefixes[index])
+    }
+
+    pub(super) fn total(&self, population: Population) -> Stale {
         estimate(&self.windows.iter().map(|window| (window.keys, window.all())).collect::<Vec<_>>(), population)
     }
 
     /// The total, shared out. The empty prefix has the rest.
-    pub(super) fn by_prefix(&self, population: Population) -> Vec<(&[u8], f64, Estimate)> {
-        let (keys, bytes) = self.total(population);
+    pub(super) fn by_prefix(&self, population: Population) -> Vec<(&[u8], Stale)> {
+        let total = self.total(population);
         let part = |index: usize| {
             let asked = self.windows.iter().filter_map(|window| Some((window.keys, *window.by_prefix.get(index)?)));
             estimate(&asked.collect::<Vec<_>>(), population)
         };
-        let mut parts: Vec<_> = (0..self.prefixes.len()).map(part).collect();
-        parts.push(estimate(&self.latest().iter().map(|it| (it.keys, it.rest)).collect::<Vec<_>>(), population));
-        // The scans of one window end a key or two apart, which leaves a trace of each prefix in the rest.
-        parts.pop_if(|rest| {
-            !self.prefixes.is_empty() && rest.0 < MOST_STRAYS * keys && rest.1.value < MOST_STRAYS * bytes.value
-        });
-        let (all_keys, all_bytes) = parts.iter().fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1.value));
-        if all_bytes == 0.0 {
-            return vec![(&[], keys, bytes)];
+        let mut parts: Vec<Stale> = (0..self.prefixes.len()).map(part).collect();
+        let rest = estimate(&self.latest().iter().map(|it| (it.keys, it.rest)).collect::<Vec<_>>(), population);
+        let is_stray = rest.keys < MOST_STRAYS * total.keys && rest.bytes.value < MOST_STRAYS * total.bytes.value;
+        parts.extend((self.prefixes.is_empty() || !is_stray).then_some(rest));
+        let all: Stale = parts.iter().copied().sum();
+        if all.bytes.value == 0.0 {
+            // Keys that lie together may all have been met before their prefix was known.
+            return vec![(self.prefixes.last().map_or(&[], Vec::as_slice), total)];
         }
         let prefixes = self.prefixes.iter().map(Vec::as_slice).chain([&[][..]]);
-        let share = |(prefix, part): (_, (f64, Estimate))| {
-            (prefix, part.0 * keys / all_keys, part.1.times(bytes.value / all_bytes))
+        let share = |part: Stale| Stale {
+            keys: part.keys * total.keys / all.keys,
+            bytes: part.bytes.times(total.bytes.value / all.bytes.value),
         };
-        prefixes.zip(parts).map(share).collect()
+        prefixes.zip(parts.into_iter().map(share)).collect()
     }
 }
 
 /// A ratio estimate, whose variance is taken between windows, since the keys of one window are not independent.
-fn estimate(windows: &[(f64, Met)], population: Population) -> (f64, Estimate) {
+fn estimate(windows: &[(f64, Met)], population: Population) -> Stale {
     let (seen, all) = windows.iter().fold((0.0, Met::default()), |sum, it| (sum.0 + it.0, sum.1 + it.1));
     if seen == 0.0 {
-        return (0.0, Estimate::default());
+        return Stale::default();
     }
-    let mean_bytes = if all.weighed > 0.0 { all.bytes / all.weighed } else { population.mean_bytes };
-    let bytes = |met: Met| met.bytes + (met.keys - met.weighed) * mean_bytes;
+    let mean_of = |weighed: Weighed| (weighed.bytes > 0.0).then(|| weighed.bytes / weighed.keys);
+    let mean_bytes = mean_of(all.at_once + all.lazily).or(mean_of(all.roughly)).unwrap_or(population.mean_bytes);
+    let lazy_mean = mean_of(all.lazily).filter(|_| all.lazily.keys >= ENOUGH_WEIGHED_QUIETLY);
+    let bytes = |met: Met| {
+        let rough = lazy_mean.map_or(met.roughly.bytes, |mean| mean * met.roughly.keys);
+        met.at_once.bytes + met.lazily.bytes + rough + (met.keys - met.weighed().keys) * mean_bytes
+    };
     let (weight, bytes_a_key) = ((population.keys / seen).max(1.0), bytes(all) / seen);
     let unseen_share = 1.0 - 1.0 / weight;
-    let squares: f64 = windows.iter().map(|&(keys, met)| bytes(met) - bytes_a_key * keys).map(|off| off * off).sum();
-    let number = windows.len() as f64;
+    let off = windows.iter().map(|&(keys, met)| bytes(met) - bytes_a_key * keys);
+    let (number, ordinary) = (windows.len() as f64, all.keys - all.large.keys);
     // A few windows can agree by chance, so the spread is never taken for less than that of as many equal keys.
-    let spread =
-        (squares * number / (number - 1.0).max(1.0)).max(all.keys * mean_bytes * mean_bytes * (1.0 - all.keys / seen));
-    let farthest = windows.iter().map(|&(keys, met)| bytes(met) - bytes_a_key * keys).fold(mean_bytes, f64::max);
-    let estimate = Estimate {
-        value: weight * bytes(all),
+    let spread = (off.clone().map(|off| off * off).sum::<f64>() * number / (number - 1.0).max(1.0))
+        .max(ordinary * mean_bytes * mean_bytes * (1.0 - ordinary / seen));
+    let of_ordinary = Estimate {
+        value: weight * bytes(all).max(0.0),
         variance: weight * weight * spread * unseen_share,
-        one_more: weight * farthest * unseen_share,
+        one_more: weight * off.fold(mean_bytes, f64::max) * unseen_share,
     };
-    (weight * all.keys, estimate)
+    let of_large = Estimate { value: all.large.bytes, ..Estimate::default() };
+    Stale { keys: weight * all.keys - (weight - 1.0) * all.large.keys, bytes: of_ordinary + of_large }
 }
 
 #[cfg(test)]
@@ -108,13 +130,13 @@ mod tests {
     /// How many of 200 samples of a quarter of 40,000 keys have the truth within their interval.
     fn covered(stale_share: f64, size: impl Fn(f64) -> f64) -> usize {
         let mut stream = Stream::new(1, &["tally"]);
+        let one = |bytes| Met { keys: 1.0, at_once: Weighed { keys: 1.0, bytes }, ..Met::default() };
         let mut trial = || {
-            let mut key =
-                || (stream.unit() < stale_share).then(|| Met { keys: 1.0, weighed: 1.0, bytes: size(stream.unit()) });
+            let mut key = || (stream.unit() < stale_share).then(|| one(size(stream.unit())));
             let all: Vec<Met> = (0..400).map(|_| (0..100).filter_map(|_| key()).sum()).collect();
             let windows: Vec<_> = all[..100].iter().map(|&met| (100.0, met)).collect();
-            let (low, high) = estimate(&windows, Population { keys: 40_000.0, mean_bytes: 100.0 }).1.bounds();
-            (low..=high).contains(&all.iter().map(|met| met.bytes).sum())
+            let (low, high) = estimate(&windows, Population { keys: 40_000.0, mean_bytes: 100.0 }).bytes.bounds();
+            (low..=high).contains(&all.iter().map(|met| met.at_once.bytes).sum())
         };
         (0..200).filter(|_| trial()).count()
     }

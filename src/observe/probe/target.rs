@@ -74,8 +74,21 @@ impl Target {
         self.client.get_connection_info().addr().to_string()
     }
 
+    /// Another node of its cluster, by an `address` that the user gave.
+    pub(crate) fn named_node(&self, address: &str) -> Result<Self> {
+        let (host, port) = address.trim().rsplit_once(':').unwrap_or_default();
+        let host = host.trim_start_matches('[').trim_end_matches(']');
+        let port = port.parse().ok().filter(|_| !host.is_empty() && !host.contains(['@', '/']));
+        let problem =
+            || Problem::new("this is not a node's address", "write HOST:PORT; the login and TLS are those of --url");
+        port.and_then(|port| self.node(host, port)).ok_or_else(|| problem().at("--node"))
+    }
+
     /// Another node of its cluster, with the same credentials. An empty `host` is its own.
     pub(super) fn node(&self, host: &str, port: u16) -> Option<Self> {
+        if host == "?" {
+            return None;
+        }
         let own = self.client.get_connection_info();
         let named = |own: &String| if host.is_empty() { own.clone() } else { host.to_owned() };
         let address = match own.addr() {

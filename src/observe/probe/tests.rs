@@ -1,5 +1,9 @@
 //! The probe on simulated servers, over many seeds, against their truth.
 
+mod changes;
+mod large_keys;
+mod troubles;
+
 use super::*;
 use crate::observe::SimulatedServer;
 
@@ -14,7 +18,7 @@ fn cache(seed: u64, keys: u64) -> SimulatedServer {
 }
 
 fn look(server: &mut SimulatedServer) -> Probed {
-    probe(server, "simulated", WATCH)
+    probe(server, "simulated", ProbeOptions::of_watch(WATCH))
 }
 
 #[track_caller]

@@ -15,8 +15,6 @@ pub(super) const PATIENCE: Nanos = Nanos::from_secs(5);
 pub(crate) trait Transport {
     /// One round trip. A refusal is a reply like any other.
     fn exchange(&mut self, commands: &[Cmd]) -> RedisResult<Exchange>;
-    /// Starts again with a new connection, in database 0.
-    fn reconnect(&mut self) -> RedisResult<()>;
     /// It never goes back.
     fn now(&self) -> Nanos;
     fn sleep_until(&mut self, time: Nanos);
@@ -33,7 +31,6 @@ pub(crate) struct Exchange {
 
 /// A connection to a real server, logged in, with the machine's clock.
 pub(crate) struct Network {
-    target: Target,
     connection: Connection,
     opened: Instant,
 }
@@ -42,6 +39,7 @@ pub(crate) struct Network {
 enum Rejection {
     WrongPassword,
     NoPassword,
+    TooManyClients,
     Network(RedisError),
 }
 
@@ -59,6 +57,10 @@ impl Rejection {
         match self {
             Self::WrongPassword => Problem::new("the server refused the user or password", login),
             Self::NoPassword => Problem::new("the server needs a password (NOAUTH)", login),
+            Self::TooManyClients => Problem::new(
+                "the server has as many clients as its `maxclients` allows",
+                "close some of its connections, or raise `maxclients` through one that is open",
+            ),
             Self::Network(error) if error.is_timeout() => {
                 Problem::new(format!("cannot connect: timed out after {PATIENCE}"), address)
             }
@@ -73,7 +75,7 @@ impl Rejection {
 impl Network {
     pub(crate) fn open(target: &Target) -> Result<Self> {
         let connection = log_in(target).map_err(|rejection| rejection.problem().at(target.address()))?;
-        Ok(Self { target: target.clone(), connection, opened: Instant::now() })
+        Ok(Self { connection, opened: Instant::now() })
     }
 
     /// Whether the server turns away a client that gives no password.
@@ -98,6 +100,7 @@ fn log_in(target: &Target) -> Result<Connection, Rejection> {
     };
     let says = |words: &str| error.details().is_some_and(|details| details.contains(words));
     match error.code() {
+        _ if says("max number of clients") => Err(Rejection::TooManyClients),
         _ if says("without any password") || says("no password") => Ok(connection),
         _ if password.is_some() => Err(Rejection::WrongPassword),
         "NOAUTH" => Err(Rejection::NoPassword),
@@ -129,14 +132,6 @@ fn since(instant: Instant) -> Nanos {
 impl Transport for Network {
     fn exchange(&mut self, commands: &[Cmd]) -> RedisResult<Exchange> {
         exchange(&mut self.connection, commands)
-    }
-
-    fn reconnect(&mut self) -> RedisResult<()> {
-        self.connection = log_in(&self.target).map_err(|rejection| match rejection {
-            Rejection::Network(error) => error,
-            _ => std::io::Error::from(std::io::ErrorKind::PermissionDenied).into(),
-        })?;
-        Ok(())
     }
 
     fn now(&self) -> Nanos {

@@ -71,7 +71,6 @@ impl SimulatedServer {
                 self.probed = number(db) as u16;
                 Value::Okay
             }
-            ("multi" | "exec", []) => Value::Okay,
             ("scan", [cursor, b"COUNT", count, filter @ ..]) => self.scan(number(cursor), number(count), filter),
             ("type", [name]) => text(self.peek(name).map_or("none", |entry| entry.kind)),
             ("pttl", [name]) => Value::Int(

@@ -1,8 +1,8 @@
 //! Finds the prefix of stale keys that no live key shares. No reply ever names a stale key, but a SCAN with MATCH
 //! tells whether any matches, so the prefix can be asked for a character at a time.
 
-use super::scan::escaped;
 use crate::metrics::doubt::Stop;
+use crate::observe::probe::query::escaped;
 
 const DIGITS: &[u8] = b"0123456789";
 const SEPARATORS: &[u8] = b":_-./|#= ";
