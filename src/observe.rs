@@ -25,7 +25,7 @@ mod traffic;
 mod watched;
 
 pub(crate) use disagreement::{Compared, Disagreement, Witness};
-pub(crate) use figure::{Amount, Basis, Range, Stale, StaleKeys};
+pub(crate) use figure::{Amount, Basis, Range, StaleKeys};
 pub(crate) use implied::{Daily, Guess, Implied, Start, USUAL_NAME_LEN};
 pub(crate) use inventory::{Bunch, Inventory, Origin, Stock};
 pub(crate) use lifetimes::{Lifetimes, Part};

@@ -83,7 +83,11 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let servers = match target {
         Some(target) => {
             let examine = |probed| Observation::merge(input.sources(saved.as_ref(), Some(probed), &set)?);
-            connection.probe(&target, input.show_names)?.into_iter().map(examine).collect::<Result<_>>()?
+            let probed = connection.probe(&target, input.show_names)?;
+            if saved.is_none() && of_files.files.input.snapshot.is_none() && of_files.files.input.trace.is_none() {
+                connection::require_figures(&probed)?;
+            }
+            probed.into_iter().map(examine).collect::<Result<_>>()?
         }
         None => vec![Observation::merge(of_files)?],
     };

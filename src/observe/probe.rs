@@ -9,6 +9,7 @@ mod forms;
 mod keys;
 mod layout;
 mod link;
+mod network;
 mod pace;
 mod query;
 mod revisit;
@@ -21,14 +22,17 @@ mod tally;
 mod target;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod transport;
 mod windows;
 
 pub(crate) use cluster::probe_cluster;
-pub(crate) use target::{Target, TlsFiles};
+pub(crate) use network::Network;
+pub(crate) use target::Target;
+pub(crate) use tls::TlsFiles;
 #[cfg(test)]
 pub(super) use transport::Exchange;
-pub(crate) use transport::{Network, Transport};
+pub(crate) use transport::Transport;
 
 use super::sample::{ProbeCost, Probed};
 use crate::import::{Observed, Role};

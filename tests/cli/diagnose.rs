@@ -114,6 +114,30 @@ fn a_server_that_refuses_stalls_or_drops_leaves_what_was_learnt_and_the_cause() 
 }
 
 #[test]
+fn managed_services_are_known_by_their_info_and_none_gets_an_unearned_all_clear() {
+    let figures = "uptime_in_seconds:900\r\nused_memory:9000000\r\nused_memory_rss:9000000\r\nexpired_keys:0\r\n\
+                   db0:keys=1,expires=1,avg_ttl=9000\r\n";
+    let start = |about: &str| {
+        let mock = Mock::with_info(Manner::Manages, format!("redis_version:7.1.0\r\nrole:master\r\n{about}"));
+        (format!("--url 127.0.0.1:{} --watch 1s", mock.port), mock)
+    };
+    let (url, _serverless) = start("os:Amazon ElastiCache\r\nredis_mode:cluster\r\n");
+    Scratch::new().refuses(&format!("diagnose {url}"), &["Serverless", "--snapshot"]);
+
+    let (url, _cloud) = start(&format!("redis_build_id:0000000000000000\r\nlru_clock:0\r\n{figures}"));
+    let of_cloud = report(&Scratch::new(), &url);
+    assert_eq!(
+        (&of_cloud["now"]["stale_bytes"], of_cloud["now"]["prefixes"][0]["prefix"].as_str()),
+        (&Value::Null, Some("page:*"))
+    );
+    assert!(kinds(&of_cloud).contains(&"cannot-tell"));
+
+    let (url, elasticache) = start(&format!("os:Amazon ElastiCache\r\n{figures}"));
+    assert_eq!(report(&Scratch::new(), &url)["now"]["stale_bytes"], 0);
+    assert_eq!(elasticache.received().iter().filter(|command| command.starts_with("CONFIG")).count(), 1);
+}
+
+#[test]
 fn a_password_is_sent_from_any_source_and_never_shown() {
     let (scratch, mock) = (Scratch::new(), Mock::start(Manner::RefusesLogin));
     let address = format!("127.0.0.1:{}", mock.port);

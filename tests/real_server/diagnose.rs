@@ -1,5 +1,8 @@
 //! `diagnose --url` on servers whose truth is known. `scripts/diagnose` has the scenarios that take minutes.
 
+mod connecting;
+mod troubles;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -8,9 +11,10 @@ use serde_json::Value;
 
 use crate::eventually;
 use crate::real_pair::{Server, version};
-use crate::support::{Scratch, assert_says};
+use crate::support::{Printed, Scratch, assert_says};
 
-const READER: &str = "user reader on >secret-of-reader ~* +@read +info +multi +exec +memory";
+/// As docs/probe.md has it.
+const READER: &str = "user reader on >secret-of-reader ~* +info +scan +type +pttl +memory|usage";
 
 /// `ttl_ms` gives each key's TTL by its number, or 0 for none.
 fn fill(connection: &mut Connection, prefix: &str, keys: u64, size: usize, ttl_ms: impl Fn(u64) -> u64) {
@@ -25,12 +29,46 @@ fn fill(connection: &mut Connection, prefix: &str, keys: u64, size: usize, ttl_m
 fn with_long_lived_keys(settings: &str) -> (Server, Connection) {
     let server = Server::start(settings);
     let mut connection = server.connect();
+    if settings.contains("cluster-enabled") {
+        redis::cmd("CLUSTER").arg("ADDSLOTS").arg(Vec::from_iter(0..16_384)).exec(&mut connection).unwrap();
+        wait_for_cluster(&mut connection);
+    }
     fill(&mut connection, "user:", 40_000, 40, |key| 600_000 + key * 2000);
     (server, connection)
 }
 
 fn info(connection: &mut Connection, section: &str) -> InfoDict {
     redis::cmd("INFO").arg(section).query(connection).unwrap()
+}
+
+fn used(connection: &mut Connection) -> f64 {
+    info(connection, "memory").get("used_memory").unwrap()
+}
+
+#[track_caller]
+fn send(connection: &mut Connection, line: &str) {
+    redis::Cmd::new().arg(Vec::from_iter(line.split(' '))).exec(connection).unwrap();
+}
+
+fn wait_for_cluster(connection: &mut Connection) {
+    let mut state = || redis::cmd("CLUSTER").arg("INFO").query::<String>(connection).unwrap();
+    eventually("the cluster to form", || state().contains("cluster_state:ok").then_some(()));
+}
+
+fn wait_for_sync(replica: &Server) {
+    let mut connection = replica.connect();
+    let mut link = || info(&mut connection, "replication").get::<String>("master_link_status");
+    eventually("the replica to fill", || link().filter(|status| status == "up"));
+}
+
+#[track_caller]
+fn assert_near(value: f64, truth: f64, tolerance: f64) {
+    assert!((value / truth - 1.0).abs() <= tolerance, "{value} for {truth}");
+}
+
+fn live_keys(report: &Value, prefix: &str) -> f64 {
+    let row = report["now"]["prefixes"].as_array().unwrap().iter().find(|row| row["prefix"] == prefix);
+    row.and_then(|row| row["live_keys"].as_f64()).unwrap_or_else(|| panic!("{report}"))
 }
 
 /// Also gives all that was printed and written.
@@ -48,7 +86,6 @@ fn stale_keys_are_weighed_and_their_prefix_is_found_with_no_live_key_to_show_it(
     // At the least `hz`, the cycle takes almost none of them meanwhile.
     let has_users = version().1 >= 6;
     let (server, mut connection) = with_long_lived_keys(&format!("hz 1\n{}", if has_users { READER } else { "" }));
-    let used = |connection: &mut Connection| info(connection, "memory").get::<f64>("used_memory").unwrap();
     let before = used(&mut connection);
     fill(&mut connection, "page:", 3000, 4000, |_| 300);
     std::thread::sleep(Duration::from_millis(400));
@@ -68,7 +105,7 @@ fn stale_keys_are_weighed_and_their_prefix_is_found_with_no_live_key_to_show_it(
     let stats = info(&mut connection, "commandstats");
     let sent: BTreeSet<&str> =
         stats.keys().filter_map(|name| name.strip_prefix("cmdstat_")?.split('|').next()).collect();
-    let allowed = ["auth", "config", "info", "multi", "exec", "scan", "pttl", "type", "memory"];
+    let allowed = ["auth", "config", "info", "select", "scan", "pttl", "type", "memory", "object"];
     assert!(sent.contains("scan") && sent.is_subset(&allowed.into()), "{sent:?}");
 }
 
@@ -76,8 +113,7 @@ fn stale_keys_are_weighed_and_their_prefix_is_found_with_no_live_key_to_show_it(
 fn a_healthy_server_gets_an_all_clear_and_its_replica_does_not() {
     let (primary, _) = with_long_lived_keys("");
     let replica = Server::start(&format!("replicaof 127.0.0.1 {}", primary.port));
-    let is_filled = || redis::cmd("DBSIZE").query::<u64>(&mut replica.connect()).ok().filter(|&keys| keys == 40_000);
-    eventually("the replica to fill", is_filled);
+    wait_for_sync(&replica);
     assert_eq!(diagnose("", &primary).0["causes"], Value::Array(Vec::new()));
 
     let (report, _) = diagnose("", &replica);

@@ -1,6 +1,7 @@
 //! A real primary and its replica, answering in the library's own types.
 
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::net::TcpListener;
 use std::process::{Child, Command};
 
@@ -23,17 +24,19 @@ impl Server {
 
     /// It ends at once if another process has taken the port meanwhile.
     fn try_start(settings: &str) -> Option<Self> {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let folder = TempDir::new().unwrap();
         let debug = if version().1 >= 7 { "enable-debug-command local" } else { "" };
         let config = format!("bind 127.0.0.1\nport {port}\nsave \"\"\nrepl-diskless-sync-delay 0\n{debug}\n{settings}");
         std::fs::write(folder.path().join("conf"), config).unwrap();
         let log = File::create(folder.path().join("log")).unwrap();
-        let child = Command::new(server_path()).arg("conf").current_dir(&folder).stdout(log).spawn().unwrap();
+        let mode = settings.starts_with("sentinel").then_some("--sentinel");
+        let child =
+            Command::new(server_path()).arg("conf").args(mode).current_dir(&folder).stdout(log).spawn().unwrap();
         let mut server = Self { child, port, folder };
         let is_ready = eventually("the server to start", || {
             let log = std::fs::read_to_string(server.folder.path().join("log")).unwrap();
-            log.contains("Ready to accept connections").then_some(true).or(server
+            (log.contains("Ready to accept connections") || log.contains("+monitor")).then_some(true).or(server
                 .child
                 .try_wait()
                 .unwrap()
@@ -47,6 +50,13 @@ impl Server {
         connection.set_read_timeout(Some(std::time::Duration::from_secs(20))).unwrap();
         connection
     }
+}
+
+/// One whose cluster bus, 10,000 above it, is free too. Both lie below the ports that clients are given.
+pub fn free_port() -> u16 {
+    let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let ports = std::iter::repeat_with(|| 11_000 + (RandomState::new().hash_one(0) % 10_000) as u16);
+    ports.take(1000).find(|&port| is_free(port) && is_free(port + 10_000)).expect("a port is free")
 }
 
 impl Drop for Server {

@@ -86,6 +86,17 @@ impl ConnectionOptions {
     }
 }
 
+/// With no figure of any server, there is nothing to diagnose.
+pub(super) fn require_figures(probed: &[Probed]) -> Result<()> {
+    let has_figures = |it: &Probed| it.before_sample().is_some_and(|reading| reading.memory.is_some());
+    match probed.iter().find_map(|it| Some((it, it.doubts.first()?.words()))) {
+        Some((first, doubt)) if !probed.iter().any(has_figures) => {
+            Err(Problem::new(doubt.why, doubt.remedy).at(&first.address))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn ask_password() -> Result<String> {
     rpassword::prompt_password("Password: ").map_err(|error| {
         Problem::new(format!("cannot ask for the password: {error}"), "give it in REDISCLI_AUTH").at("--askpass")

@@ -4,7 +4,7 @@ use crate::model::CollectionKind;
 use crate::units::Db;
 
 fn observe(texts: &[&str]) -> Result<Observed> {
-    Observed::of_replies("info", texts)
+    Observed::of_texts(&texts.iter().map(|&text| ("info".to_owned(), text.to_owned())).collect::<Vec<_>>(), None)
 }
 
 fn sample(name: &str) -> String {

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use redis::Value;
 
 use super::link::Link;
+use super::network::Network;
 use super::query::{Query, field};
 use super::target::Target;
-use super::transport::Network;
 use super::{ProbeOptions, probe};
 use crate::error::{Problem, Result};
 use crate::metrics::doubt::{Missed, ProbeDoubt, Stop, Unlearnt};

@@ -1,26 +1,27 @@
 //! The server that the user named: its address, credentials and certificates. No message quotes the URL, which may hold a password.
 
-use std::path::{Path, PathBuf};
+use std::io::{self, Read, Write};
+use std::net::{TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
 
-use redis::io::tcp::TcpSettings;
-use redis::{Client, ClientTlsConfig, ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo, TlsCertificates};
+use redis::{ConnectionAddr, IntoConnectionInfo};
+use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, ClientConnection, StreamOwned};
 
-use crate::error::{Error, Problem, Result};
+use super::tls::TlsFiles;
+use crate::error::{Problem, Result};
 
 const FORMS: &str = "write redis://HOST:PORT, rediss://USER@HOST:PORT or unix:///path/to/redis.sock";
 
-/// PEM files for `rediss://`.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct TlsFiles {
-    /// In place of the system's authorities.
-    pub authority: Option<PathBuf>,
-    /// The client's certificate and its key.
-    pub identity: Option<(PathBuf, PathBuf)>,
-}
+pub(super) trait Socket: Read + Write + Send {}
+
+impl<T: Read + Write + Send> Socket for T {}
 
 #[derive(Clone)]
 pub(crate) struct Target {
-    client: Client,
+    address: ConnectionAddr,
+    tls: Option<Arc<ClientConfig>>,
     pub user: Option<String>,
     pub password: Option<String>,
 }
@@ -50,28 +51,48 @@ impl Target {
             (lone, None) => (None, lone),
             both => both,
         };
-        // The link sends AUTH itself, so that it alone decides what is sent and what is shown of the reply.
-        let bare = given.set_redis_settings(RedisConnectionInfo::default().set_skip_set_lib_name());
-        let bare = bare.set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        let client = match bare.addr() {
-            ConnectionAddr::TcpTls { .. } => Client::build_with_tls(bare, tls.read()?).map_err(|error| {
-                Problem::new(format!("a certificate cannot be used: {error}"), "give PEM files").at("--cacert, --cert")
-            })?,
+        let (address, tls) = match given.addr().clone() {
+            ConnectionAddr::TcpTls { host, port, insecure, .. } => {
+                let name =
+                    ServerName::try_from(host.clone()).map_err(|_| refuse("this is not a host's name", FORMS))?;
+                (ConnectionAddr::Tcp(host, port), Some(tls.config(name, insecure)?))
+            }
             _ if tls.authority.is_some() || tls.identity.is_some() => {
                 return Err(refuse("certificates are given, but this address has no TLS", "open it with rediss://"));
             }
-            _ => Client::open(bare).map_err(|_| refuse("this is not a server's address", FORMS))?,
+            address => (address, None),
         };
-        Ok(Self { client, user, password })
-    }
-
-    pub(super) fn client(&self) -> &Client {
-        &self.client
+        Ok(Self { address, tls, user, password })
     }
 
     /// A host and port, or a socket's path.
     pub(crate) fn address(&self) -> String {
-        self.client.get_connection_info().addr().to_string()
+        self.address.to_string()
+    }
+
+    /// A TLS handshake is made by the first write.
+    pub(super) fn connect(&self, patience: Duration) -> io::Result<Box<dyn Socket>> {
+        match &self.address {
+            ConnectionAddr::Tcp(host, port) => {
+                let mut socket = Err(io::ErrorKind::AddrNotAvailable.into());
+                for address in (host.as_str(), *port).to_socket_addrs()? {
+                    socket = socket.or_else(|_: io::Error| TcpStream::connect_timeout(&address, patience));
+                }
+                let socket = socket?;
+                socket.set_nodelay(true)?;
+                socket.set_read_timeout(Some(patience)).and(socket.set_write_timeout(Some(patience)))?;
+                let Some(config) = self.tls.clone() else { return Ok(Box::new(socket)) };
+                let name = ServerName::try_from(host.clone()).map_err(|_| io::ErrorKind::InvalidInput)?;
+                Ok(Box::new(StreamOwned::new(ClientConnection::new(config, name).map_err(io::Error::other)?, socket)))
+            }
+            #[cfg(unix)]
+            ConnectionAddr::Unix(path) => {
+                let socket = std::os::unix::net::UnixStream::connect(path)?;
+                socket.set_read_timeout(Some(patience)).and(socket.set_write_timeout(Some(patience)))?;
+                Ok(Box::new(socket))
+            }
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
     }
 
     /// Another node of its cluster, by an `address` that the user gave.
@@ -86,32 +107,11 @@ impl Target {
 
     /// Another node of its cluster, with the same credentials. An empty `host` is its own.
     pub(super) fn node(&self, host: &str, port: u16) -> Option<Self> {
-        if host == "?" {
-            return None;
-        }
-        let own = self.client.get_connection_info();
-        let named = |own: &String| if host.is_empty() { own.clone() } else { host.to_owned() };
-        let address = match own.addr() {
-            ConnectionAddr::TcpTls { host, insecure, tls_params, .. } => {
-                ConnectionAddr::TcpTls { host: named(host), port, insecure: *insecure, tls_params: tls_params.clone() }
-            }
-            ConnectionAddr::Tcp(host, _) => ConnectionAddr::Tcp(named(host), port),
-            _ if host.is_empty() => return None,
-            _ => ConnectionAddr::Tcp(host.to_owned(), port),
+        let host = match (host, &self.address) {
+            ("", ConnectionAddr::Tcp(own, _)) => own,
+            ("" | "?", _) => return None,
+            (host, _) => host,
         };
-        Some(Self { client: Client::open(own.clone().set_addr(address)).ok()?, ..self.clone() })
-    }
-}
-
-impl TlsFiles {
-    fn read(&self) -> Result<TlsCertificates> {
-        let read = |path: &Path| std::fs::read(path).map_err(Error::io("read", path));
-        let identity = |(cert, key): &(PathBuf, PathBuf)| -> Result<_> {
-            Ok(ClientTlsConfig { client_cert: read(cert)?, client_key: read(key)? })
-        };
-        Ok(TlsCertificates {
-            client_tls: self.identity.as_ref().map(identity).transpose()?,
-            root_cert: self.authority.as_deref().map(read).transpose()?,
-        })
+        Some(Self { address: ConnectionAddr::Tcp(host.to_owned(), port), ..self.clone() })
     }
 }
