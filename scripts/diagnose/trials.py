@@ -18,8 +18,9 @@ from servers import Deployment, certificates, deployment, node, packed
 
 Report = dict[str, Any]
 # What the scenarios themselves send meanwhile is SET alone.
-ALLOWED = set("auth info config config|get cluster cluster|slots select multi exec scan pttl type set".split())
+ALLOWED = set("auth info config config|get cluster cluster|slots select scan pttl type set".split())
 ALLOWED |= {"memory", "memory|usage", "config|resetstat", "ping", "replconf"}
+ALLOWED |= {"object", "object|idletime", "object|freq", "pubsub", "pubsub|numsub", "cluster|countkeysinslot"}
 PASSWORD = "correct-horse-battery"
 
 
@@ -88,7 +89,7 @@ def judge(outcome: Outcome, report: Report, truth: Truth, stale: int | None) -> 
 
 
 def judge_manners(outcome: Outcome, servers: Deployment, report: Report) -> None:
-    """By the server's own statistics. EXEC's time has that of the commands in it, so they count twice here."""
+    """By the server's own statistics."""
     outcome.calls, outcome.busy_share = report["probe"]["calls"], 0
     for member in servers.nodes:
         stats = {name.removeprefix("cmdstat_"): line for name, line in member.info("commandstats").items()}
@@ -145,7 +146,7 @@ def access(bench: Bench) -> list[Outcome]:
         with backlog(servers := Deployment([member])) as truth:
             bench.probe(outcomes[0], servers, truth, ["--url", f"rediss://127.0.0.1:{member.port}", *files])
     with node(bench.binary, ["--appendonly", "yes", "--appendfsync", "no"]) as member:
-        member.call(*f"ACL SETUSER reader on >{PASSWORD} ~* +@read +info +multi +exec +memory".split())
+        member.call(*f"ACL SETUSER reader on >{PASSWORD} ~* +info +scan +type +pttl +memory|usage".split())
         with backlog(servers := Deployment([member])) as truth:
             url = f"unix://{member.folder}/server.sock?user=reader&pass={PASSWORD}"
             bench.probe(outcomes[1], servers, truth, ["--url", url])
