@@ -25,15 +25,17 @@ mod traffic;
 mod watched;
 
 pub(crate) use disagreement::{Compared, Disagreement, Witness};
-pub(crate) use figure::{Amount, Basis, Range, StaleKeys};
+pub(crate) use figure::{Amount, Basis, Range, Stale, StaleKeys};
 pub(crate) use implied::{Daily, Guess, Implied, Start, USUAL_NAME_LEN};
 pub(crate) use inventory::{Bunch, Inventory, Origin, Stock};
 pub(crate) use lifetimes::{Lifetimes, Part};
 pub(crate) use observation::{Observation, Sources};
+
 #[cfg(feature = "cli")]
 pub(crate) use probe::{Network, ProbeOptions, Target, TlsFiles, probe, probe_cluster};
-pub(crate) use sample::{ProbeCost, Probed};
+pub(crate) use sample::{ProbeCost, Probed, SampledKey, Use};
 #[cfg(all(test, feature = "cli"))]
 pub(crate) use simulated::SimulatedServer;
 pub(crate) use sizes::Sizes;
 pub(crate) use traffic::{LoggedKeys, MOST_GROUPS, Timeline, Traffic};
+pub(crate) use watched::Flow;

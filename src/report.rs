@@ -24,7 +24,7 @@ pub(crate) mod words;
 
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
 pub(crate) use comparison::write_comparison;
-pub(crate) use diagnosis::diagnosis_findings;
+pub(crate) use diagnosis::{all_clear, diagnosis_findings};
 pub(crate) use findings::Findings;
 pub(crate) use fit::{fit_file, fit_findings};
 pub(crate) use folder::{Contents, FilesInUse, OutputFolder, Staging, Writer, abandon_writes, append, write_whole};

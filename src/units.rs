@@ -13,5 +13,6 @@ pub(crate) use ids::{FamilyId, KeyId};
 pub(crate) use scalar::{parse_choice, parse_count, parse_number, parse_switch};
 pub(crate) use scale::Scale;
 pub use size::Bytes;
+pub(crate) use size::float;
 pub(crate) use time::Millis;
 pub use time::{Deadline, Nanos};

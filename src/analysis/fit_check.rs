@@ -2,7 +2,7 @@
 
 use crate::metrics::doubt::{Doubt, FitDoubt, FittedFigure};
 use crate::metrics::{Measurements, Metric, Sample};
-use crate::observe::{Amount, Observation};
+use crate::observe::{Amount, Observation, Stale};
 
 const TOLERANCE: f64 = 0.15;
 /// A rate over a few seconds follows the stretch of the table that the cursor is in.
@@ -124,7 +124,12 @@ fn by_stale_keys(observation: &Observation, run: &Measurements) -> Option<(Pair,
     let (stale, settled, samples) =
         (inventory.stale?.bytes.range(), run.summary.get(Metric::StaleBytesMean)?, &run.samples);
     let mut level = Pair::unused(FittedFigure::StaleMemory, stale.likely, settled, NEGLIGIBLE * inventory.bytes());
-    level.agrees |= (stale.low..=stale.high).contains(&settled);
+    // What was measured is one moment, and a steady backlog swings as the cycle passes over the table.
+    let moments = samples.iter().filter(|sample| sample.at >= run.warm_up).map(|sample| sample.stale_bytes as f64);
+    let (least, most) = moments.fold((settled, settled), |(least, most), it| (least.min(it), most.max(it)));
+    let (least, most) = (least.max(settled * (1.0 - Stale::SWING)), most.min(settled * (1.0 + Stale::SWING)));
+    level.agrees |= least <= stale.high.max(stale.likely * (1.0 + TOLERANCE))
+        && most >= stale.low.min(stale.likely * (1.0 - TOLERANCE));
     // A level on the way to another says nothing alone, but how fast keys expire at that level does.
     let on_the_way = || {
         let (measured, bytes) = (observation.expiry_rate?, |sample: &Sample| sample.stale_bytes as f64);

@@ -11,10 +11,13 @@ use super::info_options::InfoOptions;
 use super::input_options::InputOptions;
 use super::options::assignments;
 use super::{Status, terminal};
+use crate::diagnosis::Severity;
 use crate::error::{Problem, Result};
 use crate::experiment::{Diagnosis, Executor};
+use crate::model::Settings;
 use crate::observe::Observation;
 use crate::report::{Contents, FilesInUse, OutputFolder, diagnosis_findings};
+use crate::units::parse_choice;
 use connection::ConnectionOptions;
 
 const AFTER_HELP: &str = "\
@@ -45,6 +48,12 @@ pub(super) struct Arguments {
     /// A setting that no source shows, such as server.active-expire-effort=4
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Exit with status 1 if a cause is at least this severe: minor, worth-fixing or urgent
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<String>,
+    /// A setting that you cannot change, such as hz, so that no advice names it
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    fixed: Vec<String>,
     /// Caught here, since the usual message for a stray word would repeat a URL's password.
     #[arg(hide = true)]
     stray: Vec<String>,
@@ -73,6 +82,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let saved = arguments.saved.read()?;
     // Everything that can be refused is refused before the server is touched.
     let set = assignments(&arguments.set)?;
+    let fail_on = arguments
+        .fail_on
+        .as_ref()
+        .map(|it| parse_choice("severity", it, &Severity::NAMED).map_err(|it| it.at("--fail-on")));
+    let (fail_on, fixed) =
+        (fail_on.transpose()?, arguments.fixed.iter().map(|key| setting_named(key)).collect::<Result<Vec<_>>>()?);
     let of_files = input.sources(saved.as_ref(), None, &set)?;
     let read = info.iter().cloned().chain(input.files_read(&of_files.files)).chain(connection.files_read());
     let folder =
@@ -80,7 +95,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let target = connection.target()?;
     terminal::exit_cleanly_on_signal();
 
-    let servers = match target {
+    let mut servers: Vec<Observation> = match target {
         Some(target) => {
             let examine = |probed| Observation::merge(input.sources(saved.as_ref(), Some(probed), &set)?);
             let probed = connection.probe(&target, input.show_names)?;
@@ -91,9 +106,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         }
         None => vec![Observation::merge(of_files)?],
     };
+    servers.iter_mut().for_each(|seen| seen.fixed.clone_from(&fixed));
     let deadline = (start + WHOLE_COMMAND).max(Instant::now() + LEAST_FOR_THE_MODEL);
     let executor = Executor::new(None, &())?.until(deadline);
-    let mut diagnosis = Diagnosis::of(servers, &executor)?;
+    let mut diagnosis = Diagnosis::of(servers, Some(&executor))?;
     diagnosis.keep_doubts();
     diagnosis.find_savings(&executor);
     let findings = diagnosis_findings(&diagnosis);
@@ -103,5 +119,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         Format::Json => terminal::Format::Json,
     };
     terminal::present(&findings, format, Some(&folder))?;
-    Ok(Status::Done)
+    let fails = fail_on.is_some_and(|least| diagnosis.causes.iter().any(|cause| cause.finding.severity >= least));
+    Ok(if fails { Status::Failed } else { Status::Done })
+}
+
+/// As redis.conf has it, or as `--set` does.
+fn setting_named(key: &str) -> Result<String> {
+    let name = key.trim().to_ascii_lowercase().trim_start_matches("server.").to_owned();
+    let is_known = Settings::SERVER_KEYS.contains(&name.as_str());
+    if is_known { Ok(name) } else { Err(Problem::unknown("setting", key, &Settings::SERVER_KEYS).at("--fixed")) }
 }

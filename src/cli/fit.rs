@@ -14,8 +14,7 @@ use crate::experiment::{Diagnosis, Executor, check_fit};
 use crate::fit::Naming;
 use crate::metrics::doubt::{Doubt, Stated};
 use crate::observe::Observation;
-use crate::report::words::all_clear;
-use crate::report::{FilesInUse, Writer, command_line, fit_file, fit_findings, path_argument};
+use crate::report::{FilesInUse, Writer, all_clear, command_line, fit_file, fit_findings, path_argument};
 use crate::workload::Override;
 
 const EXAMPLES: &str = "\
@@ -58,13 +57,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let mut in_use = FilesInUse::reading(info.iter().chain(&input.files_read(&sources.files)));
     let file = in_use.claim(out, "--out", Writer::Toml { command: "fit" })?;
     let progress = terminal::progress_bar();
-    let mut diagnosis = Diagnosis::of(vec![Observation::merge(sources)?], &Executor::new(None, &())?)?;
+    let mut diagnosis = Diagnosis::of(vec![Observation::merge(sources)?], Some(&Executor::new(None, &())?))?;
     // A dump or a log alone is given for its keys or its traffic, and runs of the model judge those.
     let is_diagnosed = !info.is_empty();
     if is_diagnosed {
         diagnosis.keep_doubts();
     }
-    let Diagnosis { seen: observation, fit, judgement, mut causes, .. } = diagnosis;
+    let Diagnosis { seen: observation, fit, judgement, books, mut causes, .. } = diagnosis;
     let mut check = None;
     if let Some(fit) = &fit {
         let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
@@ -75,7 +74,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         }
     }
     let mut findings = fit_findings(&observation, fit.as_ref(), check.as_ref());
-    findings.all_clear = Some(all_clear(&judgement.ruled_out));
+    findings.all_clear = Some(all_clear(&judgement, &books));
     findings.causes = Some(causes).filter(|causes| is_diagnosed || !causes.is_empty());
     if fit.is_some() {
         findings.advice = ["run", "tune"].map(|command| command_line(["ttlsim", command, &path_argument(out)])).into();

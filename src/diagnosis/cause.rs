@@ -34,19 +34,18 @@ impl Cause {
         }
     }
 
-    /// Puts the most harmful first, and each cause just ahead of the effects that it has.
+    /// Puts the most severe first and then the most harmful, and each cause just ahead of the effects that it has.
     pub(super) fn rank(causes: &mut [Self]) {
-        let effects: Vec<_> = causes.iter().map(|cause| (cause.kind.rule().comes_of, cause.finding.harm)).collect();
+        let effect = |it: &Self| (it.kind.rule().comes_of, it.finding.harm, it.finding.severity);
+        let effects: Vec<_> = causes.iter().map(effect).collect();
         for Self { finding, .. } in causes.iter_mut() {
             let Some(strain) = finding.brings.take() else { continue };
-            for &(_, effect) in effects.iter().filter(|(comes_of, _)| *comes_of == Some(strain)) {
-                finding.harm = finding.harm.leading_to(effect);
+            for &(_, harm, severity) in effects.iter().filter(|(comes_of, ..)| *comes_of == Some(strain)) {
+                (finding.harm, finding.severity) = (finding.harm.leading_to(harm), finding.severity.max(severity));
             }
         }
-        causes.sort_by(|a, b| {
-            let doubts_last = a.doubt().is_some().cmp(&b.doubt().is_some());
-            doubts_last.then(b.finding.harm.total_cmp(a.finding.harm))
-        });
+        let class = |it: &Self| (it.doubt().is_some(), std::cmp::Reverse(it.finding.severity));
+        causes.sort_by(|a, b| class(a).cmp(&class(b)).then(b.finding.harm.total_cmp(a.finding.harm)));
     }
 }
 

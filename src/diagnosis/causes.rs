@@ -5,9 +5,12 @@ mod cannot_tell;
 mod client_buffers;
 mod eviction;
 mod fragmentation;
+mod growth;
+mod late_events;
 mod no_ttl_growth;
 mod overload;
 mod rehash;
+mod scripts;
 mod stale_fields;
 mod stale_keys;
 mod storm;
@@ -15,6 +18,7 @@ mod writes_refused;
 
 pub(super) use big_keys::STALL;
 pub(super) use fragmentation::is_fragmented;
+pub(crate) use late_events::NOTICED_LAG;
 pub(crate) use stale_keys::{NEGLIGIBLE_SHARE, is_worth_freeing};
 
 use super::rule::Rule;
@@ -37,14 +41,17 @@ macro_rules! causes {
 causes! {
     StaleKeys: stale_keys,
     StaleFields: stale_fields,
+    LateEvents: late_events,
     Storm: storm,
     BigKeys: big_keys,
     Rehash: rehash,
     Eviction: eviction,
     WritesRefused: writes_refused,
     NoTtlGrowth: no_ttl_growth,
+    Growth: growth,
     Fragmentation: fragmentation,
     ClientBuffers: client_buffers,
+    Scripts: scripts,
     Overload: overload,
     CannotTell: cannot_tell,
 }

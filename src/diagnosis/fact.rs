@@ -28,7 +28,11 @@ pub(crate) enum Fact {
     Lasts(Lifespan),
     /// How much more memory would keep each key for its whole TTL.
     Lacks(f64),
-    BelowLimit,
+    IsPast {
+        has_room: bool,
+    },
+    /// This share of reads.
+    Hits(f64),
     Refuses {
         tally: Option<Tally>,
         limit: Option<f64>,
@@ -40,7 +44,22 @@ pub(crate) enum Fact {
         keys: Option<Tally>,
     },
     Filled(Holder, f64),
+    /// The growth is known by the keys' ages, which span so long.
+    ByAges(f64),
+    AlwaysRenewed,
+    /// Memory does, at so many bytes.
+    Settles {
+        at: f64,
+        after: f64,
+        ttl: Option<f64>,
+    },
     FullIn(f64),
+    /// Beside `used_memory`.
+    LuaHolds(f64),
+    EventsLate {
+        lag: f64,
+        waiting: f64,
+    },
     Resident {
         bytes: f64,
         used: f64,
@@ -58,12 +77,24 @@ pub(crate) enum Fact {
 }
 
 /// What holds memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Holder {
     StaleKeys,
     StaleKeysBesideStorm,
     SpareTables,
     KeysWithNoTtl,
+    KeysWithTtl,
+    AllKeys,
+    /// Their number stays.
+    SameKeys,
+    CollectionsWithNoTtl,
+    Collections,
+    LargeKeys {
+        keys: f64,
+        each: f64,
+    },
+    /// With their number, if that is known.
+    Scripts(Option<f64>),
     /// The keys of the fact before.
     TheSame,
     Buffers(BufferKind),

@@ -20,6 +20,11 @@ impl Harm {
         Self(micros / (micros + FULL_CYCLE_MICROS))
     }
 
+    /// Timers fire so many seconds late. A minute weighs as much as wasting a quarter of the memory.
+    pub(super) fn late(seconds: f64) -> Self {
+        Self(seconds / (seconds + 60.0) / 2.0)
+    }
+
     /// Live keys are lost, with this share of their TTL still to run.
     pub(super) fn lost_keys(share: f64) -> Self {
         Self(0.5 + share.min(1.0))

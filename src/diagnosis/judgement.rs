@@ -1,11 +1,15 @@
 //! Holds signs against every rule, and joins what several sources, models or primaries show.
 
+use super::books::Books;
 use super::cause::{Cause, Scope};
 use super::causes::CauseKind;
+use super::fact::Fact;
+use super::severity::Severity;
 use super::signs::Signs;
+use super::trend::Trend;
 use crate::analysis::{Group, lead};
 use crate::metrics::doubt::{DiagnosisDoubt, Doubt};
-use crate::observe::Observation;
+use crate::observe::{Observation, Range};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Judgement {
@@ -24,7 +28,12 @@ impl Judgement {
         let mut judgement = Self { doubts, lesser_doubts, ..Self::default() };
         for &kind in CauseKind::ALL {
             match (kind.rule().find)(signs) {
-                Some(finding) => judgement.found.push(Cause { kind, finding, scope: Scope::Whole }),
+                Some(mut finding) => {
+                    finding
+                        .remedies
+                        .retain(|remedy| remedy.needs().iter().all(|name| !signs.closed.iter().any(|it| it == name)));
+                    judgement.found.push(Cause { kind, finding, scope: Scope::Whole });
+                }
                 None if (kind.rule().sees)(signs) => judgement.ruled_out.push(kind),
                 None => {}
             }
@@ -75,6 +84,10 @@ impl Judgement {
         self.found.iter().any(|cause| cause.kind == kind)
     }
 
+    pub(crate) fn is_worth_fixing(&self, kind: CauseKind) -> bool {
+        self.found.iter().any(|cause| cause.kind == kind && cause.finding.severity > Severity::Minor)
+    }
+
     /// The causes that could be neither found nor ruled out.
     pub(crate) fn unseen(&self) -> impl Iterator<Item = CauseKind> {
         let is_known = |kind| kind == CauseKind::CannotTell || self.has(kind) || self.ruled_out.contains(&kind);
@@ -82,7 +95,31 @@ impl Judgement {
     }
 
     pub(crate) fn doubts(&self) -> &[Doubt] {
-        if self.found.is_empty() && self.doubts.is_empty() { &self.lesser_doubts } else { &self.doubts }
+        let is_quiet = self.found.iter().all(|cause| cause.finding.severity == Severity::Minor);
+        if is_quiet && self.doubts.is_empty() { &self.lesser_doubts } else { &self.doubts }
+    }
+
+    /// The server's books, with where its causes take them.
+    pub(crate) fn books(&self, seen: &Observation) -> Books {
+        /// A pace that rests on a few keys is known to within about this factor.
+        const ROUGHLY: f64 = 2.0;
+        let mut books = Books::of(seen);
+        let facts = || self.found.iter().flat_map(|cause| &cause.finding.facts);
+        let named: f64 = facts()
+            .filter_map(|fact| if let Fact::Grows { bytes_a_second, .. } = *fact { bytes_a_second } else { None })
+            .sum();
+        // A slow leak is lost in the swing of the total.
+        if let Some(Trend { rate, .. }) = books.trend.as_mut().filter(|trend| named > 0.0 && !trend.rises()) {
+            *rate = Range { low: named / ROUGHLY, likely: named, high: named * ROUGHLY };
+        }
+        let room = books.maxmemory.zip(books.used_memory).map(|(limit, used)| (limit - used).max(0.0));
+        books.full_in = if facts().any(|fact| matches!(fact, Fact::Refuses { .. })) {
+            Some(0.0)
+        } else {
+            let fills = facts().any(|fact| matches!(fact, Fact::FullIn(_)));
+            room.zip(books.trend).filter(|_| fills).map(|(room, trend)| room / trend.rate.likely)
+        };
+        books
     }
 
     /// With a `cannot-tell` for each doubt. It is empty only for an all-clear.

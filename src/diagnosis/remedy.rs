@@ -32,12 +32,22 @@ pub(crate) enum Remedy {
     /// So many bytes of them.
     FreeStaleKeys(f64),
     StoreLess,
+    LeaveCache,
     GiveTtl,
+    ShortenTtl,
+    ConsumeList,
+    TrimStream,
+    RemoveElements,
+    StopRenewing,
+    FindGrowingKeys,
+    Unlink,
+    PassArguments,
+    PollDeadlines,
     AddJitter,
     WidenJitter,
     SpreadDeadlines,
     OwnDatabase {
-        away_from: String,
+        away_from: Option<String>,
     },
     PacedScan,
     GentlerScan,
@@ -60,6 +70,19 @@ pub(crate) enum Remedy {
 impl Remedy {
     /// What `active-defrag-ignore-bytes` is lowered to.
     pub(crate) const LOW_IGNORE_BYTES: u64 = 10 << 20;
+
+    /// The settings that it changes. `databases` stands for having a second one.
+    pub(super) fn needs(&self) -> Vec<&'static str> {
+        vec![match self {
+            Self::RaiseHz { .. } => "hz",
+            Self::RaiseEffort { .. } | Self::LowerEffort { .. } => "active-expire-effort",
+            Self::DefragmentFaster => "active-defrag-cycle-min",
+            Self::RaiseMaxmemory(_) | Self::RaiseForEveryKey(_) => "maxmemory",
+            Self::EvictSomething | Self::EvictAnyKey | Self::EvictByDeadline => "maxmemory-policy",
+            Self::OwnDatabase { .. } => "databases",
+            _ => return self.settings().into_iter().map(|(name, _)| name).collect(),
+        }]
+    }
 
     /// Its lines for redis.conf, where it needs no search to find the values.
     pub(crate) fn settings(&self) -> Vec<(&'static str, String)> {

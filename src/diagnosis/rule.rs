@@ -3,7 +3,8 @@
 use super::fact::Fact;
 use super::harm::Harm;
 use super::remedy::Remedy;
-use super::signs::Signs;
+use super::severity::Severity;
+use super::signs::{Held, Signs};
 
 pub(super) struct Rule {
     pub name: &'static str,
@@ -22,6 +23,7 @@ pub(super) struct Rule {
 pub(crate) enum Strain {
     FullMemory,
     LongCycles,
+    Holes,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -31,6 +33,7 @@ pub(crate) struct Finding {
     /// The best first. Never something that is in force already.
     pub remedies: Vec<Remedy>,
     pub harm: Harm,
+    pub severity: Severity,
     pub brings: Option<Strain>,
 }
 
@@ -47,6 +50,20 @@ impl Finding {
     pub(super) fn or_try(mut self, remedy: impl Into<Option<Remedy>>) -> Self {
         self.remedies.extend(remedy.into());
         self
+    }
+
+    pub(super) fn at_least(self, severity: Option<Severity>) -> Self {
+        Self { severity: severity.map_or(self.severity, |it| it.max(self.severity)), ..self }
+    }
+
+    pub(super) fn at_most(self, severity: Option<Severity>) -> Self {
+        Self { severity: severity.map_or(self.severity, |it| it.min(self.severity)), ..self }
+    }
+
+    /// For what holds memory to no purpose: on a full server, much of it is why keys and writes are lost.
+    pub(super) fn filling(self, held: Held, signs: &Signs) -> Self {
+        const MUCH: f64 = 0.25;
+        self.bringing(Strain::FullMemory, signs.is_crowded() && held.share() >= MUCH)
     }
 
     pub(super) fn bringing(self, strain: Strain, applies: bool) -> Self {

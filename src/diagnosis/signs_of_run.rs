@@ -30,10 +30,10 @@ impl Signs {
             refusals: Some(limit::refusals(runs)),
             no_ttl_growth: Some(limit::no_ttl_growth(runs)),
             resident: resident(runs),
-            buffers: None,
             load: Some(delays::load(runs)),
             doubts,
             lesser_doubts: doubts::blind_spots(runs),
+            ..Self::default()
         }
     }
 }

@@ -52,12 +52,13 @@ fn causes_in_log(seen: &Observation, executor: &Executor) -> Vec<Cause> {
 }
 
 impl Diagnosis {
-    /// With no savings yet. Simulation that the executor cuts off is given up, with a doubt.
-    pub(crate) fn of(mut servers: Vec<Observation>, executor: &Executor) -> Result<Self> {
+    /// With no savings yet. Simulation that the executor cuts off is given up, with a doubt. With no executor,
+    /// it has only what was measured.
+    pub(crate) fn of(mut servers: Vec<Observation>, executor: Option<&Executor>) -> Result<Self> {
         let mut judgements: Vec<Judgement> =
             servers.iter().map(|seen| Judgement::of(&Signs::of_observation(seen))).collect();
         let rank = |index: usize| {
-            let harm = judgements[index].found().first().map(|cause| cause.finding.harm);
+            let harm = judgements[index].found().first().map(|cause| (cause.finding.severity, cause.finding.harm));
             (servers[index].keys() > Some(0.0), harm, servers[index].used_memory)
         };
         let worst = (0..servers.len()).reduce(|worst, index| if rank(index) > rank(worst) { index } else { worst });
@@ -65,15 +66,20 @@ impl Diagnosis {
 
         let seen = &mut servers[worst];
         let mut fit = Fit::of(seen);
-        let made =
-            fit.as_ref().map(|fit| Ok(Forecast::make(fit.workload()?.or_auto_scale()?, seen, executor))).transpose()?;
+        let made = fit
+            .as_ref()
+            .zip(executor)
+            .map(|(fit, executor)| Ok(Forecast::make(fit.workload()?.or_auto_scale()?, seen, executor)))
+            .transpose()?;
         let forecast = made.as_ref().and_then(|made| made.as_ref().ok());
         seen.stale = forecast.and_then(|forecast| forecast.stale_by_log(seen)).or(seen.stale);
         let mut signs = Signs::of_observation(seen);
         forecast.iter().for_each(|forecast| forecast.foresee(&mut signs));
         let mut judgement = Judgement::of(&signs);
-        judgement.add(causes_in_log(seen, executor));
-        if judgement.has(CauseKind::StaleKeys) || forecast.is_some_and(|forecast| forecast.may_be_building(seen)) {
+        judgement.add(executor.into_iter().flat_map(|executor| causes_in_log(seen, executor)));
+        if judgement.is_worth_fixing(CauseKind::StaleKeys)
+            || forecast.is_some_and(|forecast| forecast.may_be_building(seen))
+        {
             Forecast::doubt(made.as_ref(), seen).into_iter().for_each(|doubt| judgement.doubt(doubt));
         }
         fit.iter_mut().for_each(|fit| keep(fit, forecast.map_or(Vec::new(), |it| it.causes_left_out(&judgement))));
@@ -81,11 +87,11 @@ impl Diagnosis {
 
         let address = |seen: &Observation| seen.visit.as_ref().map_or(String::new(), |visit| visit.address.clone());
         let causes: Vec<_> = servers.iter().zip(&judgements).map(|(seen, it)| (address(seen), it.causes())).collect();
-        let primaries = servers.chunks(1).filter(|_| servers.len() > 1).map(|one| (address(&one[0]), Books::of(one)));
+        let each: Vec<Books> = servers.iter().zip(&judgements).map(|(seen, it)| it.books(seen)).collect();
         Ok(Self {
             causes: causes_of_primaries(&causes),
-            books: Books::of(&servers),
-            primaries: primaries.collect(),
+            books: Books::of_all(&each),
+            primaries: servers.iter().map(address).zip(each).filter(|_| servers.len() > 1).collect(),
             cost: servers.iter().filter_map(|seen| Some(seen.visit.as_ref()?.cost)).reduce(|sum, cost| sum + cost),
             judgement: judgements.swap_remove(worst),
             seen: servers.swap_remove(worst),

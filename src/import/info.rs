@@ -53,6 +53,8 @@ pub(crate) struct Observed {
     /// Such as `jemalloc-5.3.0` or `libc`.
     pub allocator: Option<String>,
     pub is_defragmenting: bool,
+    /// An exporter leaves out some of what INFO has.
+    pub is_from_metrics: bool,
     /// The rate that cron ran at, which `dynamic-hz` may have raised.
     pub effective_hz: Option<u64>,
     /// By their paths in a workload.
@@ -143,6 +145,7 @@ impl Observed {
             policy: about.text("maxmemory_policy").map(str::to_owned),
             allocator: about.text("mem_allocator").map(str::to_owned),
             is_defragmenting: about.number("active_defrag_running")? > Some(0.0),
+            is_from_metrics: about.has(fields::FROM_METRICS),
             effective_hz: about.number("hz")?.map(|hz| hz as u64).filter(|&hz| hz > 0),
             settings: server::settings(about, &readings)?,
             readings,

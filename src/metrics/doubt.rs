@@ -6,7 +6,7 @@ mod of_input;
 mod of_probe;
 mod of_run;
 
-pub(crate) use of_diagnosis::{DiagnosisDoubt, Source};
+pub(crate) use of_diagnosis::{DiagnosisDoubt, Source, Unseen};
 pub(crate) use of_fit::{FitDoubt, FittedFigure, InfoPart, Shortfall};
 pub(crate) use of_input::{Distortion, InputDoubt};
 pub(crate) use of_probe::{Missed, ProbeDoubt, Stop, Unlearnt};

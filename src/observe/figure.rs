@@ -52,6 +52,11 @@ pub(crate) struct Stale {
     pub bytes: Estimate,
 }
 
+impl Stale {
+    /// A steady backlog swings by up to this share, as the cycle passes over the table.
+    pub(crate) const SWING: f64 = 0.3;
+}
+
 /// A server's stale keys, however they are known.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct StaleKeys {

@@ -4,8 +4,8 @@ use super::disagreement::{self, Disagreement};
 use super::dump::Dump;
 use super::figure::{Basis, Range, Stale, StaleKeys};
 use super::implied::{self, Implied};
-use super::inventory::{Inventory, Origin};
-use super::sample::{ProbeCost, Probed};
+use super::inventory::Inventory;
+use super::sample::{ProbeCost, Probed, SampledKey};
 use super::settings;
 use super::traffic::Traffic;
 use super::watched::Watched;
@@ -50,7 +50,11 @@ pub(crate) struct Observation {
     pub visit: Option<Visit>,
     /// What came, went and grew while a probe watched.
     pub watched: Option<Watched>,
+    /// The keys that it sampled, one by one.
+    pub sampled: Vec<SampledKey>,
     pub has_saved_info: bool,
+    /// Settings that the user cannot change.
+    pub fixed: Vec<String>,
     pub disagreements: Vec<Disagreement>,
     /// All that the sources cannot show.
     pub doubts: Vec<Doubt>,
@@ -124,7 +128,9 @@ impl Observation {
                 cost: probed.cost,
             }),
             watched: probed.as_ref().map(|probed| probed.watched.clone()),
+            sampled: sample.map_or(Vec::new(), |sample| sample.keys.clone()),
             has_saved_info: saved.is_some(),
+            fixed: Vec::new(),
             server,
             level,
             inventory,
@@ -185,6 +191,25 @@ impl Observation {
         self.stale.is_some_and(|stale| stale.basis == Basis::Measured)
     }
 
+    /// Lately, or else since the server started. `None` with too few reads to say.
+    pub(crate) fn hit_ratio(&self) -> Option<f64> {
+        const FEWEST_READS: f64 = 30.0;
+        let readings = self.readings.as_ref()?;
+        let count = |of: fn(&Reading) -> Option<f64>| {
+            if readings.readings.len() > 1 { readings.change(of) } else { of(readings.now()) }
+        };
+        let (hits, misses) = (count(|it| it.hits)?.max(0.0), count(|it| it.misses)?.max(0.0));
+        (hits + misses >= FEWEST_READS).then(|| hits / (hits + misses))
+    }
+
+    /// How long so many stale keys have waited, in seconds: by Little's law, their number over the rate at which keys pass.
+    pub(crate) fn lag(&self, stale_keys: f64) -> Option<f64> {
+        let rate =
+            self.birth_rate.into_iter().chain(self.expiry_rate.map(|rate| rate.keys_a_second)).reduce(f64::max)?;
+        let uptime = self.readings.as_ref()?.now().uptime.unwrap_or(f64::INFINITY);
+        Some((stale_keys / rate).min(uptime)).filter(|lag| lag.is_finite())
+    }
+
     /// What shares of memory are taken of.
     pub(crate) fn memory(&self) -> f64 {
         let used = self.used_memory.map(|used| used.0 as f64);
@@ -194,12 +219,6 @@ impl Observation {
     /// Measured: by INFO, or else in the dump. Stale ones too.
     pub(crate) fn keys(&self) -> Option<f64> {
         self.level.as_ref().and_then(Reading::keys).or(self.inventory.as_ref().map(|it| it.total().keys()))
-    }
-
-    /// The bytes that INFO gives to keys, less those that a whole sample stands for: a few large keys, if it is much.
-    pub(crate) fn unsampled_bytes(&self) -> Option<f64> {
-        let inventory = self.inventory.as_ref().filter(|it| it.origin == Origin::Probe && it.stale.is_some())?;
-        Some(self.level.as_ref()?.memory?.keys.0 as f64 - inventory.bytes())
     }
 }
 

@@ -95,6 +95,11 @@ pub(crate) struct Listeners {
 }
 
 impl Rate {
+    /// Whether it is above zero by more than chance.
+    pub(crate) fn is_sure(self) -> bool {
+        self.value > 3.0 * self.variance.sqrt()
+    }
+
     /// Of a level that was read at these seconds. Its steps are taken to be independent, so a sawtooth gives a wide variance.
     pub(crate) fn of_levels(levels: &[(f64, f64)]) -> Option<Self> {
         /// A few steps can agree by chance: this widens the variance much as Student's t would.

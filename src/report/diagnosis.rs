@@ -3,9 +3,12 @@
 mod holdings;
 mod json;
 mod outlook;
+mod trend;
+mod verdict;
+
+pub(crate) use verdict::all_clear;
 
 use super::info_table::info_table;
-use super::words::all_clear;
 use super::words::amounts::{count, share};
 use super::{Findings, Table, fit_file};
 use crate::experiment::Diagnosis;
@@ -20,12 +23,14 @@ pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
     let mut findings = Findings {
         title: subject(seen, diagnosis.primaries.len()),
         causes: Some(causes.clone()),
-        all_clear: Some(all_clear(&judgement.ruled_out)),
+        headline: Some(verdict::headline(diagnosis)),
+        parts: holdings::parts(&diagnosis.books),
+        all_clear: Some(all_clear(judgement, &diagnosis.books)),
         outlook: outlook::heading(diagnosis),
         changes: savings.iter().enumerate().map(outlook::sentence).collect(),
         advice: outlook::lines_to_paste(savings),
         notes: notes(diagnosis),
-        charts: Vec::from_iter(outlook::chart(diagnosis)),
+        charts: [trend::chart(diagnosis), outlook::chart(diagnosis)].into_iter().flatten().collect(),
         replay: fit.as_ref().map(|fit| (fit_file(fit, seen, Naming::ByPrefix), "ttlsim run workload.toml".to_owned())),
         rows: forecast.iter().filter(|it| it.course().is_some()).map(|it| it.row.clone()).collect(),
         ..Findings::default()
@@ -35,6 +40,7 @@ pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
     } else {
         holdings::add_to(&mut findings, diagnosis);
     }
+    findings.verdict.extend(trend::sentence(&diagnosis.books));
     findings.verdict.extend(disagreements.iter().map(|sentence| format!("The sources disagree. {sentence}")));
     findings.details.extend((!assumptions.is_empty()).then(|| Table {
         title: "The model".to_owned(),
@@ -69,6 +75,8 @@ fn notes(Diagnosis { seen, judgement, primaries, cost, .. }: &Diagnosis) -> Vec<
             format!("the log alone shows `{}`, but the server's own figures rule it out", cause.kind.name())
         }),
     );
+    let search = seen.watched.as_ref().and_then(|watched| watched.search);
+    notes.extend(search.map(|search| format!("{} of the keys were searched for large ones", share(search.share))));
     let Some(visit) = seen.visit.as_ref().filter(|_| seen.readings.is_some()) else { return notes };
     if visit.is_config_refused {
         notes.push(
@@ -90,3 +98,6 @@ fn cost_note(cost: ProbeCost, servers: usize) -> String {
         share((cost.server_seconds / cost.seconds * 1e3).ceil() / 1e3),
     )
 }
+
+#[cfg(test)]
+mod tests;

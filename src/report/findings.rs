@@ -14,6 +14,10 @@ const RUN_IS_CLEAR: &str = "All clear: no sign of a backlog of stale keys, a sto
 #[derive(Default)]
 pub(crate) struct Findings {
     pub title: String,
+    /// The verdict in a line, ahead of all else.
+    pub headline: Option<String>,
+    /// What memory holds: the name of each part, its size in words, and its share.
+    pub parts: Vec<(&'static str, String, f64)>,
     /// Sentences; a name between backticks is set as code.
     pub verdict: Vec<String>,
     /// The most harmful first. `None` if none were looked for; empty only for an all-clear.
@@ -57,6 +61,8 @@ impl Findings {
     /// For a terminal, without the warnings, which belong on standard error.
     pub(crate) fn to_text(&self) -> String {
         let mut parts = vec![prose(&self.title)];
+        parts.extend(self.headline.as_deref().map(prose));
+        parts.push(self.parts_text());
         parts.extend(self.tables.iter().map(Table::to_text));
         parts.push(self.verdict_text());
         parts.push(self.advice.iter().map(|line| format!("    {}", printable(line))).collect::<Vec<_>>().join("\n"));
@@ -65,10 +71,20 @@ impl Findings {
         parts.join("\n\n") + "\n"
     }
 
+    fn parts_text(&self) -> String {
+        const BAR: f64 = 40.0;
+        let line = |(name, size, share): &(&str, String, f64)| {
+            format!("{name:<17}{size:>9} {:>4.0}%  {}", share * 100.0, "█".repeat((share * BAR).round() as usize))
+                .trim_end()
+                .to_owned()
+        };
+        self.parts.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
     /// The verdict, the causes and the outlook, for a terminal.
     pub(crate) fn verdict_text(&self) -> String {
         let cause = |(cause, rank): (&Cause, usize)| {
-            let text = format!("{rank}. [{}] {}", cause.kind.name(), cause.text());
+            let text = format!("{rank}. [{}] {}{}", cause.kind.name(), cause.severity_label(), cause.text());
             format!("{}\n   {}", hanging(&text, 3), hanging(&format!("Remedy: {}", cause.remedy()), 3))
         };
         let causes = match self.causes.as_deref() {
@@ -88,7 +104,7 @@ impl Findings {
     pub(super) fn whole_verdict(&self) -> String {
         let all_clear = self.causes.as_ref().filter(|causes| causes.is_empty()).map(|_| self.all_clear().to_owned());
         let causes: Vec<String> = self.causes.iter().flatten().map(words::told).chain(all_clear).collect();
-        [&self.verdict[..], &causes, &self.outlook, &self.changes].concat().join(" ")
+        [self.headline.as_slice(), &self.verdict, &causes, &self.outlook, &self.changes].concat().join(" ")
     }
 
     /// The bytes of `summary.csv`.

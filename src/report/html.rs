@@ -20,6 +20,8 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
             }
             body {
                 h1 { (findings.title) }
+                @if let Some(headline) = &findings.headline { p.headline { (with_code(headline)) } }
+                @if !findings.parts.is_empty() { (parts(&findings.parts)) }
                 section.verdict {
                     @for sentence in &findings.verdict { p { (with_code(sentence)) } }
                     @if let Some(found) = &findings.causes { (causes(found, findings.all_clear())) }
@@ -46,6 +48,19 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
     printable(&page.into_string())
 }
 
+/// One bar, with a stretch for each part, and its legend.
+fn parts(parts: &[(&str, String, f64)]) -> Markup {
+    let class = |name: &str| name.replace(|c: char| !c.is_ascii_alphabetic(), "");
+    html! {
+        div.parts role="img" aria-label="Memory by part" {
+            @for (name, _, share) in parts { span.(class(name)) style=(format!("width: {:.2}%", share * 100.0)) title=(name) {} }
+        }
+        ul.legend {
+            @for (name, size, share) in parts { li { span.(class(name)) {} (name) " " b { (size) } (format!(" ({:.0}%)", share * 100.0)) } }
+        }
+    }
+}
+
 fn causes(causes: &[Cause], all_clear: &str) -> Markup {
     html! {
         @if causes.is_empty() {
@@ -54,7 +69,7 @@ fn causes(causes: &[Cause], all_clear: &str) -> Markup {
             ol.causes {
                 @for cause in causes {
                     li {
-                        p { span.kind { (cause.kind.name()) } " " (with_code(&cause.text())) }
+                        p { span.kind.(cause.finding.severity.name()) { (cause.kind.name()) } " " (cause.severity_label()) (with_code(&cause.text())) }
                         p.remedy { b { "Remedy: " } (with_code(&cause.remedy())) }
                     }
                 }

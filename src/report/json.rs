@@ -26,6 +26,7 @@ struct Document<'a> {
 #[derive(Serialize)]
 struct CauseJson<'a> {
     cause: &'static str,
+    severity: &'static str,
     family: Option<&'a str>,
     text: String,
     remedy: String,
@@ -91,6 +92,7 @@ impl Findings {
         };
         let cause = |it: &'a Cause| CauseJson {
             cause: it.kind.name(),
+            severity: it.finding.severity.name(),
             family: it.finding.family.as_deref(),
             text: it.text(),
             remedy: it.remedy(),

@@ -11,7 +11,7 @@ mod runs;
 mod settling;
 mod warnings;
 
-pub(crate) use causes::all_clear;
+pub(crate) use causes::troubles;
 pub(crate) use labels::{capitalized, label};
 pub(crate) use measures::{caveat, figure, measure_name};
 pub(crate) use miniatures::scale_note;

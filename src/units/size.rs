@@ -13,6 +13,11 @@ use crate::error::{Problem, excerpt};
 )]
 pub struct Bytes(pub u64);
 
+/// For estimates and shares.
+pub(crate) fn float(bytes: Bytes) -> f64 {
+    bytes.0 as f64
+}
+
 impl FromStr for Bytes {
     type Err = Problem;
 

@@ -119,6 +119,8 @@ enum Example {
     Run { workload: &'static str, with: &'static str, without: &'static str },
     /// A fixture of INFO, and a replacement in it.
     Info { file: &'static str, without: (&'static str, &'static str) },
+    /// Only a live server shows it, so its example is in `src/report/diagnosis/tests.rs`.
+    Live,
 }
 
 fn example(cause: &str) -> Example {
@@ -141,6 +143,9 @@ fn example(cause: &str) -> Example {
             file: "managed-overhead.txt",
             without: ("used_memory_overhead:100", "used_memory_overhead:10"),
         },
+        "growth" => Example::Info { file: "few-keys-grow.txt", without: ("used_memory:617", "used_memory:535") },
+        "scripts" => Example::Info { file: "script-cache.txt", without: ("used_memory_", "was_") },
+        "late-events" => Example::Live,
         "overload" => run(HEALTHY, "costs.command=500ms duration=2m", "costs.command=50us"),
         "cannot-tell" => run(HEALTHY, "keys.sessions.preload=100 keys.sessions.write-rate=0", ""),
         _ => panic!("`{cause}` has no example"),
@@ -157,6 +162,7 @@ fn every_cause_has_an_explanation_an_example_and_a_neighbour_that_does_not_show_
         assert!(explanation.split_whitespace().count() > 8, "`{cause}` has no explanation");
         let [shown, neighbour] = match example(cause) {
             Example::Run { workload, with, without } => [with, without].map(|changes| Verdict::of(workload, changes)),
+            Example::Live => continue,
             Example::Info { file, without } => {
                 let text = Scratch::with_fixtures(&[&format!("info/{file}")]).read(file);
                 [text.clone(), text.replace(without.0, without.1)].map(|text| Verdict::of_info(&text))

@@ -1,6 +1,7 @@
 //! Drives the binary as its users do.
 
 mod agreement;
+mod books;
 mod causes;
 mod caveats;
 mod check;

@@ -4,6 +4,10 @@
 
 mod diagnose;
 mod differential;
+#[allow(dead_code, reason = "shared with the draws on the simulated server")]
+#[path = "../drawn/mod.rs"]
+mod drawn;
+mod draws;
 mod fields;
 mod real_pair;
 mod recording;

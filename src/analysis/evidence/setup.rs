@@ -56,6 +56,7 @@ pub(crate) struct FamilySetup {
     /// If every key gets the same one.
     pub ttl: Option<Nanos>,
     pub has_jitter: bool,
+    pub is_filled_on_miss: bool,
     pub all_fields_expire: bool,
     /// The mean memory of a key, if each is written once under a new name.
     pub bytes_of_a_new_key: Option<f64>,
@@ -167,6 +168,7 @@ impl FamilySetup {
                 _ => None,
             },
             has_jitter,
+            is_filled_on_miss: family.fill_on_miss,
             all_fields_expire: family.fields.as_ref().is_some_and(|fields| fields.ttl.expiring_share() > 0.999),
             bytes_of_a_new_key: family.population.is_none().then(|| family.shapes.iter().map(bytes).sum()),
             diluted_by: all.iter().find(outlives).map(|other| other.name.clone()),

@@ -1,6 +1,6 @@
-//! Values that take long to free.
+//! Values that take long to free, or a few keys that hold much of memory.
 
-use crate::diagnosis::fact::Fact;
+use crate::diagnosis::fact::{Fact, Holder};
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule, Strain};
@@ -9,8 +9,8 @@ use crate::diagnosis::signs::{Signs, SlowFree};
 pub(super) const RULE: Rule = Rule {
     name: "big-keys",
     trouble: "big keys",
-    explanation: "Freeing one value holds up the server for 1 ms, or for 30 µs in a storm, where hundreds are freed between \
-                  two looks at the clock.",
+    explanation: "Keys of 1 MiB or more hold a quarter of memory. Or freeing one value holds up the server for 1 ms, or for \
+                  30 µs in a storm, where hundreds are freed between two looks at the clock.",
     comes_of: None,
     sees: |signs| signs.slowest_free.is_some(),
     find,
@@ -21,7 +21,31 @@ pub(in crate::diagnosis) const STALL: f64 = 1000.0;
 /// A cycle frees hundreds of keys between two looks at the clock, so values this slow take it far past its limit.
 const SLOW_IN_LONG_CYCLES: f64 = 30.0;
 
+/// A server with one large index or catalogue is under this share, and a small one under these bytes.
+const LEAST_SHARE: f64 = 0.25;
+const LEAST_BYTES: f64 = (4 << 20) as f64;
+
 fn find(signs: &Signs) -> Option<Finding> {
+    let finding = holding_much(signs).or_else(|| slow_to_free(signs))?;
+    // Keys that are large because they keep growing belong to that cause.
+    let mut growths = [&signs.no_ttl_growth, &signs.growth].into_iter().flatten();
+    let is_of_growth =
+        growths.any(|it| it.is_in_elements && it.family == finding.family && it.in_a_day() > LEAST_SHARE * it.memory);
+    (!is_of_growth || signs.is_crowded()).then_some(finding)
+}
+
+fn holding_much(signs: &Signs) -> Option<Finding> {
+    let large =
+        signs.large_keys.as_ref().filter(|it| it.held.bytes >= LEAST_BYTES.max(LEAST_SHARE * it.held.memory))?;
+    let slow = signs.slowest_free.as_ref().filter(|slow| slow.micros >= STALL && slow.family == large.family);
+    let finding = Finding::new(large.family.as_ref(), Harm::wasted_memory(large.held.share()))
+        .stating(Fact::Holds(Holder::LargeKeys { keys: large.keys, each: large.held.bytes / large.keys }, large.held))
+        .stating(slow.map(|slow| Fact::SlowToFree(slow.micros)))
+        .or_try(slow.and_then(|slow| free_lazily(slow, signs)));
+    Some(finding.or_try(Remedy::Unlink).or_try(Remedy::SplitKeys).filling(large.held, signs))
+}
+
+fn slow_to_free(signs: &Signs) -> Option<Finding> {
     let slow = signs.slowest_free.as_ref()?;
     if slow.micros < if slow.in_long_cycles { SLOW_IN_LONG_CYCLES } else { STALL } {
         return None;

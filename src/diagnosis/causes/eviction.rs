@@ -6,12 +6,14 @@ use crate::diagnosis::fact::Fact;
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule, Strain};
+use crate::diagnosis::severity::Severity;
 use crate::diagnosis::signs::{Lifespan, Signs};
 
 pub(super) const RULE: Rule = Rule {
     name: "eviction",
     trouble: "eviction",
-    explanation: "Live keys are evicted at maxmemory. The text says how far into their TTL they go.",
+    explanation: "Live keys are evicted at maxmemory. The text says how far into their TTL they go. Minor in a cache \
+                  that is full by design: one with an allkeys policy, or whose misses fill it again, and whose reads hit.",
     comes_of: Some(Strain::FullMemory),
     sees: |signs| signs.evictions.is_some(),
     find,
@@ -19,6 +21,9 @@ pub(super) const RULE: Rule = Rule {
 
 /// What is over ranks below any waste that is a cause.
 const HARM_OF_THE_PAST: f64 = 0.01;
+
+/// A cache that hits less than this is too small to do its job.
+const LEAST_HIT_RATIO: f64 = 0.25;
 
 fn find(signs: &Signs) -> Option<Finding> {
     let evictions = signs.evictions.as_ref().filter(|evictions| evictions.tally.is_some())?;
@@ -41,8 +46,16 @@ fn find(signs: &Signs) -> Option<Finding> {
         .stating(Fact::Evicts { tally: evictions.tally, limit: signs.limit() })
         .stating(evictions.lifespan.map(Fact::Lasts))
         .stating(evictions.lacking.map(Fact::Lacks))
-        .stating(evictions.is_past.then_some(Fact::BelowLimit))
+        .stating(evictions.is_past.then_some(Fact::IsPast { has_room: evictions.has_room }))
         .or_try(in_the_end.map_or(signs.raise_maxmemory(), Remedy::RaiseForEveryKey))
         .or_try(by_deadline.then_some(Remedy::EvictByDeadline));
-    Some(finding.or_try(stale).or_try(Remedy::StoreLess))
+    // A cache stays full. One that has room again was filled by something else.
+    let is_cache = (signs.setup.evicts == Evicts::AnyKey || evictions.are_refilled) && !evictions.has_room;
+    let is_by_design = is_cache && evictions.hit_ratio.is_none_or(|ratio| ratio >= LEAST_HIT_RATIO);
+    let finding = finding.stating(evictions.hit_ratio.filter(|_| is_cache).map(Fact::Hits));
+    let finding = Finding {
+        remedies: [Vec::from_iter(is_by_design.then_some(Remedy::LeaveCache)), finding.remedies].concat(),
+        ..finding
+    };
+    Some(finding.or_try(stale).or_try(Remedy::StoreLess).at_most(is_by_design.then_some(Severity::Minor)))
 }

@@ -3,7 +3,7 @@
 use crate::diagnosis::fact::Fact;
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::remedy::Remedy;
-use crate::diagnosis::rule::{Finding, Rule};
+use crate::diagnosis::rule::{Finding, Rule, Strain};
 use crate::diagnosis::signs::{Resident, Signs};
 
 pub(super) const RULE: Rule = Rule {
@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
     trouble: "fragmentation",
     explanation: "Resident memory is 1.4 times what is in use, and 4 MiB more than that and the process's own code. Keys \
                   that went have left holes among those that stay.",
-    comes_of: None,
+    comes_of: Some(Strain::Holes),
     sees: |signs| signs.resident.is_some(),
     find,
 };

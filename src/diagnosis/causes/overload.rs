@@ -4,6 +4,7 @@ use crate::diagnosis::fact::Fact;
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule};
+use crate::diagnosis::severity::Severity;
 use crate::diagnosis::signs::{Load, Signs, Waits};
 
 pub(super) const RULE: Rule = Rule {
@@ -23,6 +24,7 @@ fn find(signs: &Signs) -> Option<Finding> {
         None if p99 >= Waits::SLOW_P99 => Finding::new(None, Harm::delay(p99)).stating(Fact::Queues { p99, is_paused }),
         None => return None,
     };
+    let finding = finding.at_least(given_up.map(|_| Severity::Urgent));
     if is_paused {
         return Some(finding.or_try(Remedy::ShortenPause));
     }

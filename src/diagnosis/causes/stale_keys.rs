@@ -4,13 +4,15 @@ use crate::diagnosis::fact::{Fact, Holder};
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule};
+use crate::diagnosis::severity::Severity;
 use crate::diagnosis::signs::{CycleState, Signs, StaleKeys};
 
 pub(super) const RULE: Rule = Rule {
     name: "stale-keys",
     trouble: "a backlog of stale keys",
     explanation: "Keys past their TTL hold 5% of memory and 64 KiB, or 1% and 100 MiB. The cycle finds them by sampling, so \
-                  short TTLs among long ones stay long. Also when keys come due evenly, and cycles are long all the same.",
+                  short TTLs among long ones stay long. Also when keys come due evenly, and cycles are long all the same. \
+                  Minor under 1 MiB.",
     comes_of: None,
     sees: |signs| signs.stale_keys.is_some(),
     find,
@@ -23,6 +25,8 @@ const WORTH_TUNING: f64 = 0.05;
 const MANY_BYTES: f64 = (100 << 20) as f64;
 /// A few hundred keys, which any server has between two ticks.
 const FEW_BYTES: f64 = 65_536.0;
+/// Less than this is not worth a change on any server.
+const SLIGHT_BYTES: f64 = (1 << 20) as f64;
 const HIGHEST_EFFORT: u64 = 10;
 
 /// Whether so many bytes of stale keys, out of so much memory, are a cause.
@@ -49,7 +53,8 @@ fn find(signs: &Signs) -> Option<Finding> {
         .stating(stale.holder.as_ref().map(|&(_, share)| Fact::StaleShare(share, stale.cycle)))
         .stating(stale.waits.map(Fact::Waits))
         .stating((stale.served > 0.0).then_some(Fact::StaleReads(stale.served)));
-    Some(with_remedies(finding, stale, signs))
+    let is_slight = held.bytes < SLIGHT_BYTES && stale.waits.is_none() && stale.served == 0.0;
+    Some(with_remedies(finding, stale, signs).at_most(is_slight.then_some(Severity::Minor)).filling(held, signs))
 }
 
 fn with_remedies(finding: Finding, stale: &StaleKeys, signs: &Signs) -> Finding {
@@ -66,7 +71,9 @@ fn with_remedies(finding: Finding, stale: &StaleKeys, signs: &Signs) -> Finding 
     }
     let diluted_by = setup.family(finding.family.as_deref()).and_then(|family| family.diluted_by.clone());
     finding
-        .or_try(diluted_by.filter(|_| !setup.cluster).map(|away_from| Remedy::OwnDatabase { away_from }))
+        .or_try(
+            diluted_by.filter(|_| !setup.cluster).map(|away_from| Remedy::OwnDatabase { away_from: Some(away_from) }),
+        )
         .or_try(signs.raise_hz())
         .or_try(effort)
         .or_try((!setup.has_scan).then_some(Remedy::PacedScan))

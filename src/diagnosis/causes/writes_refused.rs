@@ -6,6 +6,7 @@ use crate::diagnosis::fact::Fact;
 use crate::diagnosis::harm::Harm;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule, Strain};
+use crate::diagnosis::severity::Severity;
 use crate::diagnosis::signs::Signs;
 
 pub(super) const RULE: Rule = Rule {
@@ -29,6 +30,7 @@ fn find(signs: &Signs) -> Option<Finding> {
         Evicts::AnyKey => None,
     };
     let finding = Finding::new(refusals.family.as_ref(), Harm::failed_requests(refusals.share_of_requests));
-    let finding = finding.stating(Fact::Refuses { tally, limit: signs.limit(), evicts });
-    Some(finding.or_try(signs.raise_maxmemory()).or_try(policy).or_try(free_sooner(signs)))
+    let finding =
+        finding.stating(Fact::Refuses { tally, limit: signs.limit(), evicts }).at_least(Some(Severity::Urgent));
+    Some(finding.or_try(signs.raise_maxmemory()).or_try(policy).or_try(free_sooner(signs)).or_try(Remedy::StoreLess))
 }

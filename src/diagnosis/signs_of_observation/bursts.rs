@@ -3,13 +3,25 @@
 use super::limit::tally;
 use crate::diagnosis::signs::{Burst, BurstTime, Waits};
 use crate::import::Observed;
+use crate::model::Cost;
 use crate::observe::{Bunch, Observation};
 
 pub(super) fn of(seen: &Observation) -> Option<Vec<Burst>> {
     let series = seen.readings.as_ref().filter(|readings| readings.readings.len() > 1);
     let coming = seen.inventory.iter().flat_map(|inventory| &inventory.bunches).filter_map(|bunch| due(seen, bunch));
-    let bursts = series.and_then(|readings| in_readings(seen, readings)).into_iter().chain(coming);
+    let bursts = series.and_then(|readings| in_readings(seen, &thinned(readings))).into_iter().chain(coming);
     (series.is_some() || seen.inventory.is_some()).then(|| bursts.collect())
+}
+
+/// Between readings that are closer than this many seconds, one cycle or one batch of writes looks like a burst.
+const SHORTEST_STEP: f64 = 5.0;
+
+fn thinned(readings: &Observed) -> Observed {
+    let (mut thinned, first) = (readings.clone(), readings.readings[0].at);
+    thinned.readings.reverse();
+    thinned.readings.dedup_by(|earlier, kept| kept.at - earlier.at < SHORTEST_STEP && earlier.at > first);
+    thinned.readings.reverse();
+    thinned
 }
 
 fn in_readings(seen: &Observation, readings: &Observed) -> Option<Burst> {
@@ -17,11 +29,7 @@ fn in_readings(seen: &Observation, readings: &Observed) -> Option<Burst> {
     let (keys, time) = match readings.draining_keys() {
         Some(gone) => (
             gone,
-            BurstTime::Draining {
-                expiries: tally(readings, |it| it.expired)?,
-                left: now.expiring().unwrap_or(0.0),
-                limit_hits,
-            },
+            BurstTime::Draining { expiries: tally(readings, |it| it.expired)?, left: now.expiring()?, limit_hits },
         ),
         None => {
             readings.largest_burst().map(|(keys, lasted, ago)| (keys, BurstTime::Past { lasted, ago, limit_hits }))?
@@ -29,14 +37,15 @@ fn in_readings(seen: &Observation, readings: &Observed) -> Option<Burst> {
     };
     let family = seen.inventory.as_ref().and_then(|it| it.largest(|stock| stock.stale.keys)).map(|(prefix, _)| prefix);
     // They were held for about half of the time.
-    Some(Burst { family, keys: Some(keys), time, waits: None, share: keys / (keys + now.keys().unwrap_or(0.0)) / 2.0 })
+    Some(Burst { family, keys: Some(keys), time, waits: None, share: keys / (keys + now.keys()?) / 2.0 })
 }
 
 fn due(seen: &Observation, bunch: &Bunch) -> Option<Burst> {
+    let work = bunch.amount().keys * seen.server.server().model.costs[Cost::FreeKey].as_micros_f64();
     Some(Burst {
         family: Some(bunch.prefix().to_owned()),
         keys: Some(bunch.amount().keys),
-        time: BurstTime::Due { after: bunch.due.start, within: bunch.due.end - bunch.due.start },
+        time: BurstTime::Due { after: bunch.due.start, within: bunch.due.end - bunch.due.start, work },
         waits: Some(Waits { longest_cycle: bunch.stall(&seen.server)?.as_micros_f64(), worst_p99: None }),
         share: bunch.amount().bytes / seen.memory(),
     })

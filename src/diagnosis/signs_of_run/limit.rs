@@ -30,6 +30,9 @@ pub(super) fn evictions(runs: &Runs) -> Evictions {
         share: evicted / (evicted + runs.figure(Metric::ExpiredLazy) + runs.figure(Metric::ExpiredActive)).max(1.0),
         lacking,
         is_past: false,
+        has_room: false,
+        hit_ratio: runs.group.mean(Metric::HitRatio),
+        are_refilled: setup.is_some_and(|family| family.is_filled_on_miss),
     }
 }
 
@@ -60,6 +63,8 @@ pub(super) fn no_ttl_growth(runs: &Runs) -> Growth {
         added: runs.trend(|it| it.no_ttl_bytes_added),
         held: Some(Held { bytes: runs.trend(|it| it.no_ttl_bytes_end), memory, when: When::AtEnd }),
         memory,
+        is_filled_on_miss: runs.setup.family(Some(family)).is_some_and(|family| family.is_filled_on_miss),
+        ..Growth::default()
     }
 }
 

@@ -73,7 +73,8 @@ impl Forecast {
     /// A doubt for each cause of the server that the run does not have.
     pub(super) fn causes_left_out(&self, judgement: &Judgement) -> Vec<Doubt> {
         let modelled = Judgement::of(&Signs::of_runs(Group(std::slice::from_ref(&self.row))));
-        let left_out = judgement.found().iter().filter(|cause| !modelled.has(cause.kind));
+        let left_out =
+            judgement.found().iter().filter(|cause| judgement.is_worth_fixing(cause.kind) && !modelled.has(cause.kind));
         left_out.map(|cause| DiagnosisDoubt::NotModelled(cause.kind.name()).into()).collect()
     }
 
@@ -110,12 +111,12 @@ impl Forecast {
     }
 
     pub(crate) fn plays_storm(&self, judgement: &Judgement) -> bool {
-        judgement.has(CauseKind::Storm) && self.believed(Metric::TimeLimitHits) > Some(0.0)
+        judgement.is_worth_fixing(CauseKind::Storm) && self.believed(Metric::TimeLimitHits) > Some(0.0)
     }
 
     /// Whether a search of the settings could help.
     pub(super) fn is_worth_tuning(&self, judgement: &Judgement) -> bool {
         matches!(self.course(), Some(Course::Settled | Course::Building(_)))
-            && (judgement.has(CauseKind::StaleKeys) || self.plays_storm(judgement))
+            && (judgement.is_worth_fixing(CauseKind::StaleKeys) || self.plays_storm(judgement))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::diagnosis::{CauseKind, Judgement, Remedy};
+use crate::diagnosis::{CauseKind, Judgement, Remedy, closed_settings};
 use crate::experiment::{Advice, Executor, Tuning};
 use crate::metrics::Metric;
 use crate::observe::Observation;
@@ -53,7 +53,7 @@ pub(super) fn all(
     executor: &Executor,
 ) -> Vec<Saving> {
     let mut savings = tunable.map_or(Vec::new(), |fitted| tuned(fitted, seen, executor));
-    if savings.is_empty() && judgement.has(CauseKind::StaleKeys) {
+    if savings.is_empty() && judgement.is_worth_fixing(CauseKind::StaleKeys) {
         let counted = seen.stale.filter(|_| seen.inventory.is_some());
         savings.extend(counted.map(|stale| Saving::OneScan(stale.bytes.likely)));
     }
@@ -70,7 +70,7 @@ pub(super) fn all(
 /// The choice, and then SCAN ahead of the other alternatives, since it needs no change to the application.
 fn tuned(fitted: &Workload, seen: &Observation, executor: &Executor) -> Vec<Saving> {
     let time = executor.time_left().map_or(LONGEST_TUNING, |left| left.mul_f64(SHARE_OF_TIME_LEFT).min(LONGEST_TUNING));
-    let Ok(tuned) = Tuning::advise(fitted, time, &[], executor) else { return Vec::new() };
+    let Ok(tuned) = Tuning::advise(fitted, time, &closed_settings(seen), executor) else { return Vec::new() };
     let mut advice = tuned.advice();
     advice[usize::from(tuned.tried.choice().is_some())..].sort_by_key(|it| it.change.needs_application());
     // The families of a model that was fitted to INFO alone are guesses, which no application could act on.

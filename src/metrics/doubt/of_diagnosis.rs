@@ -28,15 +28,19 @@ pub(crate) enum DiagnosisDoubt {
         high: f64,
         is_guess: bool,
     },
-    /// INFO gives so much more to keys than the sample found.
-    Unsampled {
-        missing: f64,
+    /// No part accounts for so much. A probe `searched` this share of the keys for it.
+    Unexplained {
+        bytes: f64,
+        searched: Option<f64>,
+        has_keys: bool,
     },
-    /// Keys with a TTL, a second.
-    StillFilling {
-        born: f64,
-        expired: f64,
+    /// Memory does, and nothing shows why or how far.
+    Rises {
+        bytes: f64,
+        seconds: f64,
+        is_live: bool,
     },
+    Lacks(Unseen),
     /// `check` is a figure as measured and as modelled, or `None` if nothing that was measured could check the model.
     NotReproduced {
         check: Option<(FittedFigure, f64, f64)>,
@@ -46,6 +50,13 @@ pub(crate) enum DiagnosisDoubt {
     NotModelled(&'static str),
     ModelTooLarge,
     ModelTooSlow,
+}
+
+/// What the readings do not have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unseen {
+    Evictions,
+    Limit,
 }
 
 /// What a user can bring.

@@ -23,6 +23,8 @@ pub(crate) struct Stock {
     pub remaining: Lifetimes,
     pub remaining_seen: f64,
     pub largest: LargestKey,
+    /// Those of [`Self::LARGE_KEY`] or more that are not stale.
+    pub large: Amount,
     /// The bytes of the largest collection that has a TTL.
     pub largest_expiring_collection: f64,
     /// Sampled keys with no TTL that came while the server was watched.
@@ -37,6 +39,9 @@ pub(crate) struct LargestKey {
 }
 
 impl Stock {
+    /// In bytes. Commands on a larger key take milliseconds.
+    pub(crate) const LARGE_KEY: f64 = (1 << 20) as f64;
+
     /// Stale ones too.
     pub(crate) fn keys(&self) -> f64 {
         self.live.keys + self.endless.keys + self.stale.keys
@@ -59,6 +64,7 @@ impl Stock {
     pub(crate) fn merge(&mut self, other: &Self) {
         self.live += other.live;
         self.endless += other.endless;
+        self.large += other.large;
         self.stale = self.stale + other.stale;
         self.stale_fields += other.stale_fields;
         self.expiring_sizes.merge(&other.expiring_sizes);

@@ -65,6 +65,9 @@ impl Tally {
         let expires = matches!(key.life, Life::Live { .. } | Life::Stale);
         let sizes = if expires { &mut stock.expiring_sizes } else { &mut stock.endless_sizes };
         sizes.add(key.name_len, key.value, key.weight);
+        if key.bytes >= Stock::LARGE_KEY && !matches!(key.life, Life::Stale) {
+            stock.large += amount;
+        }
         if key.bytes > stock.largest.bytes {
             stock.largest = LargestKey { bytes: key.bytes, kind };
         }

@@ -1,12 +1,9 @@
 //! What is left to say of the runs of one workload, after their causes.
 
 use crate::analysis::{Group, Need, Rivals, lead, models_apart, stale_bytes};
-use crate::diagnosis::{Cause, CauseKind, stale_share};
+use crate::diagnosis::{Cause, CauseKind, NOTICED_LAG, stale_share};
 use crate::metrics::{Metric, Unit, human};
 use crate::report::words::stale_holder;
-
-/// An `expired` event that is this late is noticed.
-const NOTICED_MS: f64 = 5000.0;
 
 pub(super) fn outlook(groups: &[Group], causes: &[Cause]) -> Vec<String> {
     let lead = lead(groups);
@@ -23,7 +20,7 @@ pub(super) fn outlook(groups: &[Group], causes: &[Cause]) -> Vec<String> {
 
 /// Stale keys that cost no memory worth naming still matter to an application that waits for their events.
 fn late_events(group: Group) -> Option<String> {
-    let p99 = human(Unit::Millis, group.mean(Metric::EventLagP99).filter(|&late| late >= NOTICED_MS)?);
+    let p99 = human(Unit::Millis, group.mean(Metric::EventLagP99).filter(|&late| late >= NOTICED_LAG * 1e3)?);
     Some(format!("If you rely on `expired` events, note that one in a hundred is {p99} late or more."))
 }
 

@@ -1,21 +1,71 @@
 //! What memory holds, in tables and sentences.
 
-use crate::diagnosis::Books;
+use crate::diagnosis::{Books, Part};
 use crate::experiment::Diagnosis;
 use crate::model::CollectionKind;
 use crate::observe::{Basis, Origin, Stock};
-use crate::report::words::amounts::{bytes, count, seconds};
+use crate::report::words::amounts::{bytes, count, seconds, share};
 use crate::report::{Findings, Table};
 
 const PREFIXES_ON_SCREEN: usize = 6;
 const PREFIXES_ON_PAGE: usize = 200;
+const LARGEST_ON_SCREEN: usize = 3;
+pub(super) const LARGEST_KEPT: usize = 10;
+/// A key that holds less of memory is of no interest on the screen.
+const NOTABLE_SHARE: f64 = 0.01;
 
 pub(super) fn add_to(findings: &mut Findings, Diagnosis { books, primaries, .. }: &Diagnosis) {
     findings.verdict.extend(totals(books));
     findings.tables.extend(prefix_table(books, PREFIXES_ON_SCREEN));
+    let notable = books.largest.iter().take_while(|key| key.bytes >= NOTABLE_SHARE * books.memory()).count();
+    match notable {
+        0 => findings.details.extend(largest_table(books, LARGEST_KEPT)),
+        _ => findings.tables.extend(largest_table(books, notable.min(LARGEST_ON_SCREEN))),
+    }
     findings.tables.extend((!primaries.is_empty()).then(|| primary_table(primaries)));
     let all = prefix_table(books, PREFIXES_ON_PAGE).filter(|_| books.prefixes.len() > PREFIXES_ON_SCREEN + 1);
     findings.details.extend(all.map(|table| Table { title: "Every prefix".into(), ..table }));
+}
+
+impl Part {
+    /// In JSON, and for people.
+    pub(crate) fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::LiveKeys => ("live-keys", "live keys"),
+            Self::KeysWithNoTtl => ("no-ttl-keys", "keys with no TTL"),
+            Self::Keys => ("keys", "keys"),
+            Self::StaleKeys => ("stale-keys", "stale keys"),
+            Self::Tables => ("tables", "tables"),
+            Self::Clients => ("client-buffers", "clients' buffers"),
+            Self::Replication => ("replication", "replication"),
+            Self::Scripts => ("scripts", "scripts"),
+            Self::Overhead => ("other-overhead", "other overhead"),
+            Self::EmptyServer => ("empty-server", "empty server"),
+            Self::Unexplained => ("unexplained", "unexplained"),
+        }
+    }
+}
+
+/// Those that would show in a picture, and what is unexplained however little that is.
+pub(super) fn parts(books: &Books) -> Vec<(&'static str, String, f64)> {
+    const VISIBLE: f64 = 0.005;
+    let shown =
+        books.parts.iter().filter(|&(&part, &amount)| amount >= VISIBLE * books.memory() || part == Part::Unexplained);
+    shown.map(|(part, &amount)| (part.names().1, bytes(amount), amount / books.memory())).collect()
+}
+
+fn largest_table(books: &Books, most: usize) -> Option<Table> {
+    let rows = books.largest.iter().take(most).map(|key| {
+        let growth = key.growth.map_or(String::new(), |rate| format!("+{} a second", bytes(rate)));
+        vec![key.pattern.clone(), kind_name(key.kind).to_owned(), bytes(key.bytes), growth]
+    });
+    (!books.largest.is_empty()).then(|| Table {
+        title: "The largest keys that were met".to_owned(),
+        header: ["key", "type", "size", "growth"].map(String::from).into(),
+        rows: rows.collect(),
+        text_columns: 2,
+        ..Table::default()
+    })
 }
 
 /// Each sentence ends with how its figures are known.
@@ -32,8 +82,7 @@ fn totals(books: &Books) -> impl Iterator<Item = String> {
     let sentences = [
         books.used_memory.map(|used| format!("In use: {}{limit}{keys} (measured).", bytes(used))),
         Some(stale),
-        books.tables.map(|tables| format!("Tables: {} (inferred).", bytes(tables))),
-        books.buffers.map(|buffers| format!("Buffers: {} (measured).", bytes(buffers))),
+        books.hit_ratio.map(|ratio| format!("Hit ratio: {} (measured).", share(ratio))),
         books.resident.map(|resident| format!("Resident: {} (measured).", bytes(resident))),
     ];
     sentences.into_iter().flatten()
@@ -48,7 +97,11 @@ fn prefix_table(books: &Books, most: usize) -> Option<Table> {
     let amount = |amount: f64| if amount > 0.0 { bytes(amount) } else { "-".to_owned() };
     let row = |(prefix, held): &(String, Stock)| {
         let (low, high) = held.stale.bytes.bounds();
-        let interval = if held.stale.keys > 0.0 { format!("{} to {}", bytes(low), bytes(high)) } else { String::new() };
+        let interval = if held.stale.keys > 0.0 {
+            format!("{} to {}", bytes(low), bytes(high.min(books.memory())))
+        } else {
+            String::new()
+        };
         let stale = if books.counted_stale().is_some() { amount(held.stale.bytes.value) } else { "?".to_owned() };
         let (kinds, ttl) = (kinds(held).join(", "), held.longest_ttl().map_or(String::new(), seconds));
         let cells = [prefix.clone(), kinds, count(held.keys().round()), ttl, amount(held.live.bytes), stale];
@@ -72,7 +125,7 @@ pub(super) fn kinds(stock: &Stock) -> Vec<&'static str> {
     stock.kinds().into_iter().map(kind_name).collect()
 }
 
-fn kind_name(kind: Option<CollectionKind>) -> &'static str {
+pub(super) fn kind_name(kind: Option<CollectionKind>) -> &'static str {
     match kind {
         None => "string",
         Some(CollectionKind::Hash) => "hash",

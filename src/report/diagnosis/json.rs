@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{holdings, outlook};
-use crate::diagnosis::Books;
+use crate::diagnosis::{Books, Part};
 use crate::experiment::{Diagnosis, Saving};
 use crate::metrics::Metric;
 use crate::observe::Stock;
@@ -32,7 +32,28 @@ struct Now<'a> {
     table_bytes: Option<u64>,
     buffer_bytes: Option<u64>,
     rss: Option<u64>,
+    parts: Vec<PartJson>,
+    growth_bytes_per_s: Option<f64>,
+    growth_bytes_per_s_low: Option<f64>,
+    growth_bytes_per_s_high: Option<f64>,
+    full_in_s: Option<f64>,
+    hit_ratio: Option<f64>,
+    largest: Option<Vec<LargestJson<'a>>>,
     prefixes: Vec<Prefix<'a>>,
+}
+
+#[derive(Serialize)]
+struct PartJson {
+    part: &'static str,
+    bytes: u64,
+}
+
+#[derive(Serialize)]
+struct LargestJson<'a> {
+    pattern: &'a str,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    bytes: u64,
 }
 
 #[derive(Serialize, Default)]
@@ -125,6 +146,12 @@ impl<'a> Now<'a> {
         let mut prefixes: Vec<Prefix> =
             books.prefixes.iter().map(|(name, stock)| Prefix::of(name, stock, books)).collect();
         prefixes.sort_by_key(|prefix| std::cmp::Reverse(prefix.stale.stale_bytes));
+        let largest = books.largest.iter().take(holdings::LARGEST_KEPT);
+        let largest = largest.map(|key| LargestJson {
+            pattern: &key.pattern,
+            kind: holdings::kind_name(key.kind),
+            bytes: whole(key.bytes),
+        });
         Self {
             used_memory: books.used_memory.map(whole),
             stale: books.stale.map_or_else(StaleFigures::default, |stale| StaleFigures {
@@ -136,8 +163,23 @@ impl<'a> Now<'a> {
             stale_basis: books.stale.map(|stale| stale.basis.name()),
             keys: books.keys.map(whole),
             maxmemory: books.maxmemory.map(whole),
-            table_bytes: books.tables.map(whole),
-            buffer_bytes: books.buffers.map(whole),
+            table_bytes: books.part(Part::Tables).map(whole),
+            buffer_bytes: [Part::Clients, Part::Replication, Part::Overhead]
+                .into_iter()
+                .filter_map(|it| books.part(it))
+                .map(whole)
+                .reduce(|a, b| a + b),
+            parts: books
+                .parts
+                .iter()
+                .map(|(part, &bytes)| PartJson { part: part.names().0, bytes: whole(bytes) })
+                .collect(),
+            growth_bytes_per_s: books.trend.map(|trend| trend.rate.likely),
+            growth_bytes_per_s_low: books.trend.map(|trend| trend.rate.low),
+            growth_bytes_per_s_high: books.trend.map(|trend| trend.rate.high),
+            full_in_s: books.full_in,
+            hit_ratio: books.hit_ratio,
+            largest: books.origin.map(|_| largest.collect()),
             rss: books.resident.map(whole),
             prefixes,
         }

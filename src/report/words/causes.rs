@@ -6,7 +6,7 @@ mod remedies;
 pub(super) use facts::stale_holder;
 
 use super::labels::capitalized;
-use crate::diagnosis::{Cause, CauseKind, Remedy, Scope};
+use crate::diagnosis::{Cause, CauseKind, Remedy, Scope, Severity};
 
 /// More would be a list, and no advice.
 const MOST_REMEDIES: usize = 3;
@@ -27,6 +27,15 @@ impl Cause {
         }
     }
 
+    /// Most causes are worth fixing, so only the others say what they are.
+    pub(crate) fn severity_label(&self) -> &'static str {
+        match self.finding.severity {
+            Severity::Minor => "Minor. ",
+            Severity::WorthFixing => "",
+            Severity::Urgent => "Urgent. ",
+        }
+    }
+
     pub(crate) fn remedy(&self) -> String {
         if let Some(doubt) = self.doubt() {
             return capitalized(doubt.words().remedy.trim_end_matches('.')) + ".";
@@ -37,11 +46,6 @@ impl Cause {
         let tune = if is_tunable { " `ttlsim tune` measures what each saves and costs." } else { "" };
         format!("{}.{tune}", capitalized(&steps.join("; or ")))
     }
-}
-
-/// What a verdict says in place of causes when there are none.
-pub(crate) fn all_clear(ruled_out: &[CauseKind]) -> String {
-    format!("All clear: no sign of {}.", troubles(ruled_out))
 }
 
 /// Such as "a storm, big keys or overload".

@@ -1,10 +1,8 @@
 //! A sentence for each fact, without its capital and its full stop.
 
 use crate::analysis::Evicts;
-use crate::diagnosis::{BufferKind, BurstTime, CycleState, Fact, Holder, Lifespan, Tally, When};
+use crate::diagnosis::{BufferKind, BurstTime, CycleState, DAY, Fact, Holder, Lifespan, Tally, When};
 use crate::report::words::amounts::{bytes, count, keys_of, micros, seconds, share};
-
-const DAY: f64 = 86_400.0;
 
 /// `family` is that of the fact's cause.
 pub(super) fn words(fact: &Fact, family: Option<&str>) -> String {
@@ -47,8 +45,9 @@ pub(super) fn words(fact: &Fact, family: Option<&str>) -> String {
             count(keys)
         ),
         Fact::Evicts { tally, limit } => format!(
-            "{}, the server evicts {}{}",
+            "{}, the server {} {}{}",
             at_limit(limit),
+            if let Tally::SinceStart(_) = tally { "has evicted" } else { "evicts" },
             tallied(tally, "live keys"),
             optional(family, |name| format!(", above all of `{name}`"))
         ),
@@ -60,7 +59,27 @@ pub(super) fn words(fact: &Fact, family: Option<&str>) -> String {
         Fact::Lacks(more) => {
             format!("at this rate, keeping each for its whole TTL would take about {} more", bytes(more))
         }
-        Fact::BelowLimit => "that is in the past: it is below the limit now".to_owned(),
+        Fact::IsPast { has_room } => {
+            format!("that is in the past{}", if has_room { ": it is well below the limit now" } else { "" })
+        }
+        Fact::Hits(ratio) => format!("{} of reads hit", share(ratio)),
+        Fact::ByAges(span) => format!("that is by their ages, which are spread evenly over the last {}", seconds(span)),
+        Fact::AlwaysRenewed => "their TTL is renewed as they are written, so it never ends".to_owned(),
+        Fact::Settles { at, after, ttl } => format!(
+            "{}memory settles at about {}, in {}",
+            optional(ttl, |ttl| format!("with their TTL of {}, ", seconds(ttl))),
+            bytes(at),
+            seconds(after.round())
+        ),
+        Fact::LuaHolds(outside) => {
+            format!("Lua holds {} more, which is resident and not in `used_memory`", bytes(outside))
+        }
+        Fact::EventsLate { lag, waiting } => format!(
+            "a client listens for `expired` events, and those of {} come about {} late or more: {} keys are past their TTL, and have sent none",
+            keys_of(family),
+            seconds(lag.round()),
+            count(waiting)
+        ),
         Fact::Refuses { tally, limit, evicts } => format!(
             "{}, the server refuses {}{}{}",
             at_limit(limit),
@@ -139,6 +158,15 @@ fn above_all(family: Option<&str>) -> String {
 fn subject(holder: Holder, family: Option<&str>) -> String {
     match holder {
         Holder::KeysWithNoTtl => return format!("keys with no TTL{}", above_all(family)),
+        Holder::KeysWithTtl => return format!("keys with a TTL{}", above_all(family)),
+        Holder::CollectionsWithNoTtl => return format!("the elements of {}, which have no TTL,", keys_of(family)),
+        Holder::Collections => return format!("the elements of {}", keys_of(family)),
+        Holder::LargeKeys { keys, each } => {
+            return format!("large keys ({}, of {} on average){}", count(keys.round()), bytes(each), above_all(family));
+        }
+        Holder::Scripts(number) => return optional(number, |number| count(number) + " ") + "cached scripts",
+        Holder::AllKeys => "the keys",
+        Holder::SameKeys => "with no new keys, the values",
         Holder::StaleKeys => "stale keys",
         Holder::StaleKeysBesideStorm => "apart from the storm, stale keys",
         Holder::SpareTables => "hash tables that wait to be resized",
@@ -203,7 +231,7 @@ fn burst(time: BurstTime, keys: Option<f64>, family: Option<&str>) -> String {
                 hits(limit_hits)
             )
         }
-        BurstTime::Due { after, within } => {
+        BurstTime::Due { after, within, .. } => {
             format!("{keys} come due within {}, in {}", seconds(within.ceil().max(1.0)), seconds(after.round()))
         }
     }

@@ -32,9 +32,30 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::AddJitter => format!("add jitter to the TTLs of the {keys}, so that they come due over minutes"),
         Remedy::WidenJitter => format!("widen the jitter on the TTLs of the {keys}"),
         Remedy::SpreadDeadlines => "spread their deadlines with EXPIRE before then".into(),
-        Remedy::OwnDatabase { away_from } => {
-            format!("give the {keys} a database of their own, away from `{away_from}`")
+        Remedy::OwnDatabase { away_from: Some(other) } => {
+            format!("give the {keys} a database of their own, away from `{other}`")
         }
+        Remedy::OwnDatabase { away_from: None } => {
+            format!("give the {keys} a database of their own, where the cycle soon finds them")
+        }
+        Remedy::LeaveCache => "change nothing, if it is a cache that is meant to be full".into(),
+        Remedy::ShortenTtl => {
+            format!("shorten the TTL of the {keys}, and check that it is not milliseconds given as seconds")
+        }
+        Remedy::ConsumeList => "start workers that keep up with it, if it is a queue; or cap it with LTRIM".into(),
+        Remedy::TrimStream => {
+            "cap the stream with `MAXLEN` on XADD, or with XTRIM: acknowledging entries frees nothing".into()
+        }
+        Remedy::RemoveElements => "remove old elements as new ones are added".into(),
+        Remedy::StopRenewing => "start a new key each period, and let the old one expire".into(),
+        Remedy::FindGrowingKeys => {
+            "find the keys that grow with `ttlsim diagnose --url`, or in two dumps: look first for a \
+                                    queue with no worker, or a stream that is never trimmed"
+                .into()
+        }
+        Remedy::Unlink => "delete those that nothing uses with UNLINK (`--show-names` gives their names)".into(),
+        Remedy::PassArguments => "pass values to one script as KEYS and ARGV, and then send `SCRIPT FLUSH`".into(),
+        Remedy::PollDeadlines => "keep the deadlines in a sorted set, and poll it".into(),
         Remedy::PacedScan => "have a client run a paced SCAN, which deletes the stale keys that it meets".into(),
         Remedy::GentlerScan => "give the SCAN a smaller COUNT, or a slower pace".into(),
         Remedy::MoreShards => "spread the keys over more shards".into(),

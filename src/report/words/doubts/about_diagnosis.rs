@@ -1,8 +1,8 @@
 //! What a diagnosis could not rule out.
 
-use crate::metrics::doubt::{DiagnosisDoubt, FittedFigure, Source, Stated};
+use crate::metrics::doubt::{DiagnosisDoubt, FittedFigure, Source, Stated, Unseen};
 use crate::metrics::human;
-use crate::report::words::amounts::{bytes, count};
+use crate::report::words::amounts::{bytes, seconds, share};
 use crate::report::words::labels::label;
 
 const DUMP: &str = "bring a dump (`--snapshot`), which shows every key";
@@ -48,20 +48,35 @@ pub(super) fn words(doubt: &DiagnosisDoubt) -> Stated {
             format!("INFO cannot show which keys are large, so stale keys may hold up to {}", bytes(high)),
             "measure them with `ttlsim diagnose --url`, or give a dump with `--snapshot`",
         ),
-        Doubt::Unsampled { missing } => Stated::new(
+        Doubt::Unexplained { bytes: amount, searched, has_keys } => Stated::new(
             format!(
-                "{} of the keys' memory is in keys that the sample did not meet: a few large ones, live or stale",
-                bytes(missing)
+                "{} of memory is unexplained{}",
+                bytes(amount),
+                match searched {
+                    _ if !has_keys => ", with no keys known to hold it".to_owned(),
+                    Some(part) => format!(
+                        ": it may be a few large keys, live or stale, and {} of the keys were searched for them",
+                        share(part)
+                    ),
+                    None => ": the keys and the overheads that are known do not add up to it".to_owned(),
+                }
             ),
-            DUMP,
+            if searched.is_some() && has_keys { DUMP } else { "give the whole of INFO, or `--url`" },
         ),
-        Doubt::StillFilling { born, expired } => Stated::new(
+        Doubt::Rises { bytes: amount, seconds: time, is_live } => Stated::new(
             format!(
-                "keys with a TTL are still piling up, at {} written and {} expired a second",
-                count(born),
-                count(expired)
+                "memory rose by {} in {}, and nothing shows how far that goes",
+                bytes(amount),
+                seconds(time.round())
             ),
-            "`ttlsim run` on the fitted workload shows where they settle",
+            if is_live { "give a longer `--watch`, such as 5m" } else { "add `--url`, which shows the keys that come" },
+        ),
+        Doubt::Lacks(Unseen::Evictions) => {
+            Stated::new("nothing shows whether keys are evicted", "give `evicted_keys` too")
+        }
+        Doubt::Lacks(Unseen::Limit) => Stated::new(
+            "nothing shows `maxmemory` or errors, so writes may be refused",
+            "use the query of docs/inputs.md, which has `redis_memory_max_bytes` and `redis_errors_total`",
         ),
         Doubt::NotReproduced { check, lacks } => not_reproduced(check, lacks),
         Doubt::NotModelled(cause) => Stated::new(

@@ -1,0 +1,130 @@
+//! Growth of one prefix, by the keys that came, went and grew between two looks at the same places.
+
+use super::Server;
+use crate::diagnosis::signs::{Growth, Held, Settling, Tally};
+use crate::model::CollectionKind;
+use crate::observe::{Flow, SampledKey};
+use crate::units::float;
+
+/// By how many standard deviations arrivals must outnumber departures: where only expiry takes keys, so that their TTLs
+/// bear the count out, and where deletes do too.
+const DEVIATIONS: (f64, f64) = (2.0, 3.0);
+const DELETES: [&str; 3] = ["del", "unlink", "getdel"];
+const PUSHES: [&str; 2] = ["lpush", "rpush"];
+const POPS: [&str; 9] = ["lpop", "rpop", "blpop", "brpop", "lmove", "blmove", "rpoplpush", "brpoplpush", "lmpop"];
+
+/// None of them if a load ended while the server was watched.
+pub(super) fn of<'a>(server: &Server<'a>) -> &'a [Flow] {
+    /// A load adds over this share of memory, and then under this share of its pace.
+    const LEAST_LOAD: f64 = 0.01;
+    const ENDED: f64 = 0.1;
+    let levels: Vec<f64> = server.readings.readings.iter().filter_map(|it| Some(float(it.memory?.keys))).collect();
+    let has_ended = levels.last().is_some_and(|last| {
+        let (whole, last_third) = (last - levels[0], last - levels[levels.len() * 2 / 3]);
+        levels.len() > 3 && whole > LEAST_LOAD * last && last_third.abs() < ENDED * whole / 3.0
+    });
+    let flows = server.seen.watched.as_ref().and_then(|watched| watched.flows.as_deref());
+    flows.filter(|_| !has_ended).unwrap_or_default()
+}
+
+/// New keys of one prefix that have a TTL, or that have none.
+pub(super) struct Arrivals {
+    pub keys_a_second: f64,
+    pub bytes_each: f64,
+    /// Less those that go.
+    pub net_keys: f64,
+    /// Of the net count, in standard deviations.
+    deviations: f64,
+    /// The mean by bytes.
+    ttl: f64,
+}
+
+impl Arrivals {
+    pub(super) fn of(server: &Server, flow: &Flow, have_ttl: bool) -> Option<Self> {
+        let bytes = |key: &SampledKey| key.usage.map_or(flow.mean_bytes, float);
+        let sum = |of: &dyn Fn(&SampledKey) -> f64| {
+            flow.arrivals
+                .iter()
+                .filter(|key| key.remaining.is_some() == have_ttl)
+                .map(|key| key.weight * of(key))
+                .sum::<f64>()
+        };
+        let (keys_a_second, all_bytes) = (Some(sum(&|_| 1.0)).filter(|&keys| keys > 0.0)?, sum(&bytes));
+        // Where a prefix has both kinds, it is those with a TTL that go.
+        let has_expiring = server.stock(&flow.prefix).is_some_and(|stock| stock.live.keys > 0.0);
+        let gone = if have_ttl || !has_expiring { flow.departed } else { Default::default() };
+        let (came, went) =
+            (f64::from(flow.arrived.seen) * keys_a_second / flow.arrived.per_second, f64::from(gone.seen));
+        Some(Self {
+            keys_a_second,
+            bytes_each: all_bytes / keys_a_second,
+            net_keys: keys_a_second - gone.per_second,
+            deviations: (came - went) / (came + went).sqrt(),
+            ttl: sum(&|key| bytes(key) * key.remaining.map_or(0.0, |left| left.0 as f64 / 1e3)) / all_bytes,
+        })
+    }
+
+    pub(super) fn are_surely_more(&self) -> bool {
+        self.deviations >= DEVIATIONS.1
+    }
+}
+
+pub(super) fn keys_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
+    let new = Arrivals::of(server, flow, true)?;
+    let deletes = server.readings.rate(|it| it.calls_of(&DELETES));
+    let only_expire = deletes.is_some_and(|deletes| deletes < new.keys_a_second / 2.0);
+    if new.deviations < if only_expire { DEVIATIONS.0 } else { DEVIATIONS.1 } {
+        return None;
+    }
+    let (rate, held) =
+        (new.net_keys * new.bytes_each, server.stock(&flow.prefix).map_or(0.0, |stock| stock.live.bytes));
+    // By Little's law, a prefix settles at its writes times their TTL.
+    let rise = (new.keys_a_second * new.bytes_each * new.ttl - held).min(rate * new.ttl);
+    (rise > 0.0).then(|| Growth {
+        keys: Some(Tally::ASecond(new.net_keys)),
+        held: Some(Held::now(held, server.books.memory())),
+        settles: Some(Settling { rise, ttl: Some(new.ttl) }),
+        is_filled_on_miss: server.are_fills(new.keys_a_second),
+        ..server.growth(Some(&flow.prefix), rate)
+    })
+}
+
+pub(super) fn elements_with_no_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
+    let held = server.stock(&flow.prefix).map_or(0.0, |stock| stock.endless.bytes);
+    let rate = Some(flow.endless_growth).filter(|rate| rate.is_sure())?.value;
+    elements(server, flow, rate, held)
+}
+
+pub(super) fn elements_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
+    let stock = server.stock(&flow.prefix)?;
+    let rate = Some(flow.expiring_growth).filter(|rate| rate.is_sure())?.value;
+    let growth = elements(server, flow, rate, stock.live.bytes)?;
+    let is_renewed = 2 * flow.renewed >= flow.grew.max(1) && flow.departed.seen == 0;
+    let ttl = stock.longest_ttl().filter(|_| !is_renewed);
+    // Keys that go at the end of their TTL hold, on average, half of what they gain in it.
+    let settles = ttl.map(|ttl| Settling { rise: (rate * ttl - stock.live.bytes).max(0.0), ttl: Some(ttl) });
+    Some(Growth { settles, is_renewed, ..growth })
+}
+
+/// Keys that fill and are then deleted, or a queue that is emptied now and then, add nothing in the end.
+fn elements(server: &Server, flow: &Flow, rate: f64, held: f64) -> Option<Growth> {
+    let is_offset = flow.departed.seen > 0 && !flow.net_bytes().is_sure();
+    (!is_offset && !is_emptied_in_batches(server, flow, held / rate)).then(|| Growth {
+        held: Some(Held::now(held, server.books.memory())),
+        is_in_elements: true,
+        kind: server.stock(&flow.prefix).and_then(|stock| stock.largest.kind),
+        ..server.growth(Some(&flow.prefix), rate)
+    })
+}
+
+/// A list that holds only so many `seconds` of its growth, on a server that has taken most of what was ever pushed.
+fn is_emptied_in_batches(server: &Server, flow: &Flow, seconds: f64) -> bool {
+    const LONGEST_BATCH_SECS: f64 = 60.0;
+    let (now, kind) = (server.readings.now(), server.stock(&flow.prefix).and_then(|stock| stock.largest.kind));
+    let pushes_and_pops = now.calls_of(&PUSHES).zip(now.calls_of(&POPS));
+    let pushes = server.readings.rate(|it| it.calls_of(&PUSHES)).zip(server.readings.rate(|it| it.calls_of(&POPS)));
+    kind == Some(CollectionKind::List)
+        && seconds < LONGEST_BATCH_SECS
+        && pushes_and_pops.is_some_and(|(pushes, pops)| 2.0 * pops >= pushes)
+        && pushes.is_some_and(|(_, pops)| pops == 0.0)
+}

@@ -1,0 +1,113 @@
+//! How fast a level rises, told apart from its swing.
+
+use crate::import::{Observed, Reading, Window};
+use crate::observe::{Observation, Range, Stale};
+use crate::units::float;
+
+/// A series is cut into so many stretches, and its rise over each is one measurement. Their spread covers swings of any
+/// shorter period, where the scatter of single readings would not.
+const STRETCHES: usize = 8;
+/// With fewer, a spread says nothing.
+const FEWEST_STRETCHES: usize = 4;
+/// Student's t for a 99% interval, by the number of stretches. At 95%, one healthy server in forty would seem to grow.
+const T: [f64; STRETCHES + 1 - FEWEST_STRETCHES] = [5.84, 4.60, 4.03, 3.71, 3.50];
+/// A stretch that lies this many times farther from the median than all but one other is a step, such as a table that
+/// doubles or a value that is loaded, and no part of a trend.
+const STEP: f64 = 3.0;
+
+/// A reply buffer, and a queue's few seconds. A watch sees larger swings for itself.
+const FEW_BYTES_IN_A_WATCH: f64 = 16_384.0;
+const FEW_BYTES: f64 = 262_144.0;
+/// Between two readings, a healthy server's memory moves by up to this share.
+const SWING_OF_MEMORY: f64 = 0.002;
+
+/// How far the keys' memory may move with no trend.
+pub(super) fn swing(seen: &Observation) -> f64 {
+    match &seen.watched {
+        Some(watched) => FEW_BYTES_IN_A_WATCH + float(watched.put_back) / 2.0,
+        None => {
+            let is_turning_over = seen.expiry_rate.is_some_and(|rate| rate.keys_a_second > 0.0);
+            let backlog = seen.stale.filter(|_| is_turning_over).map_or(0.0, |stale| stale.bytes.likely);
+            FEW_BYTES.max(SWING_OF_MEMORY * seen.used_memory.map_or(0.0, float)) + Stale::SWING * backlog
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Trend {
+    /// A second.
+    pub rate: Range,
+    pub seconds: f64,
+}
+
+impl Trend {
+    /// `swing` is how far the level may move by chance: all that a few readings can go by, and the least for many.
+    pub(super) fn of(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, swing: f64) -> Option<Self> {
+        let Window::Between(_) = readings.window else { return None };
+        let step = |[from, to]: [&Reading; 2]| Some((to.at - from.at, level(to)? - level(from)?));
+        Self::of_steps(&readings.intervals().filter_map(step).collect::<Vec<_>>(), swing)
+    }
+
+    /// How the whole of memory moves. Clients' buffers come and go, so they count only if they rise steadily.
+    pub(super) fn of_memory(seen: &Observation) -> Option<Self> {
+        let (readings, swing) = (seen.readings.as_ref()?, swing(seen));
+        let clients = Self::of(readings, |it| it.memory?.clients.map(float), swing).filter(|trend| trend.rises());
+        let others =
+            Self::of(readings, |it| it.memory.map(|it| float(it.used) - it.clients.map_or(0.0, float)), swing)?;
+        Some(clients.map_or(others, |clients| others.plus(clients)))
+    }
+
+    /// Each step is its seconds, and the rise in them.
+    fn of_steps(steps: &[(f64, f64)], swing: f64) -> Option<Self> {
+        let sum = |steps: &[(f64, f64)]| steps.iter().fold((0.0, 0.0), |sum, step| (sum.0 + step.0, sum.1 + step.1));
+        let (seconds, rise) = Some(sum(steps)).filter(|&(seconds, _)| seconds > 0.0)?;
+        let within = |likely: f64, margin: f64| Self {
+            rate: Range { low: likely - margin, likely, high: likely + margin },
+            seconds,
+        };
+        // One long gap, as between a saved INFO and a watch, is the trend, and the rest only its end.
+        let number = steps.len().min(STRETCHES);
+        if number < FEWEST_STRETCHES || steps.iter().any(|step| step.0 > seconds / 2.0) {
+            return Some(within(rise / seconds, swing / seconds));
+        }
+        let stretch = |index: usize| sum(&steps[index * steps.len() / number..(index + 1) * steps.len() / number]);
+        let mut rates: Vec<f64> = (0..number).map(stretch).map(|(seconds, rise)| rise / seconds).collect();
+        rates.sort_by(f64::total_cmp);
+        let median = rates[number / 2];
+        rates.sort_by(|a, b| (a - median).abs().total_cmp(&(b - median).abs()));
+        let is_step = (rates[number - 1] - median).abs() > STEP * (rates[number - 2] - median).abs();
+        rates.truncate(number - usize::from(is_step && number > FEWEST_STRETCHES));
+        let (count, mean) = (rates.len() as f64, rates.iter().sum::<f64>() / rates.len() as f64);
+        let variance = rates.iter().map(|rate| (rate - mean) * (rate - mean)).sum::<f64>() / (count - 1.0) / count;
+        Some(within(mean, (T[rates.len() - FEWEST_STRETCHES] * variance.sqrt()).max(swing / seconds)))
+    }
+
+    pub(crate) fn rises(self) -> bool {
+        self.rate.low > 0.0
+    }
+
+    /// Of two servers together.
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self { rate: self.rate.plus(other.rate), seconds: self.seconds.min(other.seconds) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn trend(level: impl Fn(f64) -> f64) -> Trend {
+        let steps: Vec<_> =
+            (0..40).map(|it| f64::from(it) / 2.0).map(|at| (0.5, level(at + 0.5) - level(at))).collect();
+        Trend::of_steps(&steps, 0.0).unwrap()
+    }
+
+    #[test]
+    fn a_leak_rises_through_a_step_and_neither_a_swing_nor_a_load_does() {
+        let leak = trend(|at| 1000.0 * at + 100.0 * (at % 3.0) + if at > 9.0 { 1e6 } else { 0.0 });
+        assert!(leak.rises() && (leak.rate.likely - 1000.0).abs() < 50.0, "{leak:?}");
+        assert!(!trend(|at| 1e5 * (at % 7.0)).rises(), "a queue that is emptied");
+        assert!(!trend(|at| 1e6 * at.min(9.0)).rises(), "a load that ends");
+        assert!(!trend(|at| if at > 9.0 { 1e6 } else { 0.0 }).rises());
+    }
+}

@@ -1,0 +1,105 @@
+//! The whole diagnosis, from the probe to the JSON, of servers on a virtual clock. `TTLSIM_SEEDS=0..3000` draws more.
+
+#[path = "../../../tests/drawn/mod.rs"]
+mod drawn;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::diagnosis_findings;
+use crate::experiment::Diagnosis;
+use crate::observe::{Observation, ProbeOptions, SimulatedServer, Sources, probe};
+use crate::units::Nanos;
+use crate::workload::Workload;
+use drawn::{Answer, Case, Command, STALLED_REPLY, Score, Step, TICK, seeds};
+
+fn diagnosed(server: &mut SimulatedServer) -> Value {
+    let probed = Some(probe(server, "simulated", ProbeOptions::of_watch(Nanos::from_secs(20))));
+    let seen =
+        Observation::merge(Sources { files: Workload::from_toml("").unwrap(), set: &[], saved: None, probed }).unwrap();
+    serde_json::from_str(&diagnosis_findings(&Diagnosis::of(vec![seen], None).unwrap()).to_json()).unwrap()
+}
+
+fn send(server: &mut SimulatedServer, commands: &[Command]) {
+    commands.iter().for_each(|words| _ = server.send(&words.join(" ")));
+}
+
+fn play(case: &Rc<RefCell<Case>>) -> Answer {
+    let (mut server, tick) = (SimulatedServer::new(case.borrow().seed), Nanos::from_millis(TICK.as_millis() as u64));
+    for step in std::mem::take(&mut case.borrow_mut().steps) {
+        match step {
+            Step::Stall(commands) if commands.len() > 1 => {
+                server.client_buffers += (commands.len() * STALLED_REPLY) as u64
+            }
+            Step::Send(commands) | Step::Stall(commands) => send(&mut server, &commands),
+            Step::Limit(times) => {
+                _ = server.send(&format!("CONFIG SET maxmemory {:.0}", server.used_memory() as f64 * times))
+            }
+        }
+    }
+    let (traffic, lead_in, levels) = (Rc::clone(case), case.borrow().lead_in, Rc::new(RefCell::new(Vec::new())));
+    let kept = Rc::clone(&levels);
+    server.every(tick, move |server, turn| {
+        send(server, &traffic.borrow_mut().traffic(turn));
+        kept.borrow_mut().extend((turn >= lead_in).then(|| server.used_memory() as f64));
+    });
+    server.sleep(tick * lead_in);
+    Answer { printed: diagnosed(&mut server), levels: levels.take() }
+}
+
+#[test]
+fn drawn_servers_get_the_right_first_cause_and_no_wrong_all_clear() {
+    let mut score = Score::default();
+    // It has no allocator, and so no holes.
+    let has_no_holes = |case: &Case| case.troubles.iter().all(|trouble| trouble.causes != ["fragmentation"]);
+    for case in seeds(0..18).map(Case::draw).filter(has_no_holes) {
+        let case = Rc::new(RefCell::new(case));
+        let answer = play(&case);
+        score.add(&case.borrow(), &answer);
+    }
+    score.assert_on_target();
+}
+
+/// Beside a cache, after `traffic` has come every 20 s for ten hours: once in a watch, if at all.
+fn after_hours(loaded: u64, traffic: fn(u64) -> String) -> Value {
+    let mut server = SimulatedServer::new(1);
+    server.send_each(0..5000, |key| format!("SET page:{key} *500 EX {}", 1_000_000 + 100 * key));
+    server.send_each(0..loaded, |key| format!("SET job:{key} *2000"));
+    server.every(Nanos::from_secs(20), move |server, turn| _ = server.send(&traffic(turn)));
+    server.sleep(Nanos::from_secs(36_000));
+    diagnosed(&mut server)
+}
+
+#[test]
+fn ages_show_a_leak_that_is_too_slow_for_the_watch_but_a_load_is_no_trend() {
+    let leak = after_hours(0, |turn| format!("SET job:{turn} *2000"));
+    assert_eq!((&leak["causes"][0]["cause"], &leak["causes"][0]["family"]), (&"no-ttl-growth".into(), &"job:*".into()));
+    assert!((80.0..140.0).contains(&leak["now"]["growth_bytes_per_s"].as_f64().unwrap()), "{}", leak["now"]);
+    assert_eq!(after_hours(0, |turn| format!("SET job:{turn} *2000 EX 604800"))["causes"][0]["cause"], "growth");
+    for (loaded, traffic) in [
+        (1800, (|_| "GET page:1".to_owned()) as fn(u64) -> String),
+        (1800, |turn| format!("GET job:{}", turn * turn % 1801)),
+    ] {
+        assert_eq!(after_hours(loaded, traffic)["causes"], Value::Array(Vec::new()));
+    }
+}
+
+#[test]
+fn events_are_late_only_if_someone_listens_and_short_ttls_are_few_among_long_ones() {
+    let first_cause = |listens: bool, db: u8| {
+        let mut server = SimulatedServer::new(1);
+        server.send_each(0..100_000, |key| format!("SET user:{key} *20 EX {}", 4000 + key));
+        server.send("CONFIG SET notify-keyspace-events Ex");
+        server.send(&format!("SELECT {db}"));
+        server.send_each(0..listens.into(), |_| format!("SUBSCRIBE __keyevent@{db}__:expired"));
+        server.every(Nanos::from_millis(50), |server, turn| _ = server.send(&format!("SET timer:{turn} 1 EX 5")));
+        server.sleep(Nanos::from_secs(60));
+        let printed = diagnosed(&mut server);
+        let first = printed["causes"].as_array().unwrap().iter().find(|cause| cause["severity"] != "minor");
+        first.map(|cause| format!("{} {}", cause["cause"], cause["family"]))
+    };
+    assert_eq!(first_cause(true, 0).unwrap(), r#""late-events" "timer:*""#);
+    assert_eq!([first_cause(false, 0), first_cause(true, 1)], [None, None]);
+}
