@@ -15,6 +15,7 @@ mod sampling;
 mod slots;
 mod spare_entries;
 mod stale;
+mod stale_history;
 mod table;
 mod upkeep;
 
@@ -33,6 +34,7 @@ use hash_slots::{HashSlots, Kind};
 use position::Hasher;
 use prices::Prices;
 use stale::StaleTimes;
+use stale_history::{Look, StaleHistory};
 use table::Resizing;
 
 /// Why a key, or its value, is gone.
@@ -345,6 +347,12 @@ impl Keyspace {
         self.used_databases().map(|database| database.rehash_bytes(&self.resizing)).sum()
     }
 
+    /// The keys' own allocations.
+    #[inline]
+    pub(crate) fn key_bytes(&self) -> Bytes {
+        self.key_bytes
+    }
+
     pub(crate) fn no_ttl_bytes(&self) -> Bytes {
         self.no_ttl_bytes
     }
@@ -379,6 +387,19 @@ impl Keyspace {
     /// Exact, and with no scan.
     pub(crate) fn stale_at_next_sample(&mut self) -> Stock {
         self.ledger.take_sample()
+    }
+
+    /// It is kept from the first call on.
+    #[inline]
+    pub(crate) fn stale_history(&mut self) -> &mut StaleHistory {
+        self.stale_times.history.get_or_insert_default()
+    }
+
+    /// The looks since the last call, and each family's most stale bytes in them. It scans the keys.
+    pub(crate) fn settle_stale_history(&mut self) -> (Vec<Look>, Vec<Bytes>) {
+        let history = std::mem::take(self.stale_history());
+        let prices = self.deadlines().map(|(_, shape, deadline)| (self.price(shape), deadline));
+        history.settle(prices.map(|(price, deadline)| (price.family, deadline, price.bytes(Some(deadline)))))
     }
 
     /// Leaves everything before `now` out of [`Self::stale_totals`].

@@ -4,6 +4,7 @@ mod builtin;
 mod document;
 mod estimate;
 mod generate;
+mod holes;
 mod load;
 mod schema;
 mod shift;

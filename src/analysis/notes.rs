@@ -5,7 +5,7 @@ use crate::metrics::{Measurements, Metric, Sample, ScaleLimit, SizingObstacle};
 use crate::units::Nanos;
 use crate::workload::{Lifetime, Workload};
 
-/// With fewer samples than this, a peak is a matter of luck.
+/// With fewer samples than this, a mean is a matter of luck.
 const FEW_SAMPLES: usize = 10;
 
 #[derive(Debug, Clone, PartialEq)]

@@ -27,6 +27,7 @@ impl Unsettled {
 
     /// A run is too short if it ends while less is stale or stored than will be, or before memory has filled.
     fn by_outlook(workload: &Workload, duration: Nanos, outlook: &Measurements, settles_at: Nanos) -> Option<Self> {
+        const MANY_PERIODS: u64 = 20;
         const SHORTFALL: f64 = 0.85;
         let period = workload.period().unwrap_or_default();
         if duration >= settles_at + (settles_at / 2).max(period) {
@@ -44,8 +45,11 @@ impl Unsettled {
         if !is_short {
             return None;
         }
-        let whole =
-            |time: Nanos| workload.period().map_or(time.rounded_up(), |period| period * time.0.div_ceil(period.0));
+        // A part of one period among very many biases nothing.
+        let whole = |time: Nanos| match workload.period().filter(|period| time.0 / period.0 < MANY_PERIODS) {
+            Some(period) => period * time.0.div_ceil(period.0),
+            None => time.rounded_up(),
+        };
         let warm_up = whole(settles_at).max(workload.warm_up);
         let suggested = whole((settles_at * 4).max(warm_up + (warm_up / 2).max(period))).min(Nanos::LONGEST);
         Some(Self {

@@ -88,7 +88,7 @@ impl Database {
     }
 
     #[inline(always)]
-    pub(super) fn is_rehashing(&self) -> bool {
+    pub(crate) fn is_rehashing(&self) -> bool {
         self.main.is_rehashing()
             || self.expires.is_rehashing()
             || self.hash_slots.as_ref().is_some_and(|slots| slots.is_rehashing())

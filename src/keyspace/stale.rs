@@ -1,5 +1,6 @@
 //! How long each family's keys stayed stale. A key's deadline and its removal are both known, so the sums are exact.
 
+use super::stale_history::StaleHistory;
 use super::{Cause, Price, Stock};
 use crate::metrics::BinnedTimes;
 use crate::units::{Deadline, Nanos};
@@ -47,6 +48,8 @@ impl StaleTotals {
 pub(super) struct StaleTimes {
     measured_from: Nanos,
     families: Vec<StaleTotals>,
+    /// A replica has no peaks.
+    pub history: Option<StaleHistory>,
 }
 
 impl StaleTimes {
@@ -70,6 +73,9 @@ impl StaleTimes {
     pub(super) fn record_late_arrival(&mut self, price: &Price, deadline: Deadline, now: Nanos) {
         let absent = deadline.lag(now).min(now.saturating_sub(self.measured_from));
         self.families[price.family.index()].add_time(price, deadline, -i128::from(absent.0));
+        if let Some(history) = &mut self.history {
+            history.record(price.family, deadline, -(price.bytes(Some(deadline)).0 as i64), now);
+        }
     }
 
     #[inline]
@@ -77,6 +83,9 @@ impl StaleTimes {
         let family = &mut self.families[price.family.index()];
         let lag = family.sum(price, deadline, now, now.saturating_sub(self.measured_from));
         if cause.is_expiry() { &mut family.notified } else { &mut family.silent }.record(lag);
+        if let Some(history) = &mut self.history {
+            history.record(price.family, deadline, price.bytes(Some(deadline)).0 as i64, now);
+        }
     }
 
     pub(super) fn totals<'a>(

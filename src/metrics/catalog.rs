@@ -66,7 +66,7 @@ catalog! {
     Requests "requests" Count Neither "Requests that clients sent";
     StaleKeysMean "stale_keys_mean" MeanCount Higher "Keys stored past their deadline, averaged over time";
     StaleBytesMean "stale_bytes_mean" Bytes Higher "Stale keys' own allocations, averaged over time";
-    StaleBytesPeak "stale_bytes_peak" Bytes Higher "The largest sample of stale bytes";
+    StaleBytesPeak "stale_bytes_peak" Bytes Higher "The most stale bytes at any moment";
     ExpiredLazy "expired_lazy" Count Neither "Stale keys deleted because a command touched them";
     ExpiredActive "expired_active" Count Neither "Stale keys deleted in the background";
     StaleReads "stale_reads" Count Higher "Reads that were served an expired value";
@@ -90,7 +90,7 @@ catalog! {
     RequestMax "request_max_us" Micros Higher "The longest wait for a reply";
     KeysMean "keys_mean" MeanCount Neither "Keys stored, averaged over the samples";
     UsedMemoryMean "used_memory_mean" Bytes Higher "What keys, tables and any index add to an empty server, averaged over the samples";
-    UsedMemoryPeak "used_memory_peak" Bytes Higher "The largest sample of that memory";
+    UsedMemoryPeak "used_memory_peak" Bytes Higher "The most of that memory at any moment";
     ExpiredStalePercMean "expired_stale_perc_mean" Percent Neither "The server's own estimate of the stale share, averaged over the samples";
     TrueStalePercMean "true_stale_perc_mean" Percent Higher "The true stale share of keys with a deadline, averaged over the samples";
     SampledKeys "sampled_keys" Count Neither "Keys that cycles looked at";
@@ -118,7 +118,7 @@ catalog! {
     MaxmemoryNeeded "maxmemory_needed" Bytes Higher "The least `maxmemory` at which no live key is evicted and no write refused";
     StaleFieldsMean "stale_fields_mean" MeanCount Higher "Hash fields stored past their own deadline, averaged over time";
     RssMean "rss_mean" Bytes Higher "Resident memory over an empty server's, averaged over the samples";
-    RssPeak "rss_peak" Bytes Higher "The largest sample of resident memory";
+    RssPeak "rss_peak" Bytes Higher "The most resident memory at any moment";
     TimeAtLimit "time_at_limit_s" Seconds Higher "How long the cycle was behind: from each cycle that ran out of time to the next that did not";
     EvictedLive "evicted_live" Count Higher "Evicted keys that were still alive";
     EvictedTtlLeft "evicted_ttl_left_s" Seconds Higher "The mean TTL that evicted live keys had left";
@@ -154,6 +154,7 @@ impl Metric {
         Self::StaleFieldsMean,
         Self::StaleFieldBytesMean,
         Self::ExpiredAtLimit,
+        Self::StaleBytesPeak,
     ];
 
     pub(crate) fn named(name: &str) -> Result<Self, Problem> {

@@ -53,6 +53,17 @@ series! {
     table_bytes: u64, Bytes, "Memory of the hash tables";
     rehash_bytes: u64, Bytes, "The part of that in old arrays that a rehash has yet to give back";
     stale_field_bytes: Option<u64>, Bytes, "The own bytes of stale hash fields";
+    used_memory_peak: Option<u64>, Bytes, "The most memory in use since the last sample";
+    stale_bytes_peak: Option<u64>, Bytes, "The most stale bytes since the last sample";
+    rss_peak: Option<u64>, Bytes, "The most resident memory since the last sample";
+}
+
+impl Sample {
+    pub(crate) fn keep_peaks_of(&mut self, other: &Self) {
+        self.used_memory_peak = self.used_memory_peak.max(other.used_memory_peak);
+        self.stale_bytes_peak = self.stale_bytes_peak.max(other.stale_bytes_peak);
+        self.rss_peak = self.rss_peak.max(other.rss_peak);
+    }
 }
 
 trait Cell {

@@ -7,6 +7,8 @@ use crate::metrics::{Sample, Unit, human};
 
 /// What is more than this many times the stack's height would press it flat.
 const MOST_HEIGHT: f64 = 2.5;
+/// A peak between two samples gets a line if it passes both by this share of the height.
+const LEAST_SPIKE: f64 = 0.03;
 
 type Band = (&'static str, usize, fn(&Sample) -> u64);
 
@@ -38,9 +40,14 @@ pub(crate) fn memory_chart(subtitle: &str, series: &[Series], stacked: &Series, 
     let mut lines = stack(stacked);
     let rss = stacked.over_time(RESIDENT.value);
     lines.extend((!rss.points.is_empty()).then(|| Line::new("resident (RSS)", 6, Stroke::Solid, rss.points)));
+    let (total, peaks) = (stacked.over_time(MEMORY.value), stacked.over_time(|it| Some(it.used_memory_peak? as f64)));
+    let is_spike =
+        |(pair, peak): (&[(f64, f64)], &(f64, f64))| peak.1 > pair[0].1.max(pair[1].1) + LEAST_SPIKE * total.peak();
+    if total.points.windows(2).zip(peaks.points.iter().skip(1)).any(is_spike) {
+        lines.push(Line::new("peak between samples", 1, Stroke::Solid, peaks.points));
+    }
     let height = lines.iter().map(Line::peak).fold(0.0, f64::max);
     let others = series.iter().filter(|other| !std::ptr::eq(*other, stacked)).zip([0, 4, 3, 6].into_iter().cycle());
-    let total = stacked.over_time(MEMORY.value);
     let totals = others.map(|(other, colour)| Line { colour, stroke: Stroke::Dashed, ..other.over_time(MEMORY.value) });
     let distinct = totals.filter(|line| !line.follows(&total, height / 100.0)).take(4);
     lines.extend(distinct.map(|line| cut_off(line, height * MOST_HEIGHT)));

@@ -94,7 +94,8 @@ impl Server {
     }
 
     fn cron(&mut self) {
-        self.current_store().note_memory_peak();
+        self.current_store();
+        self.store.look_for_peaks();
         self.strategy.give_turn(Turn::Cron, &mut self.store);
         if self.store.listeners.resident.is_some() {
             self.tend_allocator();

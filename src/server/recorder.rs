@@ -3,6 +3,7 @@
 //! The store can be changed only through [`RecordedStore::change`], which first records every instant that has passed.
 
 mod field_figures;
+mod peaks;
 mod summary;
 
 use std::ops::Deref;
@@ -15,6 +16,7 @@ use crate::metrics::Sample;
 use crate::model::Clock;
 use crate::units::Nanos;
 use crate::workload::Workload;
+use peaks::Peaks;
 
 /// A run of unknown length starts with samples this close, and thins them whenever it has this many.
 const FINEST: Nanos = Nanos::from_millis(10);
@@ -64,8 +66,15 @@ impl RecordedStore {
         self.store.listeners.for_index.iter_mut().flat_map(|changes| changes.drain(..))
     }
 
+    #[inline]
+    pub(super) fn look_for_peaks(&mut self) {
+        let now = self.store.clock.now;
+        self.recorder.look_for_peaks(&mut self.store, now);
+    }
+
     /// Readies the ledgers for the samples to come, after a preload or a failover has put keys there at once.
     pub(super) fn plan_samples(&mut self) {
+        self.store.keyspace.stale_history();
         self.recorder.plan_samples(&mut self.store);
     }
 }
@@ -73,6 +82,9 @@ impl RecordedStore {
 #[derive(Debug)]
 pub(super) struct Recorder {
     samples: Vec<Sample>,
+    /// The peaks so far of the next sample.
+    coming: Sample,
+    peaks: Peaks,
     /// Each family's keys with no deadline at the end of the warm-up.
     no_ttl_at_start: Vec<Stock>,
     warm_up: Nanos,
@@ -93,6 +105,8 @@ impl Recorder {
     fn new(workload: &Workload) -> Self {
         Self {
             samples: Vec::new(),
+            coming: Sample::default(),
+            peaks: Peaks::default(),
             no_ttl_at_start: Vec::new(),
             warm_up: workload.warm_up,
             warming_up: workload.warm_up > Nanos::ZERO,
@@ -133,6 +147,7 @@ impl Recorder {
             }
             if at == self.warm_up {
                 self.no_ttl_at_start = store.keyspace.no_ttl_by_family();
+                self.restart_peaks(store, at);
             }
             if at == self.next_sample {
                 self.take_planned_sample(store, at);
@@ -177,7 +192,7 @@ impl Recorder {
     fn take_sample(&mut self, store: &mut Store, at: Nanos, stale: Stock, on_replica: Option<Stock>) {
         let (counts, longest_cycle) = (store.keyspace.counts(), std::mem::take(&mut store.totals.longest_cycle));
         let totals = &store.totals;
-        self.samples.push(Sample {
+        let mut sample = Sample {
             at,
             keys: counts.total(),
             stale_keys: stale.keys,
@@ -199,7 +214,9 @@ impl Recorder {
             table_bytes: store.keyspace.table_bytes().0,
             rehash_bytes: store.keyspace.rehash_bytes().0,
             ..Sample::default()
-        });
+        };
+        self.add_peaks(store, &mut sample);
+        self.samples.push(sample);
     }
 
     /// Keeps the samples that fall on a longer round interval. Returns the longest cycle after the last that it keeps.
@@ -209,9 +226,12 @@ impl Recorder {
         let mut longest = 0.0;
         self.samples.retain_mut(|sample| {
             longest = sample.max_cycle_ms.unwrap_or(0.0).max(longest);
+            sample.keep_peaks_of(&std::mem::take(&mut self.coming));
             let kept = sample.at.0.is_multiple_of(self.every.0);
             if kept {
                 sample.max_cycle_ms = Some(std::mem::take(&mut longest));
+            } else {
+                self.coming.keep_peaks_of(sample);
             }
             kept
         });

@@ -6,6 +6,7 @@ mod change;
 mod commands;
 mod fields;
 mod freeing;
+mod high_water;
 mod listeners;
 mod replica;
 mod requests;
@@ -30,6 +31,7 @@ use crate::units::{Bytes, Db, Nanos, Scale};
 use crate::workload::{ServerSetup, Workload};
 use fields::FieldKeeper;
 use freeing::BackgroundFrees;
+use high_water::HighWater;
 use listeners::Listeners;
 use replica::Replica;
 use resident::Resident;
@@ -49,6 +51,7 @@ pub(super) struct Store {
     pub usage: Option<Box<UseTracker>>,
     pub tally: Tally,
     pub totals: Totals,
+    pub high_water: HighWater,
     pub index: Option<IndexCost>,
     deletes_on_access: bool,
     books: Books,
@@ -87,6 +90,7 @@ impl Store {
             usage: None,
             tally: Tally::default(),
             totals: Totals::default(),
+            high_water: HighWater::default(),
             index: strategy.index(),
             deletes_on_access: strategy.deletes_on_access(),
             books: Books::default(),
@@ -180,6 +184,7 @@ impl Store {
         if self.usage.as_ref().is_some_and(|usage| old.is_none() || usage.ranking == Ranking::Lrm) {
             self.restart_usage_of(target);
         }
+        self.note_write(target.db);
         self.publish(Change::Written { target, old, shape, deadline, expiry, value });
     }
 

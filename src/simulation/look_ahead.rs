@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::scaling::{Miniatures, coarsest_scale, scale_within, work_at};
+use super::scaling::{Miniatures, coarsest_scale, scale_within, work_at, work_of};
 use super::{Cutoff, Run};
 use crate::analysis::settling::{BLOCK_SAMPLES, settling_time};
 use crate::error::{Problem, Result};
@@ -12,9 +12,13 @@ use crate::metrics::{Measurements, Metric};
 use crate::units::Nanos;
 use crate::workload::{Action, Family, Holding, Lifetime, Preload, Purpose, ServerSetup, WarmUp, Workload};
 
-/// In requests: what a look ahead aims at, and what it may take.
-const WANTED_WORK: f64 = 5e6;
-const MOST_WORK: f64 = 8e7;
+/// In requests: what a look ahead aims at, and what it may always take.
+const WANTED_WORK: f64 = 2e6;
+const SLIGHT_WORK: f64 = 1.5e7;
+/// Past that, it may take this many times the run's own work.
+const MOST_RUNS: f64 = 2.0;
+/// A rate that repeats more often than this while keys settle is played as its mean.
+const MOST_PERIODS: u64 = 200;
 /// It may be this much coarser than a run whose figures are the answer.
 const COARSER: u64 = 4;
 const MOST_DOUBLINGS: u32 = 2;
@@ -27,7 +31,9 @@ pub(crate) fn outlook(workload: &Workload, setup: &ServerSetup, cutoff: Cutoff) 
     let is_short =
         |settling: Nanos| workload.duration.is_some_and(|it| it < settling * 2 + workload.period().unwrap_or_default());
     match expected_settling(&workload) {
-        Some(settling) if is_wanted && is_short(settling) => look(&workload, settling, MOST_WORK, cutoff),
+        Some(settling) if is_wanted && is_short(settling) => {
+            look(&workload, settling, SLIGHT_WORK.max(MOST_RUNS * work_of(&workload)), cutoff)
+        }
         _ => Ok(None),
     }
 }
@@ -79,8 +85,10 @@ fn keeps_expiring(family: &Family) -> bool {
 }
 
 /// Always with the real cycle and the first seed, and whatever the run's length, so that every run of a workload is told the same.
-fn look(workload: &Workload, settling: Nanos, most_work: f64, cutoff: Cutoff) -> Result<Option<Measurements>> {
+fn look(workload: &Workload, settling: Nanos, mut most_work: f64, cutoff: Cutoff) -> Result<Option<Measurements>> {
     let strategy = StrategyKind::real();
+    let workload = &mut workload.clone();
+    workload.flatten_rates_within(settling / MOST_PERIODS);
     let period = workload.period().filter(|&period| period < Nanos::LONGEST / 32);
     let mut outlook = None;
     for doublings in 0..=MOST_DOUBLINGS {
@@ -90,7 +98,8 @@ fn look(workload: &Workload, settling: Nanos, most_work: f64, cutoff: Cutoff) ->
         let half = block * half.0.div_ceil(block.0).max(2 << doublings);
         let ahead = ahead_of(workload, half, block);
         let scale = scale_within(&ahead, WANTED_WORK, COARSER).max(coarsest_scale(&ahead));
-        if work_at(&ahead, scale) > most_work {
+        most_work -= work_at(&ahead, scale);
+        if most_work < 0.0 {
             break;
         }
         let run = Run { workload: &ahead, setup: ahead.server(), strategy: &strategy, seed: 1 };

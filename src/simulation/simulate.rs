@@ -7,9 +7,10 @@ use super::scaling::{self, scale_of};
 use super::{Cutoff, Run};
 use crate::error::Result;
 use crate::expiry::StrategyKind;
-use crate::metrics::Measurements;
+use crate::import::is_pipe;
+use crate::metrics::{Measurements, Metric, Sample};
 use crate::units::{Nanos, Scale};
-use crate::workload::Workload;
+use crate::workload::{Purpose, Workload};
 
 /// One run, ready to play. It is exact unless the workload sets `run.scale`.
 ///
@@ -68,8 +69,38 @@ pub(crate) fn simulate_together(
     cutoff: Cutoff,
     progress: &mut dyn FnMut(Nanos),
 ) -> Result<Vec<Measurements>> {
-    match scale_of(runs[0].workload) {
+    let mut play = |runs: &[Run]| match scale_of(runs[0].workload) {
         Scale::EXACT => Pass::load(runs, cutoff)?.play(progress),
         scale => runs.iter().map(|&run| scaling::measure(run, scale, cutoff, progress)).collect(),
+    };
+    let measured: Vec<Measurements> = play(runs)?;
+    if !runs.iter().zip(&measured).any(|(run, measured)| has_unseen_holes(run.workload, measured)) {
+        return Ok(measured);
     }
+    let mut with_rss: Vec<Workload> = runs.iter().map(|run| run.workload.clone()).collect();
+    with_rss.iter_mut().for_each(|workload| workload.rss |= !workload.is_rss_given);
+    play(&runs.iter().zip(&with_rss).map(|(run, workload)| run.of(workload)).collect::<Vec<_>>())
+}
+
+/// Whether a run whose workload did not foretell it, such as a trace's, saw memory fall or its keys change in size.
+fn has_unseen_holes(workload: &Workload, run: &Measurements) -> bool {
+    /// Holes are fragmentation from two fifths of memory, and from 4 MiB.
+    const LEAST_CHANGE: f64 = 1.35;
+    const LEAST_BYTES: f64 = 4e6;
+    let is_piped = [&workload.input.trace, &workload.input.snapshot].into_iter().flatten().any(|path| is_pipe(path));
+    let (Some(last), Some(peak)) = (run.samples.last(), run.summary.get(Metric::UsedMemoryPeak)) else { return false };
+    if last.rss.is_some()
+        || workload.is_rss_given
+        || workload.purpose != Purpose::Answer
+        || is_piped
+        || peak < LEAST_BYTES
+    {
+        return false;
+    }
+    let size = |sample: &Sample| (sample.used_memory - sample.table_bytes) as f64 / sample.keys.max(1) as f64;
+    let has_shifted = |earlier: &Sample| size(earlier).max(size(last)) > LEAST_CHANGE * size(earlier).min(size(last));
+    // Generated sizes shift only where the workload foretells it.
+    let may_shift = workload.input.is_given();
+    let mut well_filled = run.samples.iter().filter(|sample| 2 * sample.used_memory >= last.used_memory);
+    well_filled.any(|it| it.used_memory as f64 > LEAST_CHANGE * last.used_memory as f64 || may_shift && has_shifted(it))
 }

@@ -95,6 +95,8 @@ pub struct Workload {
     pub(crate) is_pinned: bool,
     /// Whether to model resident memory.
     pub(crate) rss: bool,
+    /// If not, resident memory is followed wherever holes can arise.
+    pub(crate) is_rss_given: bool,
     /// For the user, such as that a version got the nearest model.
     pub(crate) notes: Vec<String>,
     /// Every run of it carries these, and so gives no all-clear.
@@ -169,6 +171,7 @@ impl Workload {
             purpose: Purpose::Answer,
             is_pinned: false,
             rss: run.switch("rss")?,
+            is_rss_given: run.get("rss").is_some(),
             servers,
             replication,
             input,
@@ -179,6 +182,7 @@ impl Workload {
         };
         workload.check_traffic().map_err(|problem| problem.at(&document.place))?;
         workload.check_trace(&top, &run)?;
+        workload.rss |= !workload.is_rss_given && workload.can_leave_holes();
         workload.notes.extend(unused::notes(&top, &workload)?);
         if shards > 1 {
             workload.notes.push(format!(

@@ -15,6 +15,11 @@ impl Workload {
         rates.chain(deadlines).chain(self.events.iter().filter_map(|event| event.every)).max()
     }
 
+    /// Replaces each rate that repeats within `period` by its mean.
+    pub(crate) fn flatten_rates_within(&mut self, period: Nanos) {
+        self.families.iter_mut().flat_map(Family::rates_mut).for_each(|rate| rate.flatten_within(period));
+    }
+
     /// Puts off all that happens only once: events, phases and shared deadlines.
     pub(crate) fn put_off(&mut self, delay: Nanos) {
         self.events.iter_mut().filter(|event| event.every.is_none()).for_each(|event| event.at += delay);

@@ -70,7 +70,7 @@ impl Space {
     pub(super) fn new(base: &Workload, varied: &[Dimension], fixed: &[String]) -> Result<Self> {
         let fixed: Vec<String> = fixed.iter().map(|key| fixed_key(key, varied)).collect::<Result<_>>()?;
         let setup = base.server();
-        let searched = OF_EXPIRY.iter().chain(OF_RSS.iter().filter(|_| base.rss));
+        let searched = OF_EXPIRY.iter().chain(OF_RSS.iter().filter(|_| base.rss && base.is_rss_given));
         let matters = |name: &str| name != LAZY_FREEING || may_hold_collections(base);
         let defaults =
             searched.filter(|(name, _)| Settings::exists_in(setup.model, name)).map(|(name, values)| Dimension {

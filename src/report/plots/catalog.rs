@@ -18,14 +18,14 @@ macro_rules! plots {
 
 plots! {
     MEMORY: "memory", "What memory holds", Bytes, |it| Some(it.used_memory as f64);
-    STALE_MEMORY: "stale-memory", "Memory held by stale keys", Bytes, |it| Some(it.stale_bytes as f64);
+    STALE_MEMORY: "stale-memory", "Memory held by stale keys", Bytes, |it| Some(it.stale_bytes_peak.unwrap_or(it.stale_bytes) as f64);
     STALE_FIELDS: "stale-fields", "Hash fields stored past their deadline", Count, |it| Some(it.stale_fields? as f64);
     LATENCY: "client-latency", "Client p99, window by window", Micros, |it| it.request_p99_us;
     HITS: "time-limit-hits", "Cycles that ran out of time, so far", Count, |it| Some(it.time_limit_hits as f64);
     STALE_KEYS: "stale-keys", "Keys stored past their deadline", Count, |it| Some(it.stale_keys as f64);
     USED: "used-memory", "Memory above an empty server's", Bytes, |it| Some(it.used_memory as f64);
     ON_REPLICA: "replica-stale-keys", "Stale keys on the replica", Count, |it| Some(it.replica_stale_keys? as f64);
-    RESIDENT: "resident-memory", "Resident memory above an empty server's", Bytes, |it| Some(it.rss? as f64);
+    RESIDENT: "resident-memory", "Resident memory above an empty server's", Bytes, |it| Some(it.rss_peak.or(it.rss)? as f64);
     EVICTED: "evicted-keys", "Keys evicted, so far", Count, |it| Some(it.evicted_keys as f64);
 }
 

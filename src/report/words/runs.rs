@@ -40,7 +40,7 @@ pub(crate) fn note(note: &Note) -> String {
         }
         Note::HitsOnlyInWarmUp => "every time-limit hit falls in the warm-up, which summaries leave out".into(),
         Note::FewSamples => {
-            "peaks, and shares of memory and of keys, rest on under ten samples; shorten `sample-every`".into()
+            "means and shares of memory and of keys rest on under ten samples; shorten `sample-every`".into()
         }
         Note::EventAfterTheEnd { name, at } => format!("the event `{name}` comes at {at}, after the run's end"),
     }

@@ -32,6 +32,8 @@ impl Recorder {
             self.take_sample(store, end, whole.at_end, on_replica.as_ref().map(|totals| totals.at_end));
         }
         let tally = std::mem::take(&mut store.tally);
+        let (peaks, stale_peaks) =
+            self.close_peaks(store, end, store.totals.evicted_keys == 0 && tally.writes_refused == 0);
         let samples = std::mem::take(&mut self.samples);
 
         let no_ttl = store.keyspace.no_ttl_by_family();
@@ -41,6 +43,7 @@ impl Recorder {
         };
         let mut summary = stale_figures(&whole, span);
         add_family_counts(&mut summary, tally.families.iter().copied().sum(), (0..no_ttl.len()).map(growth).sum());
+        Metric::ALL.iter().for_each(|&metric| summary.set(metric, peaks.get(metric)));
         add_counts(&mut summary, &tally);
         add_times(&mut summary, &tally, span);
         add_sampled(&mut summary, &samples[samples.partition_point(|sample| sample.at < self.warm_up)..]);
@@ -53,16 +56,10 @@ impl Recorder {
             on_replica.as_ref().map(|totals| totals.byte_nanos as f64 / span.0 as f64),
         );
         summary.set(Metric::SimulatedSeconds, end.as_secs_f64());
-        if store.totals.evicted_keys == 0 && tally.writes_refused == 0 {
-            add_capacity(
-                &mut summary,
-                &samples[samples.partition_point(|sample| sample.at < self.warm_up)..],
-                tally.memory_peak,
-            );
-        }
-        let family = |(index, totals)| {
+        let family = |(index, totals): (usize, _)| {
             let mut figures = stale_figures(totals, span);
             add_family_counts(&mut figures, tally.families.get(index).copied().unwrap_or_default(), growth(index));
+            figures.set_count(Metric::StaleBytesPeak, stale_peaks.get(index).map_or(0, |peak: &Bytes| peak.0));
             figures
         };
         Closing {
@@ -127,18 +124,6 @@ fn add_family_counts(figures: &mut Figures, tally: FamilyTally, growth: Growth) 
     figures.set(Metric::NoTtlBytesGrowth, growth.bytes + 0.0);
 }
 
-/// What a run that no limit held back says of the limit that it needs.
-fn add_capacity(summary: &mut Figures, samples: &[Sample], peak_before_cycle: Bytes) {
-    /// A last quarter that peaks this much higher than the rest has not levelled off.
-    const STILL_RISING: f64 = 1.02;
-    let peak = |samples: &[Sample]| samples.iter().map(|sample| sample.used_memory).max().unwrap_or(0);
-    let without_stale = samples.iter().map(|sample| sample.used_memory.saturating_sub(sample.stale_bytes)).max();
-    summary.set_count(Metric::MaxmemoryNeeded, peak(samples).max(peak_before_cycle.0));
-    summary.set_count(Metric::MaxmemoryForStale, peak(samples) - without_stale.unwrap_or(0));
-    let (earlier, last_quarter) = samples.split_at(samples.len() * 3 / 4);
-    summary.set_flag(Metric::NeedIsLowerBound, peak(last_quarter) as f64 > peak(earlier) as f64 * STILL_RISING);
-}
-
 fn could_rise(lags: &TimeHistogram, removed: &TimeHistogram, quantile: f64) -> bool {
     let Some(so_far) = lags.quantile(quantile) else { return false };
     let at_most = Nanos::from_secs_f64(so_far.as_secs_f64() * (1.0 + NEGLIGIBLE_RISE));
@@ -186,14 +171,10 @@ fn add_times(summary: &mut Figures, tally: &Tally, span: Nanos) {
 
 fn add_sampled(summary: &mut Figures, samples: &[Sample]) {
     let mean = |value: fn(&Sample) -> f64| samples.iter().map(value).sum::<f64>() / samples.len() as f64;
-    let peak = |value: fn(&Sample) -> u64| samples.iter().map(value).max().map(|peak| peak as f64);
-    summary.set(Metric::StaleBytesPeak, peak(|sample| sample.stale_bytes));
-    summary.set(Metric::UsedMemoryPeak, peak(|sample| sample.used_memory));
     summary.set(Metric::KeysMean, mean(|sample| sample.keys as f64));
     summary.set(Metric::UsedMemoryMean, mean(|sample| sample.used_memory as f64));
     if samples.iter().all(|sample| sample.rss.is_some()) {
         summary.set(Metric::RssMean, mean(|sample| sample.rss.unwrap_or(0) as f64));
-        summary.set(Metric::RssPeak, peak(|sample| sample.rss.unwrap_or(0)));
     }
     let stale = summary.get(Metric::StaleBytesMean).zip(summary.get(Metric::UsedMemoryMean));
     summary.set(Metric::StaleShare, stale.map(|(stale, used)| if used > 0.0 { (stale / used).min(1.0) } else { 0.0 }));

@@ -124,6 +124,7 @@ impl Store {
             || mode == FlushMode::Default && self.settings.lazyfree_user_flush
             || self.model.commands.release.has(FLUSH_BLOCKS_ONLY_ITS_CLIENT);
         let freeing = if is_in_background { Freeing::Lazy } else { Freeing::Inline };
+        self.measure_memory_if_written();
         let (mut work, bytes_before) = (self.clock.clone(), self.keyspace.used_bytes());
         for position in self.keyspace.database(db).positions() {
             let entry = self.keyspace.peek(Target { db, position }).expect("it was just listed");

@@ -98,7 +98,12 @@ impl Resident {
 impl Store {
     /// What the server's resident memory is above an empty server's, if the run follows it.
     pub(in crate::server) fn rss(&self, at: Nanos) -> Option<Bytes> {
-        self.listeners.resident.as_ref().map(|resident| resident.heap.resident(at, self.used_memory()))
+        self.rss_with(at, self.used_memory())
+    }
+
+    /// The same, with `used_memory` at a peak that it had since the last tick.
+    pub(in crate::server) fn rss_with(&self, at: Nanos, used_memory: Bytes) -> Option<Bytes> {
+        self.listeners.resident.as_ref().map(|resident| resident.heap.resident(at, used_memory))
     }
 
     /// Cron's part. Returns the percentage of the time that defragmenting may take, if a pass is under way.

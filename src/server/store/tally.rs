@@ -31,8 +31,6 @@ pub(in crate::server) struct Tally {
     pub propagated: Bytes,
     pub lazyfree_peak: Bytes,
     pub time_at_limit: Nanos,
-    /// The most memory in use as a cycle was about to begin.
-    pub memory_peak: Bytes,
     /// As far as the last family that has something to count.
     pub families: Vec<FamilyTally>,
     pub evicted_stale: u64,
@@ -84,8 +82,6 @@ pub(in crate::server) struct Totals {
     pub stale_estimate: f64,
     /// When the last cycle ended, if it ran out of time.
     timed_out_at: Option<Nanos>,
-    /// How many values had been stored when memory was last looked at.
-    stored_at_last_look: u64,
 }
 
 impl Tally {
@@ -111,14 +107,6 @@ impl super::Store {
         if let Some(deadline) = entry.deadline.filter(|_| is_live) {
             family.evicted_before_deadline += 1;
             family.evicted_millis_left += u128::from((deadline.stale_from() - now).whole_millis().0);
-        }
-    }
-
-    /// Memory peaks just before a cycle, and only if something was stored since the last.
-    #[inline]
-    pub(in crate::server) fn note_memory_peak(&mut self) {
-        if std::mem::replace(&mut self.totals.stored_at_last_look, self.books.stored) != self.books.stored {
-            self.tally.memory_peak = self.tally.memory_peak.max(self.used_memory());
         }
     }
 

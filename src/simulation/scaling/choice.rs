@@ -53,6 +53,7 @@ pub(in crate::simulation) fn work_at(workload: &Workload, scale: Scale) -> f64 {
 fn work(workload: &Workload) -> f64 {
     const CACHED_KEYS: f64 = 1e6;
     const OF_TICK: f64 = 3.0;
+    const OF_STEP: f64 = 0.5;
     const OF_EVICTING_WRITE: f64 = 2.0;
     let duration = workload.duration.unwrap_or_default();
     let input_keys = estimate_input_keys(&workload.input) / workload.shrunk_by.as_f64();
@@ -65,6 +66,8 @@ fn work(workload: &Workload) -> f64 {
         reads * of_read + deletes * of_change + (writes + increments + 2.0 * fields) * of_write
     };
     workload.families.iter().map(of_family).sum::<f64>()
+        + workload.families.iter().flat_map(Family::rates).map(|rate| rate.steps_within(duration)).sum::<f64>()
+            * OF_STEP
         + workload.preloaded_keys()
         + workload.families.iter().map(Family::preloaded_fields).sum::<f64>()
         + input_keys * 2.0 * of_write

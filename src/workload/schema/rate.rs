@@ -117,6 +117,18 @@ impl Rate {
         self.steps.iter_mut().for_each(|step| step.lasts = scale.small_time(step.lasts).max(Nanos(1)));
     }
 
+    /// Replaces one that repeats within `period` by its mean.
+    pub(in crate::workload) fn flatten_within(&mut self, period: Nanos) {
+        if self.period().is_some_and(|own| own <= period) {
+            self.steps = vec![Step { lasts: Nanos::NEVER, per_second: self.settled() }];
+        }
+    }
+
+    /// How many steps begin in the first `span`, at most.
+    pub(crate) fn steps_within(&self, span: Nanos) -> f64 {
+        self.steps.len() as f64 * self.period().map_or(1.0, |period| span.0 as f64 / period.0 as f64)
+    }
+
     /// Lengthens the first phase of a rate that does not repeat.
     pub(in crate::workload) fn put_off(&mut self, delay: Nanos) {
         if self.period().is_none() {
@@ -164,7 +176,8 @@ fn read_wave(wave: &Fields) -> Result<Vec<Step>> {
     let period = wave.time("period", Nanos::from_secs(1))?.unwrap_or(Nanos::from_secs(86_400));
     let peak = wave.time("peak-at", Nanos::ZERO)?.map_or(0.5, |at| at.as_secs_f64() / period.as_secs_f64());
     let height = |index: u64| libm::cos(TAU * ((index as f64 + 0.5) / STEPS as f64 - peak));
+    let start = |index: u64| period / STEPS * index + Nanos(period.0 % STEPS * index / STEPS);
     Ok((0..STEPS)
-        .map(|index| Step { lasts: period / STEPS, per_second: mean * (1.0 + swing * height(index)) })
+        .map(|index| Step { lasts: start(index + 1) - start(index), per_second: mean * (1.0 + swing * height(index)) })
         .collect())
 }
