@@ -21,7 +21,7 @@ use size_class::SizeClass;
 use slabs::{Region, Slabs};
 use thread_cache::ThreadCache;
 
-/// One key in this many is placed.
+/// One of the server's keys in this many is placed. A miniature has thinned them already, so it places more of its own.
 const KEYS_PER_PLACED: u64 = 8;
 
 /// Where a key's allocations lie, in the order of [`Allocations::sizes`].
@@ -38,6 +38,9 @@ pub(crate) enum Rewrite {
 pub(crate) struct Heap {
     seed: u64,
     scale: Scale,
+    /// Each placed key stands for so many of the run's, and has a hash of at most `highest_placed`.
+    weight: u64,
+    highest_placed: u64,
     slabs: Slabs,
     cache: ThreadCache,
     pages: Pages,
@@ -50,11 +53,14 @@ pub(crate) struct Heap {
 impl Heap {
     /// In a miniature, `scale` shrinks what does not follow the number of keys: the cache, and the time that pages wait.
     pub(crate) fn new(rules: &AllocatorRules, scale: Scale, seed: u64) -> Self {
+        let weight = KEYS_PER_PLACED.div_ceil(scale.factor());
         Self {
+            weight,
+            highest_placed: u64::MAX / weight,
             seed,
             scale,
             slabs: Slabs::new(),
-            cache: ThreadCache::new(rules.thread_cache, KEYS_PER_PLACED * scale.factor(), seed),
+            cache: ThreadCache::new(rules.thread_cache, weight * scale.factor(), seed),
             pages: Pages::new(scale),
             indices: HashMap::default(),
             placements: Vec::new(),
@@ -67,7 +73,7 @@ impl Heap {
     pub(crate) fn placed(&self, key: Key) -> Option<PlacedKey> {
         // Multiplying by the golden ratio picks evenly among consecutive ids.
         let hash = (key.id.0 ^ u64::from(key.db.0) << 48).wrapping_add(self.seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (hash <= u64::MAX / KEYS_PER_PLACED).then_some(PlacedKey(hash))
+        (hash <= self.highest_placed).then_some(PlacedKey(hash))
     }
 
     /// Makes a key, or changes its allocations. As in the server, the new are made before the old are freed.
@@ -104,29 +110,35 @@ impl Heap {
 
     /// Notes which pages are in use, and gives back those that have waited long enough. Cron calls it.
     pub(crate) fn update_pages(&mut self, now: Nanos, used_memory: Bytes) {
-        let handled = self.slabs.regions_handled * KEYS_PER_PLACED;
+        let handled = self.slabs.regions_handled * self.weight;
         if self.pages.is_due(now, handled) {
-            self.pages.update(now, used_memory + self.unused_in_slabs(), self.slabs.count() * KEYS_PER_PLACED, handled);
+            self.pages.update(now, used_memory + self.unused_in_slabs(), self.slabs.count() * self.weight, handled);
         }
     }
 
     /// What the server's resident memory is above an empty server's.
     pub(crate) fn resident(&self, now: Nanos, used_memory: Bytes) -> Bytes {
-        self.pages.resident(now, used_memory + self.unused_in_slabs(), self.slabs.count() * KEYS_PER_PLACED)
+        self.pages.resident(now, used_memory + self.unused_in_slabs(), self.slabs.count() * self.weight)
+    }
+
+    /// The same once every freed page has gone back.
+    pub(crate) fn lasting(&self, used_memory: Bytes) -> Bytes {
+        let in_use = used_memory + self.unused_in_slabs();
+        in_use + self.pages.records_for(in_use, self.slabs.count() * self.weight)
     }
 
     /// The free regions of slabs. The allocator counts those in the cache as in use.
     fn holes(&self) -> Bytes {
-        self.slabs.holes() * KEYS_PER_PLACED
+        self.slabs.holes() * self.weight
     }
 
     fn unused_in_slabs(&self) -> Bytes {
-        self.holes() + self.cache.bytes() * KEYS_PER_PLACED
+        self.holes() + self.cache.bytes() * self.weight
     }
 
     #[inline]
     fn allocate(&mut self, class: SizeClass) -> Region {
-        self.count_passing(class.size() * KEYS_PER_PLACED);
+        self.count_passing(class.size() * self.weight);
         self.cache.take(class).unwrap_or_else(|| self.slabs.allocate(class))
     }
 
@@ -135,7 +147,7 @@ impl Heap {
         for region in placement {
             if let Some(class) = region.class() {
                 self.cache.put(class, region, &mut self.slabs);
-                self.count_passing(class.size() * KEYS_PER_PLACED);
+                self.count_passing(class.size() * self.weight);
             }
         }
     }

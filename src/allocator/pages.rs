@@ -80,7 +80,7 @@ impl Pages {
         x * x * x * (x * (6.0 * x - 15.0) + 10.0)
     }
 
-    fn records_for(&self, in_use: Bytes, slabs: u64) -> Bytes {
+    pub(super) fn records_for(&self, in_use: Bytes, slabs: u64) -> Bytes {
         self.records.max(Bytes(slabs * BYTES_PER_SLAB + in_use.0 / PAGE * BYTES_PER_PAGE))
     }
 }

@@ -1,5 +1,6 @@
 //! What causes are judged by, beside a run's figures. It is stored with a sweep's runs, whose samples are not.
 
+mod leak;
 mod setup;
 mod trends;
 

@@ -38,7 +38,10 @@ impl Note {
         let (Some(first), Some(last)) = (measured.first(), measured.last()) else { return notes };
         let has_deadlines = run.samples.iter().any(|sample| sample.keys_with_deadline > 0);
         let met_no_deadline = run.summary.get(Metric::LagMax).is_none() && last.expired_keys == first.expired_keys;
-        notes.extend((has_deadlines && met_no_deadline && last.evicted_keys == 0).then_some(Self::NoKeyGoesStale));
+        notes.extend(
+            (has_deadlines && met_no_deadline && last.evicted_keys == 0 && !workload.outlasts_ttls(last.at))
+                .then_some(Self::NoKeyGoesStale),
+        );
         let has_early_hits = first.time_limit_hits > 0 && last.time_limit_hits == first.time_limit_hits;
         notes.extend(has_early_hits.then_some(Self::HitsOnlyInWarmUp));
         notes.extend((measured.len() < FEW_SAMPLES).then_some(Self::FewSamples));

@@ -58,7 +58,7 @@ impl Row {
             scale_errors: run.scale_errors.clone(),
             evidence: Some(Evidence {
                 setup: Setup::of(workload, &run.model, end),
-                trends: Trends::of(&run.samples, measured),
+                trends: Trends::of(workload, run, measured),
             }),
         }
     }

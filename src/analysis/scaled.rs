@@ -20,7 +20,9 @@ pub(crate) const JUDGED: &[(Metric, f64)] = &[
 ];
 
 /// A figure with a greater error is left empty.
-pub(crate) const UNRESOLVED: f64 = 0.5;
+pub(crate) const UNRESOLVED: f64 = 0.75;
+/// The same for the worst p99, which terms are held to.
+pub(crate) const UNRESOLVED_P99: f64 = 0.25;
 
 /// For each figure that some run has, the largest estimated error, and whether that is past its tolerance.
 pub(crate) fn errors(rows: &[Row]) -> impl Iterator<Item = (Metric, f64, bool)> {

@@ -57,13 +57,15 @@ impl Unsettled {
             suggested,
             warm_up: Some(warm_up).filter(|&time| time > workload.warm_up),
             settled: Some(outlook.summary.clone()),
+            families: outlook.families.clone(),
         })
     }
 
     /// Where no miniature could look ahead, as for a trace.
     fn by_signs(workload: &Workload, duration: Nanos, summary: &Figures, samples: &[Sample]) -> Option<Self> {
         let thrice = |time: Nanos| (time.min(Nanos::LONGEST) * 3).rounded_up().min(Nanos::LONGEST);
-        let unsettled = |why, time| Self { why, suggested: thrice(time), warm_up: None, settled: None };
+        let unsettled =
+            |why, time| Self { why, suggested: thrice(time), warm_up: None, settled: None, families: Vec::new() };
         // Keys that are evicted do not wait for their TTL.
         let evicts = summary.get(Metric::EvictedKeys) > Some(0.0);
         let from_empty =

@@ -4,6 +4,7 @@ mod delays;
 mod doubts;
 mod limit;
 mod runs;
+mod settled;
 mod stale;
 
 pub(crate) use stale::{cycle_state, largest_holder, stale_share};
@@ -13,12 +14,15 @@ use crate::analysis::{Group, Need};
 use crate::metrics::Metric;
 use runs::Runs;
 
+/// A server that has emptied keeps up to this share of its peak in the allocator's records and cache, which is no harm to it.
+const KEPT_OF_PEAK: f64 = 0.1;
+
 impl Signs {
     pub(crate) fn of_runs(group: Group) -> Self {
         let doubts = doubts::stated(group);
         let Some(runs) = &Runs::of(group) else { return Self { doubts, ..Self::default() } };
         let storm = delays::storm(runs);
-        Self {
+        let mut signs = Self {
             setup: runs.setup.clone(),
             needed: Need::of(group),
             stale_keys: Some(stale::stale_keys(runs, storm.as_ref())),
@@ -34,7 +38,10 @@ impl Signs {
             doubts,
             lesser_doubts: doubts::blind_spots(runs),
             ..Self::default()
-        }
+        };
+        settled::add_to(&mut signs, runs);
+        signs.doubts.extend(doubts::near_misses(&signs, runs));
+        signs
     }
 }
 
@@ -65,6 +72,7 @@ fn resident(runs: &Runs) -> Option<Resident> {
     Some(Resident {
         bytes: Some(runs.trend(|it| it.rss_end.unwrap_or(0.0))).filter(|&bytes| bytes > 0.0)?,
         used: runs.trend(|it| it.memory_end),
+        baseline: KEPT_OF_PEAK * runs.figure(Metric::UsedMemoryPeak),
         family: removed.find_map(|removed| runs.family_with_most(removed)).map(String::from),
         ..Resident::default()
     })

@@ -9,7 +9,7 @@ use crate::error::{Problem, Result};
 use crate::import::is_pipe;
 use crate::metrics::Measurements;
 use crate::simulation::{
-    Cutoff, Run, SECONDS_A_REQUEST, admit, free_memory, outlook, scale_of, simulate_together, warmed_up, work_of,
+    Cutoff, Run, admit, expected_seconds, free_memory, outlook, scale_of, simulate_together, warmed_up,
 };
 use crate::units::{Bytes, Nanos, Scale};
 use crate::workload::Workload;
@@ -121,10 +121,10 @@ impl<'a> Executor<'a> {
 
     fn announce(&self, runs: &[Run]) {
         let alike = runs.chunk_by(|a, b| std::ptr::eq(a.workload, b.workload));
-        let work: f64 = alike.map(|runs| work_of(runs[0].workload) * runs.len() as f64).sum();
+        let seconds: f64 = alike.map(|runs| expected_seconds(runs[0].workload) * runs.len() as f64).sum();
         if let Some(first) = runs.first() {
             let rounds = runs.len().div_ceil(self.threads()) as f64;
-            let expected = Duration::from_secs_f64(work / runs.len() as f64 * rounds * SECONDS_A_REQUEST);
+            let expected = Duration::from_secs_f64(seconds / runs.len() as f64 * rounds);
             self.progress.announce(runs.len(), scale_of(first.workload), expected);
         }
     }

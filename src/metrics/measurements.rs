@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Doubt, Figures, Metric, Sample, ScaleLimit, TimeHistogram};
-use crate::units::Nanos;
+use crate::units::{Bytes, Nanos};
 
 /// What one run measured: one model, one strategy, one seed.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -27,6 +27,8 @@ pub struct Measurements {
     pub(crate) doubts: Vec<Doubt>,
     pub(crate) sizing_obstacle: Option<SizingObstacle>,
     pub(crate) books: Books,
+    /// What resident memory would fall to, were the server left as it is at the end.
+    pub(crate) lasting_rss: Option<Bytes>,
     /// The workload's, or what `warm-up = "auto"` came to.
     pub(crate) warm_up: Nanos,
     /// In a scaled run: the estimated error of some figures, as a share of each.

@@ -6,15 +6,29 @@ use crate::units::{Nanos, Scale};
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum ScaleLimit {
     FewCycles,
-    PlayedAlone { burst: BurstKind, at: Nanos, scale: Scale },
+    PlayedAlone {
+        burst: BurstKind,
+        at: Nanos,
+        scale: Scale,
+    },
     Unplayed(BurstKind),
-    Rehash { at: Nanos },
+    Rehash {
+        at: Nanos,
+    },
     Pauses,
     Queues,
-    FewLargeValues { family: String, free_time: Nanos },
-    FewStaleKeys { family: String },
+    FewLargeValues {
+        family: String,
+        free_time: Nanos,
+    },
+    FewStaleKeys {
+        family: String,
+    },
     NearlyFull,
-    LargeError { metric: Metric, is_negligible: bool },
+    WorstWindow,
+    LargeError(Metric),
+    /// Within its error, the figure may be high enough to be a cause.
+    NearlyACause(Metric),
 }
 
 /// Each with the name of its event or family. A snapshot's storm has none.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Figures;
+use super::{FamilyFigures, Figures};
 use crate::units::Nanos;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,9 @@ pub(crate) struct Unsettled {
     pub warm_up: Option<Nanos>,
     /// What the figures settle at under the real cycle, by a coarse miniature.
     pub settled: Option<Figures>,
+    /// The same for each family.
+    #[serde(default)]
+    pub families: Vec<FamilyFigures>,
 }
 
 /// How a run that `lasts` so long is known to be too short.

@@ -66,6 +66,7 @@ impl Server {
             samples,
             slow_cycles: CycleTimes { durations: slow_cycles, limit: self.first_limits.slow_budget },
             fast_cycles: CycleTimes { durations: fast_cycles, limit: self.first_limits.fast_budget },
+            lasting_rss: self.store.lasting_rss(),
             marks: self.agenda.marks,
             books,
             ..Measurements::default()

@@ -81,6 +81,34 @@ impl Workload {
         holdings
     }
 
+    /// Whether a run that lasts until `end` gives every key with a TTL time to reach it. A log says for itself if it is too short.
+    pub(crate) fn outlasts_ttls(&self, end: Nanos) -> bool {
+        let mut ttls = self.families.iter().flat_map(Family::ttls);
+        self.input.snapshot.is_none() && ttls.all(|ttl| ttl.longest().is_none_or(|longest| longest < end))
+    }
+
+    /// Each family's expected keys with no TTL at time `at`, if nothing is evicted or refused. `None` if they cannot be worked out.
+    pub(crate) fn endless_keys(&self, at: Nanos) -> Option<Vec<f64>> {
+        let of_family = |family: &Family| {
+            let endless = 1.0 - family.ttl.expiring_share();
+            // A hash goes with the last of its fields.
+            if endless < 1e-9 || family.fields.as_ref().is_some_and(|fields| fields.ttl.expiring_share() == 1.0) {
+                return Some(0.0);
+            }
+            let (writes, deletes, preloaded) =
+                (family.writes.total(at), family.deletes.total(at), family.preloaded_keys());
+            let has_other_writes = family.creating_rates().map(|rate| rate.total(at)).sum::<f64>() > writes;
+            if has_other_writes || family.renew_on_read || family.population.is_none() && deletes > 0.0 {
+                return None;
+            }
+            // A name has no TTL if the last request to touch it was a write with none.
+            let touched = distinct_names(family, writes + deletes);
+            let untouched = family.population.map_or(1.0, |names| 1.0 - touched / names as f64);
+            Some(endless * (touched * writes / (writes + deletes).max(1.0) + preloaded * untouched))
+        };
+        self.families.iter().map(of_family).collect::<Option<_>>().filter(|_| !self.input.is_given())
+    }
+
     /// From one cron to the next, under the first model.
     pub(crate) fn tick(&self) -> Nanos {
         Nanos::from_secs(1) / self.server().settings.effective_hz(self.clients.connections)

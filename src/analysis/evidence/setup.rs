@@ -26,6 +26,8 @@ pub(crate) struct Setup {
     pub has_fork: bool,
     pub has_scan: bool,
     pub has_trace: bool,
+    /// Every key was written long enough ago to have gone stale, had it been left alone.
+    pub outlasts_ttls: bool,
     /// Those that the workload describes: a log or a dump has others.
     pub families: Vec<FamilySetup>,
 }
@@ -118,6 +120,7 @@ impl Setup {
             has_pause: has(|action| matches!(action, Action::Pause { .. })),
             has_fork: has(|action| matches!(action, Action::Bgsave { .. })),
             has_trace: workload.input.trace.is_some(),
+            outlasts_ttls: workload.outlasts_ttls(end),
             has_scan: has(|action| matches!(action, Action::Scan { .. })),
             families: workload
                 .families

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::metrics::Sample;
+use super::leak::Leak;
+use crate::metrics::{Measurements, Metric, Sample};
+use crate::workload::Workload;
 
 /// A table is shrunk below a tenth full, so even two sparse ones take less than this for each key.
 const MOST_TABLE_BYTES_A_KEY: u64 = 256;
@@ -18,6 +20,8 @@ pub(crate) struct Trends {
     pub late_stale_bytes: f64,
     /// Zero unless memory that no deadline frees was still growing at the end.
     pub no_ttl_bytes_a_second: f64,
+    /// The family that grows most, and its keys a second, where that is known free of chance.
+    pub expected_leak: Option<(String, f64)>,
     /// Since time zero, the warm-up included.
     pub no_ttl_bytes_added: f64,
     pub no_ttl_bytes_end: f64,
@@ -32,24 +36,26 @@ pub(crate) struct Trends {
     pub fields: f64,
     pub late_fields: f64,
     pub late_stale_fields: f64,
-    /// Resident memory at the end, if it was simulated.
+    /// Resident memory at the end, once freed pages have gone back, if it was simulated.
     pub rss_end: Option<f64>,
     pub memory_end: f64,
     pub keys_with_deadline_end: f64,
 }
 
 impl Trends {
-    /// `measured` are those of `all` the samples that follow the warm-up.
-    pub(crate) fn of(all: &[Sample], measured: &[Sample]) -> Self {
+    /// `measured` are those of the run's samples that follow the warm-up.
+    pub(in crate::analysis) fn of(workload: &Workload, run: &Measurements, measured: &[Sample]) -> Self {
         let (Some(first), Some(last)) = (measured.first(), measured.last()) else { return Self::default() };
         let late = &measured[measured.len() - measured.len().div_ceil(4)..];
+        let leak = Leak::of(workload, run.summary.get(Metric::Scale).unwrap_or(1.0), measured);
         Self {
             measured_seconds: (last.at - first.at).as_secs_f64(),
             stale_bytes: mean(measured, |sample| sample.stale_bytes),
             late_memory: mean(late, |sample| sample.used_memory),
             late_stale_bytes: median(late, |sample| sample.stale_bytes),
-            no_ttl_bytes_a_second: lasting_growth(measured).unwrap_or(0.0),
-            no_ttl_bytes_added: last.no_ttl_bytes as f64 - all[0].no_ttl_bytes as f64,
+            no_ttl_bytes_a_second: leak.bytes_a_second,
+            expected_leak: leak.expected,
+            no_ttl_bytes_added: last.no_ttl_bytes as f64 - run.samples[0].no_ttl_bytes as f64,
             no_ttl_bytes_end: last.no_ttl_bytes as f64,
             spare_table_bytes: mean(measured, spare_table_bytes),
             late_spare_table_bytes: late.iter().map(spare_table_bytes).min().unwrap_or(0) as f64,
@@ -58,7 +64,7 @@ impl Trends {
             fields: mean(measured, |sample| sample.fields.unwrap_or(0)),
             late_fields: mean(late, |sample| sample.fields.unwrap_or(0)),
             late_stale_fields: mean(late, |sample| sample.stale_fields.unwrap_or(0)),
-            rss_end: last.rss.map(|rss| rss as f64),
+            rss_end: run.lasting_rss.map(|rss| rss.0 as f64),
             memory_end: last.used_memory as f64,
             keys_with_deadline_end: last.keys_with_deadline as f64,
         }
@@ -78,21 +84,6 @@ fn spare_table_bytes(sample: &Sample) -> u64 {
     sample.rehash_bytes.max(sample.table_bytes.saturating_sub(sample.keys * MOST_TABLE_BYTES_A_KEY))
 }
 
-/// Bytes with no TTL a second over the last third, unless they level off, as a bounded set of names does, or only wander.
-fn lasting_growth(samples: &[Sample]) -> Option<f64> {
-    let late = &samples[(samples.len() - 1) * 2 / 3..];
-    let rate = |part: &[Sample]| {
-        let [first, .., last] = part else { return None };
-        Some((last.no_ttl_bytes as f64 - first.no_ttl_bytes as f64) / (last.at - first.at).as_secs_f64())
-    };
-    let (overall, lately) = (rate(samples)?, rate(late)?);
-    let steps = || samples.windows(2).map(|pair| pair[1].no_ttl_bytes as f64 - pair[0].no_ttl_bytes as f64);
-    // A random walk ends about this far from where it began.
-    let chance = steps().map(|step| step * step).sum::<f64>().sqrt();
-    let is_steady = steps().all(|step| step >= 0.0) || steps().sum::<f64>() > 3.0 * chance;
-    (is_steady && lately > 0.0 && lately >= overall / 3.0).then_some(lately)
-}
-
 fn burst_ratio(samples: &[Sample]) -> f64 {
     let come_due = |sample: &Sample| sample.stale_keys + sample.expired_keys;
     let steps = || samples.windows(2).map(|pair| come_due(&pair[1]).saturating_sub(come_due(&pair[0])));
@@ -104,23 +95,4 @@ fn evicted_for_tables(samples: &[Sample]) -> u64 {
     let grew = |pair: &&[Sample]| pair[1].table_bytes > pair[0].table_bytes + pair[0].table_bytes / 5;
     let usual = samples.windows(2).filter(|pair| !grew(pair)).map(evicted).max().unwrap_or(0);
     samples.windows(2).filter(grew).map(evicted).filter(|&keys| keys > 2 * usual).map(|keys| keys - usual).sum()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::units::Nanos;
-
-    fn growth(bytes: impl Fn(u64) -> u64) -> Option<f64> {
-        let sample = |second| Sample { at: Nanos::from_secs(second), no_ttl_bytes: bytes(second), ..Sample::default() };
-        lasting_growth(&(0..=90).map(sample).collect::<Vec<_>>())
-    }
-
-    #[test]
-    fn growth_lasts_unless_it_levels_off_or_wanders() {
-        assert_eq!(growth(|second| second * 100), Some(100.0));
-        assert_eq!(growth(|second| second.saturating_sub(60) * 100), Some(100.0));
-        assert_eq!(growth(|second| second.min(40) * 100), None);
-        assert_eq!(growth(|second| 5000 + second % 7 * 100), None);
-    }
 }

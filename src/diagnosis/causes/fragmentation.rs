@@ -26,9 +26,15 @@ pub(in crate::diagnosis) fn is_fragmented(resident: f64, used: f64) -> bool {
     resident >= (used * LEAST_RATIO).max(used + LEAST_BYTES)
 }
 
+impl Resident {
+    pub(in crate::diagnosis) fn is_a_cause(&self) -> bool {
+        is_fragmented(self.bytes, self.used) && self.bytes >= self.used + self.baseline + LEAST_BYTES
+    }
+}
+
 fn find(signs: &Signs) -> Option<Finding> {
-    let resident @ &Resident { bytes, used, baseline, .. } = signs.resident.as_ref()?;
-    if !is_fragmented(bytes, used) || bytes < used + baseline + LEAST_BYTES {
+    let resident @ &Resident { bytes, used, .. } = signs.resident.as_ref()?;
+    if !resident.is_a_cause() {
         return None;
     }
     let most = |part: Option<f64>| part.filter(|&part| 2.0 * part >= bytes - used);

@@ -26,6 +26,8 @@ pub(crate) enum When {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Tally {
     InRun(f64),
+    /// A second, by a model.
+    OnceSettled(f64),
     ASecond(f64),
     ASecondSinceStart(f64),
     BetweenDumps(f64),
@@ -45,6 +47,7 @@ impl Held {
 impl Tally {
     pub(in crate::diagnosis) fn is_some(self) -> bool {
         let (Self::InRun(number)
+        | Self::OnceSettled(number)
         | Self::ASecond(number)
         | Self::ASecondSinceStart(number)
         | Self::BetweenDumps(number)

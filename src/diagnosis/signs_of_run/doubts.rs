@@ -2,9 +2,10 @@
 
 use super::runs::Runs;
 use crate::analysis::Group;
-use crate::diagnosis::causes::is_fragmented;
-use crate::metrics::Metric;
-use crate::metrics::doubt::{DiagnosisDoubt, Doubt};
+use crate::diagnosis::causes::{is_fragmented, is_worth_freeing};
+use crate::diagnosis::signs::{Resident, Signs};
+use crate::metrics::doubt::{DiagnosisDoubt, Doubt, RunDoubt};
+use crate::metrics::{Metric, ScaleLimit};
 
 /// What the input, the length of the runs or their scale leaves open.
 pub(super) fn stated(group: Group) -> Vec<Doubt> {
@@ -25,6 +26,7 @@ fn no_expiry(runs: &Runs) -> Option<DiagnosisDoubt> {
         return Some(DiagnosisDoubt::NoKeys);
     }
     let saw_none = runs.trend(|it| it.keys_with_deadline_end) > 0.0
+        && !runs.setup.outlasts_ttls
         && !runs.group.has(Metric::ExpiredEvents)
         && runs.group.mean(Metric::LagMax).is_none();
     saw_none.then_some(DiagnosisDoubt::NoDeadlineReached { in_log: runs.setup.has_trace })
@@ -32,14 +34,39 @@ fn no_expiry(runs: &Runs) -> Option<DiagnosisDoubt> {
 
 /// A figure that a scaled run left empty shows no cause, whatever the truth.
 fn unresolved(runs: &Runs) -> Option<DiagnosisDoubt> {
-    let latency = runs.group.has(Metric::Requests).then_some(Metric::RequestP99Worst);
-    let mut needed = [Metric::StaleBytesMean, Metric::UsedMemoryMean].into_iter().chain(latency);
+    // A miniature that leaves out the worst p99 has a doubt of its own, if that could be a cause.
+    let mut needed = [Metric::StaleBytesMean, Metric::UsedMemoryMean].into_iter();
     needed.find(|&metric| runs.group.mean(metric).is_none()).map(DiagnosisDoubt::NoFigure)
+}
+
+/// What a miniature falls short of calling a cause by less than its error.
+pub(super) fn near_misses(signs: &Signs, runs: &Runs) -> Vec<Doubt> {
+    /// A level late in the run, or at its end, is rougher than the mean whose error is known.
+    const ROUGHER: f64 = 2.0;
+    const LEAST_ERROR: f64 = 0.05;
+    let most = |metric| {
+        let error = runs.group.first().scale_errors.get(metric).filter(|_| runs.group.mean(Metric::Scale) > Some(1.0));
+        error.map_or(1.0, |error| 1.0 + (ROUGHER * error).clamp(LEAST_ERROR, 1.0))
+    };
+    let levels = || signs.stale_keys.iter().flat_map(|stale| &stale.levels);
+    let is_stale = |times: f64| levels().any(|held| is_worth_freeing(times * held.bytes, held.memory));
+    let has_holes = |times: f64| {
+        signs
+            .resident
+            .as_ref()
+            .is_some_and(|it| Resident { bytes: it.used + times * (it.bytes - it.used), ..it.clone() }.is_a_cause())
+    };
+    let near = [
+        (Metric::StaleBytesMean, !is_stale(1.0) && is_stale(most(Metric::StaleBytesMean))),
+        (Metric::RssMean, !has_holes(1.0) && has_holes(most(Metric::RssMean) * most(Metric::RssMean))),
+    ];
+    let doubt = |metric| Doubt::from(RunDoubt::Miniature(ScaleLimit::NearlyACause(metric)));
+    near.into_iter().filter(|&(_, is_near)| is_near).map(|(metric, _)| doubt(metric)).collect()
 }
 
 /// Only memory that was freed and not used again can leave holes.
 fn unseen_fragmentation(runs: &Runs) -> Option<DiagnosisDoubt> {
     let (peak, end) = (runs.figure(Metric::UsedMemoryPeak), runs.trend(|it| it.memory_end));
-    (runs.group.mean(Metric::RssMean).is_none() && is_fragmented(peak, end))
+    (runs.trend(|it| it.rss_end.unwrap_or(0.0)) == 0.0 && is_fragmented(peak, end))
         .then_some(DiagnosisDoubt::NoRss { peak, end })
 }

@@ -50,12 +50,22 @@ pub(super) fn refusals(runs: &Runs) -> Refusals {
 pub(super) fn no_ttl_growth(runs: &Runs) -> Growth {
     let memory = runs.trend(|it| it.memory_end);
     let unending = runs.setup.families.iter().find(|family| family.deadlines == Deadlines::Missing);
-    let Some(family) = fastest_growing(runs).or(unending.map(|family| family.name.as_str())) else {
+    let expected = runs.group.first().evidence.as_ref().and_then(|it| it.trends.expected_leak.as_ref());
+    let Some(family) = expected
+        .map(|(family, _)| family.as_str())
+        .or(fastest_growing(runs))
+        .or(unending.map(|family| family.name.as_str()))
+    else {
         return Growth { bytes_a_second: Some(0.0), memory, ..Growth::default() };
     };
     let figure = |metric| runs.of_family(Some(family), metric).unwrap_or(0.0);
-    let is_slight = figure(Metric::NoTtlKeysGrowth) < FEW_KEYS && figure(Metric::NoTtlBytesGrowth) < FEW_BYTES;
-    let keys = runs.figure(Metric::NoTtlKeysGrowth) / runs.trend(|it| it.measured_seconds);
+    let seconds = runs.trend(|it| it.measured_seconds);
+    let keys = expected.map_or(runs.figure(Metric::NoTtlKeysGrowth) / seconds, |&(_, keys)| keys);
+    let [added_keys, added_bytes] = match expected {
+        Some(_) => [keys, runs.trend(|it| it.no_ttl_bytes_a_second)].map(|pace| pace * seconds),
+        None => [Metric::NoTtlKeysGrowth, Metric::NoTtlBytesGrowth].map(figure),
+    };
+    let is_slight = added_keys < FEW_KEYS && added_bytes < FEW_BYTES;
     Growth {
         family: Some(family.to_owned()),
         bytes_a_second: Some(if is_slight { 0.0 } else { runs.trend(|it| it.no_ttl_bytes_a_second) }),

@@ -56,10 +56,11 @@ pub(super) fn limit(limit: &ScaleLimit) -> String {
             "`{family}` has no stale keys or lags in families.csv: at this scale they are too few, or wait too few ticks"
         ),
         ScaleLimit::NearlyFull => "memory comes closer to `maxmemory` than a miniature can tell".into(),
-        ScaleLimit::LargeError { metric, is_negligible } => {
-            let size = if *is_negligible { "; it is under 1% of memory" } else { "" };
-            format!("{} is left empty, since it says more of the scale than of the server{size}", metric.name())
+        ScaleLimit::WorstWindow => {
+            "request_p99_worst_us is left empty: cycles may hold up one request in a hundred, in a stretch too short for a miniature".into()
         }
+        ScaleLimit::LargeError(metric) => format!("{} is left empty, since it says more of the scale than of the server", metric.name()),
+        ScaleLimit::NearlyACause(metric) => format!("{} comes closer to being a cause than a miniature can tell", metric.name()),
     }
 }
 

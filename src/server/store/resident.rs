@@ -106,6 +106,10 @@ impl Store {
         self.listeners.resident.as_ref().map(|resident| resident.heap.resident(at, used_memory))
     }
 
+    pub(in crate::server) fn lasting_rss(&self) -> Option<Bytes> {
+        self.listeners.resident.as_ref().map(|resident| resident.heap.lasting(self.used_memory()))
+    }
+
     /// Cron's part. Returns the percentage of the time that defragmenting may take, if a pass is under way.
     pub(in crate::server) fn update_resident(&mut self) -> Option<u64> {
         let (now, used_memory) = (self.clock.now, self.used_memory());

@@ -38,7 +38,7 @@ impl Burst {
     }
 }
 
-/// Those after the warm-up, the largest first. `measured` is the miniature's result, enlarged.
+/// Those after the warm-up, events first and then the densest. `measured` is the miniature's result, enlarged.
 pub(super) fn find(miniatures: &Miniatures, measured: &Measurements) -> Vec<Burst> {
     let (workload, shrink) = (&miniatures.workload, miniatures.shrink);
     let end = measured.samples.last().map_or(Nanos::ZERO, |last| last.at);
@@ -61,8 +61,23 @@ pub(super) fn find(miniatures: &Miniatures, measured: &Measurements) -> Vec<Burs
     if bursts.is_empty() {
         bursts.extend(seen_in(&measured.samples, shrink).filter(|it| it.at + it.lasts > workload.warm_up));
     }
-    bursts.sort_by(|a, b| b.holds_clients.cmp(&a.holds_clients).then(b.keys.total_cmp(&a.keys)));
+    let in_a_window =
+        |it: &Burst| it.keys * (workload.clients.latency_window.as_secs_f64() / it.lasts.as_secs_f64()).min(1.0);
+    let rank = |it: &Burst| (it.holds_clients, matches!(it.kind, BurstKind::Event(_)), in_a_window(it) as u64);
+    bursts.sort_by_key(|burst| std::cmp::Reverse(rank(burst)));
     bursts
+}
+
+/// How many the workload's text shows, of any size.
+pub(super) fn count(workload: &Workload) -> usize {
+    let end = workload.duration.unwrap_or_default();
+    let of_families =
+        workload.families.iter().flat_map(|it| [storms(workload, it, end), spikes(workload, it, end)]).flatten();
+    of_events(workload, end)
+        .into_iter()
+        .chain(of_families)
+        .filter(|it| (workload.warm_up..end).contains(&it.at))
+        .count()
 }
 
 fn of_events(workload: &Workload, end: Nanos) -> Vec<Burst> {

@@ -87,6 +87,7 @@ pub(super) fn enlarge(run: &mut Measurements, workload: &Workload, shrink: Shrin
             cycles.durations.record_n(Nanos(bucket.value_iterated_to()), bucket.count_at_value() * shrink.run.factor());
         }
     }
+    run.lasting_rss = run.lasting_rss.map(|rss| rss * shrink.keys.factor());
     run.warm_up = workload.warm_up;
     run.summary.set(Metric::SimulatedSeconds, run.samples.last().map(|last| last.at.as_secs_f64()));
     run.summary.set_count(Metric::Scale, shrink.run.factor());

@@ -3,11 +3,12 @@
 use super::bursts::Burst;
 use super::dump::Dump;
 use super::miniatures::Miniatures;
-use super::window::Window;
-use crate::analysis::scaled::{JUDGED, UNRESOLVED};
+use super::window::{MOST_WINDOWS, Window};
+use super::worst_window::{self, WorstP99};
+use crate::analysis::scaled::{JUDGED, UNRESOLVED, UNRESOLVED_P99};
 use crate::keyspace::Price;
 use crate::metrics::doubt::RunDoubt;
-use crate::metrics::{Doubt, Measurements, Metric, Sample, ScaleLimit};
+use crate::metrics::{BurstKind, Doubt, Measurements, Metric, Sample, ScaleLimit};
 use crate::model::{Cost, SmallIntegers};
 use crate::request::Shape;
 use crate::units::{FamilyId, Nanos, Scale};
@@ -43,6 +44,7 @@ pub(super) fn leave_out_unresolved(
     run: &mut Measurements,
 ) {
     let workload = &miniatures.workload;
+    let worst = worst_window::judge(miniatures, windows, run);
     extremes(windows, run);
     rehashes(workload, run);
     unplayed_bursts(bursts, windows, run);
@@ -51,6 +53,7 @@ pub(super) fn leave_out_unresolved(
     large_values(workload, miniatures.shrink, run);
     miniatures.dump.iter().for_each(|dump| large_dumped_values(workload, dump, run));
     nearly_full(workload, run);
+    worst_p99(worst, run);
     large_errors(run);
     if run.summary.get(Metric::RequestP99Worst).is_none() {
         run.samples.iter_mut().for_each(|sample| sample.request_p99_us = None);
@@ -102,10 +105,17 @@ fn rehashes(workload: &Workload, run: &mut Measurements) {
     }
 }
 
-/// Once a larger burst has held the cycle at its time limit, a smaller one can do no worse.
+/// A thinner burst of keys or requests does no worse than several denser ones, or than one that held the cycle at its time limit.
 fn unplayed_bursts(bursts: &[Burst], windows: &[Window], run: &mut Measurements) {
     let reached_limit = windows.iter().any(|window| window.measured.summary.get(Metric::TimeLimitHits) > Some(0.0));
-    if let Some(burst) = bursts[windows.len()..].iter().find(|burst| !reached_limit || burst.holds_clients) {
+    let is_outdone = |burst: &Burst| match burst.kind {
+        BurstKind::Event(_) => reached_limit && !burst.holds_clients,
+        _ => {
+            reached_limit
+                || windows.len() == MOST_WINDOWS && !matches!(windows[MOST_WINDOWS - 1].burst.kind, BurstKind::Event(_))
+        }
+    };
+    if let Some(burst) = bursts[windows.len()..].iter().find(|burst| !is_outdone(burst)) {
         let why = ScaleLimit::Unplayed(burst.kind.clone());
         cannot_tell(run, &[OF_WORST_MOMENT, OF_TIME_LIMIT], burst.family.as_deref(), why);
     }
@@ -184,21 +194,47 @@ fn nearly_full(workload: &Workload, run: &mut Measurements) {
     }
 }
 
+fn worst_p99(judged: WorstP99, run: &mut Measurements) {
+    let is_too_rough = run.scale_errors.get(Metric::RequestP99Worst) > Some(UNRESOLVED_P99);
+    match judged {
+        _ if run.summary.get(Metric::RequestP99Worst).is_none() => {}
+        WorstP99::Known if !is_too_rough => {}
+        WorstP99::Unknown => cannot_tell(run, &[&[Metric::RequestP99Worst]], None, ScaleLimit::WorstWindow),
+        WorstP99::Known if run.summary.get(Metric::RequestP99Worst) >= Some(STALL.as_micros_f64()) => {
+            cannot_tell(run, &[&[Metric::RequestP99Worst]], None, ScaleLimit::WorstWindow);
+        }
+        WorstP99::Known | WorstP99::Slight => {
+            run.summary.unset(Metric::RequestP99Worst);
+            run.scale_limits.push(ScaleLimit::WorstWindow);
+        }
+    }
+}
+
 fn large_errors(run: &mut Measurements) {
     /// Stale keys that hold less of the memory than this, however wrong the figure, change no verdict.
     const NEGLIGIBLE_SHARE: f64 = 0.005;
+    let memory = run.summary.get(Metric::UsedMemoryMean).unwrap_or(0.0);
     for &(metric, _) in JUDGED {
-        let Some(value) = run.summary.get(metric) else { continue };
-        if run.scale_errors.get(metric) <= Some(UNRESOLVED) {
+        let Some(value) = run.summary.get(metric).filter(|_| run.scale_errors.get(metric) > Some(UNRESOLVED)) else {
             continue;
-        }
-        let memory = run.summary.get(Metric::UsedMemoryMean).unwrap_or(0.0);
-        let metrics = if metric == Metric::StaleBytesMean { OF_STALE_KEYS } else { &[metric] };
-        if matches!(metric, Metric::StaleBytesMean | Metric::StaleBytesPeak) && value < NEGLIGIBLE_SHARE * memory {
+        };
+        // A miniature errs towards too many stale keys. No cause rests on their peak, and that of holes has a doubt of its own.
+        let (metrics, is_negligible) = match metric {
+            Metric::StaleBytesMean => (OF_STALE_KEYS, value < NEGLIGIBLE_SHARE * memory),
+            Metric::StaleBytesPeak => (&[metric, Metric::MaxmemoryForStale][..], true),
+            Metric::UsedMemoryPeak => (&[metric, Metric::MaxmemoryNeeded, Metric::RssPeak][..], false),
+            Metric::RssMean => (&[metric, Metric::RssPeak][..], true),
+            _ => (&[metric][..], false),
+        };
+        let why = ScaleLimit::LargeError(metric);
+        if is_negligible {
             metrics.iter().for_each(|&metric| run.summary.unset(metric));
-            run.scale_limits.push(ScaleLimit::LargeError { metric, is_negligible: true });
+            run.scale_limits.push(why);
         } else {
-            cannot_tell(run, &[metrics], None, ScaleLimit::LargeError { metric, is_negligible: false });
+            cannot_tell(run, &[metrics], None, why);
         }
+    }
+    if run.summary.get(Metric::StaleBytesPeak).is_none() {
+        run.families.iter_mut().for_each(|family| family.figures.unset(Metric::StaleBytesPeak));
     }
 }

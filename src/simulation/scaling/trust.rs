@@ -7,10 +7,21 @@ use super::bursts::Burst;
 use super::miniatures::Miniatures;
 use crate::analysis::scaled::{JUDGED, UNRESOLVED};
 use crate::metrics::{Figures, Measurements, Metric, Sample, ScaleLimit};
+use crate::units::Bytes;
 use crate::workload::Holding;
 
 /// How many standard deviations the largest of a few hundred samples lies above their mean.
 const PEAK_DEVIATIONS: f64 = 2.5;
+
+/// How many times the distance between the two miniatures is stated. A mean's error is as often above that distance as below.
+/// A peak's comes partly of chance, which grows only as the root of the scale.
+const OF_MEAN: f64 = 1.5;
+const OF_PEAK: f64 = 2.0;
+const MOST: f64 = 10.0;
+/// One playing of a burst differs from another by up to this much in its p99.
+const OF_ONE_BURST: f64 = 0.2;
+/// Holes depend on which few slabs the last keys lie in, so this share of them is in doubt.
+const OF_HOLES: f64 = 0.5;
 
 /// Scatter may be the server's own, so it earns a warning, but never empties a figure.
 const MOST_BY_SCATTER: f64 = 0.3;
@@ -25,24 +36,40 @@ pub(super) fn estimate_errors(
     let floors = least_errors(miniatures, bursts, run);
     let mut errors = Figures::default();
     for &(metric, _) in JUDGED {
-        let found = difference(&run.summary, &coarser.summary, metric);
-        errors.set(metric, found.map(|found| found.max(floors.get(metric).unwrap_or(0.0))));
+        let (floor, found) =
+            (floors.get(metric).unwrap_or(0.0), |times| difference(&run.summary, &coarser.summary, metric, times));
+        errors.set(
+            metric,
+            match metric {
+                Metric::StaleBytesPeak | Metric::UsedMemoryPeak => {
+                    found(OF_PEAK).zip(found(1.0)).map(|(all, once)| all.max(once + floor))
+                }
+                _ => found(OF_MEAN).map(|found| found + floor),
+            },
+        );
     }
     run.scale_errors = errors;
+    // Each size class wastes a slab or so, in a heap of any size. The second miniature shows how much that was multiplied.
+    let waste = |run: &Measurements| Some(run.lasting_rss?.0.saturating_sub(run.samples.last()?.used_memory));
+    if let (Some(rss), Some(fine), Some(coarse)) = (run.lasting_rss, waste(run), waste(coarser)) {
+        run.lasting_rss = Some(rss - Bytes(coarse.saturating_sub(fine).min(fine)));
+    }
     for (family, coarser) in run.families.iter_mut().zip(&coarser.families) {
-        if difference(&family.figures, &coarser.figures, Metric::StaleKeysMean) > Some(UNRESOLVED) {
-            super::limits::OF_STALE_KEYS.iter().for_each(|&metric| family.figures.unset(metric));
+        if difference(&family.figures, &coarser.figures, Metric::StaleKeysMean, OF_MEAN) > Some(UNRESOLVED) {
+            super::limits::OF_STALE_KEYS
+                .iter()
+                .chain([&Metric::StaleBytesPeak])
+                .for_each(|&metric| family.figures.unset(metric));
             run.scale_limits.push(ScaleLimit::FewStaleKeys { family: family.name.clone() });
         }
     }
 }
 
-/// As a share of where the two figures point to at scale 1.
-fn difference(fine: &Figures, coarse: &Figures, metric: Metric) -> Option<f64> {
-    const MOST: f64 = 10.0;
+/// So many `times` the distance between the two figures, as a share of the least that the truth may then be.
+fn difference(fine: &Figures, coarse: &Figures, metric: Metric, times: f64) -> Option<f64> {
     let (fine, coarse) = (fine.get(metric)?, coarse.get(metric).unwrap_or(0.0));
-    let truth = fine.min(2.0 * fine - coarse).max(f64::MIN_POSITIVE);
-    Some(((fine - coarse).abs() / truth).min(MOST))
+    let truth = fine.min(fine - times * (coarse - fine)).max(f64::MIN_POSITIVE);
+    Some((times * (fine - coarse).abs() / truth).min(MOST))
 }
 
 /// The errors that come of few keys, and of storms that wait for a tick.
@@ -70,7 +97,10 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
 
     let mut floors = Figures::default();
     floors.set(Metric::UsedMemoryMean, (rounding + memory_noise) / figure(Metric::UsedMemoryMean));
-    floors.set(Metric::UsedMemoryPeak, (rounding + PEAK_DEVIATIONS * memory_noise) / figure(Metric::UsedMemoryPeak));
+    // Large keys that are rare come whole or not at all.
+    let one_key = scale * holdings.iter().map(|it| it.key_bytes_squared / it.key_bytes).fold(0.0, f64::max);
+    let excess = (rounding + PEAK_DEVIATIONS * memory_noise + one_key) / figure(Metric::UsedMemoryPeak);
+    floors.set(Metric::UsedMemoryPeak, (excess / (1.0 - excess).max(0.0)).min(MOST));
     floors.set(
         Metric::StaleBytesMean,
         2.0 * stale_noise(Metric::StaleBytesMean) / turnovers.sqrt() + waiting / figure(Metric::StaleBytesMean),
@@ -78,12 +108,21 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
     let jumps = (PEAK_DEVIATIONS * scatter_of_stale_bytes(run, lag / span) / figure(Metric::StaleBytesPeak))
         .min(MOST_BY_SCATTER);
     floors.set(Metric::StaleBytesPeak, (PEAK_DEVIATIONS * stale_noise(Metric::StaleBytesPeak)).max(jumps));
-    if bursts.is_empty() {
-        // The full server has many more windows, so where they differ, its worst is worse.
-        let unevenness = 1.0 - figure(Metric::RequestP99) / figure(Metric::RequestP99Worst);
-        floors.set(Metric::RequestP99Worst, (unevenness / 2.0).min(MOST_BY_SCATTER));
+    // The full server has many more windows, so where they differ, its worst is worse.
+    let unevenness = 1.0 - figure(Metric::RequestP99) / figure(Metric::RequestP99Worst);
+    floors.set(Metric::RequestP99Worst, if bursts.is_empty() { unevenness / 2.0 } else { OF_ONE_BURST });
+    // Where the full server evicts or refuses, a miniature's chance surplus of bytes does too.
+    for metric in [Metric::EvictedKeys, Metric::WritesRefused] {
+        floors.set(
+            metric,
+            2.0 * (shrink.run.as_f64() / figure(metric)).sqrt() + 2.0 * memory_noise / figure(Metric::UsedMemoryMean),
+        );
     }
-    floors.set(Metric::EvictedKeys, 2.0 * (shrink.run.as_f64() / figure(Metric::EvictedKeys)).sqrt());
+    floors.set(
+        Metric::RssMean,
+        OF_HOLES * (1.0 - figure(Metric::UsedMemoryMean) / figure(Metric::RssMean))
+            + memory_noise / figure(Metric::RssMean),
+    );
     floors
 }
 

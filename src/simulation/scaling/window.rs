@@ -14,7 +14,7 @@ use crate::units::{Nanos, Scale};
 use crate::workload::{Preload, Shrink, Workload};
 use clones::Clones;
 
-const MOST_WINDOWS: usize = 3;
+pub(super) const MOST_WINDOWS: usize = 3;
 /// Past these a window is itself made smaller, but only while its latency windows still span several ticks.
 pub(in crate::simulation) const MOST_KEYS: u64 = 6_000_000;
 const MOST_WORK: f64 = 5e7;
@@ -107,10 +107,15 @@ impl Window {
             family.figures.set(Metric::ExpiredAtLimit, figures.into_iter().flatten().reduce(f64::max));
         }
         self.correct_series(shrink.keys.full_time(workload.tick() * 2), &mut run.samples);
+        // The miniature's own peaks stand: a burst holds as much there, if for too long.
         let measured = &run.samples[run.samples.partition_point(|sample| sample.at < workload.warm_up)..];
-        let peak = |value: fn(&Sample) -> u64| measured.iter().map(value).max().map(|peak| peak as f64);
-        run.summary.set(Metric::StaleBytesPeak, peak(|sample| sample.stale_bytes));
-        run.summary.set(Metric::UsedMemoryPeak, peak(|sample| sample.used_memory));
+        let (stale, memory) =
+            (measured.iter().map(|it| it.stale_bytes).max(), measured.iter().map(|it| it.used_memory).max());
+        for (metric, sampled) in
+            [(Metric::StaleBytesPeak, stale), (Metric::UsedMemoryPeak, memory), (Metric::MaxmemoryNeeded, memory)]
+        {
+            run.summary.set(metric, run.summary.get(metric).map(|peak| peak.max(sampled.unwrap_or(0) as f64)));
+        }
     }
 
     /// Whether the interval that ends at `sample` overlaps the window.
@@ -143,6 +148,8 @@ impl Window {
                 }
                 sample.used_memory = sample.used_memory.saturating_sub(sample.stale_bytes) + latest.stale_bytes;
                 (sample.stale_keys, sample.stale_bytes) = (latest.stale_keys, latest.stale_bytes);
+                sample.stale_bytes_peak = sample.stale_bytes_peak.max(Some(sample.stale_bytes));
+                sample.used_memory_peak = sample.used_memory_peak.max(Some(sample.used_memory));
             }
         }
         let hits_after = samples[last].time_limit_hits;

@@ -194,6 +194,7 @@ fn at_limit(limit: Option<f64>) -> String {
 
 fn tallied(tally: Tally, what: &str) -> String {
     let (number, per) = match tally {
+        Tally::OnceSettled(rate) => (rate, " a second once it has filled"),
         Tally::InRun(number) => (number, ""),
         Tally::ASecond(rate) => (rate, " a second"),
         Tally::ASecondSinceStart(rate) => (rate, " a second, on average since it started"),
