@@ -274,11 +274,11 @@ fn survivors_among_expired_keys_leave_fragmentation() {
         keys = [{ name = 'mixed', value-size = 400, preload = 50000, ttl = { mix = [
           { weight = 9, ttl = { uniform = ['1s', '20s'] } }, { weight = 1, ttl = '1d' },
         ] } }]";
-    let holed = Verdict::of(mixed, "run.rss=yes");
+    let holed = Verdict::of(mixed, "");
     holed.opens_with("fragmentation", Some("mixed")).advises("fragmentation", "activedefrag yes", "cycle-min");
     Verdict::of(mixed, "server.activedefrag=yes").advises("fragmentation", "ignore-bytes", "activedefrag yes");
     Verdict::of(mixed, "server.activedefrag=yes server.active-defrag-ignore-bytes=1mb").lacks("fragmentation");
-    let unseen = Verdict::of(mixed, "server.hz=500 server.active-expire-effort=10");
+    let unseen = Verdict::of(mixed, "run.rss=no server.hz=500 server.active-expire-effort=10");
     assert_says(unseen.lacks("fragmentation").said("cannot-tell", "remedy"), &["run.rss"]);
 }
 

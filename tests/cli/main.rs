@@ -6,6 +6,8 @@ mod causes;
 mod caveats;
 mod check;
 mod diagnose;
+mod drawn;
+mod figures;
 mod fit;
 mod fit_info;
 mod inputs;

@@ -3,9 +3,10 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-const REQUESTS: f64 = 3e6;
+const REQUESTS: f64 = 1.5e6;
 const MODELS: [&str; 7] = ["redis-5.0", "redis-6.2", "redis-7.2", "redis-7.4", "redis-8.8", "valkey-8.0", "valkey-9.1"];
-const POLICIES: [&str; 6] = ["noeviction", "allkeys-lru", "allkeys-lfu", "allkeys-random", "volatile-lru", "volatile-ttl"];
+const POLICIES: [&str; 6] =
+    ["noeviction", "allkeys-lru", "allkeys-lfu", "allkeys-random", "volatile-lru", "volatile-ttl"];
 
 struct Draws {
     random: ChaCha8Rng,
@@ -15,7 +16,7 @@ struct Draws {
 /// A workload's text, and the scale of its miniature.
 pub fn draw(seed: u64) -> (String, u64) {
     let mut draws = Draws { random: ChaCha8Rng::seed_from_u64(seed), seconds: 0 };
-    draws.seconds = draws.one_of(&[1800, 3600, 7200]);
+    draws.seconds = draws.one_of(&[1200, 1800, 3600]);
     (draws.workload(), draws.one_of(&[8, 16, 32]))
 }
 
@@ -35,7 +36,8 @@ impl Draws {
 
     fn workload(&mut self) -> String {
         let (model, hz, seconds) = (self.one_of(&MODELS), self.one_of(&[10, 10, 10, 25, 100]), self.seconds);
-        let mut text = format!("duration = '{seconds}s'\nwarm-up = '{}s'\n[server]\nmodel = '{model}'\nhz = {hz}\n", seconds / 3);
+        let mut text =
+            format!("duration = '{seconds}s'\nwarm-up = '{}s'\n[server]\nmodel = '{model}'\nhz = {hz}\n", seconds / 3);
         if self.one_in(4) {
             let (limit, policy) = (self.one_of(&[20, 50, 150]), self.one_of(&POLICIES));
             text += &format!("maxmemory = '{limit}mb'\nmaxmemory-policy = '{policy}'\n");
@@ -59,12 +61,21 @@ impl Draws {
 
     fn family(&mut self, rate: f64, has_fields: bool) -> String {
         let rarely_large = "{ mix = [{ size = 100, weight = 99 }, { size = '20kb' }] }";
-        let size = self.one_of(&["100", "100", "500", "'2kb'", "{ exponential = 600 }", "{ uniform = [50, 2000] }", rarely_large]);
+        let size = self.one_of(&[
+            "100",
+            "100",
+            "500",
+            "'2kb'",
+            "{ exponential = 600 }",
+            "{ uniform = [50, 2000] }",
+            rarely_large,
+        ]);
         let mut text = format!("value-size = {size}\n");
         let (ttl, has_steady_state) = self.ttl();
         if has_fields {
             let ttl = self.one_of(&["'1m'", "{ exponential = '30s' }", "{ uniform = ['1m', '10m'] }"]);
-            return text + &format!("population = 20000\nfield-ttl = {ttl}\nfield-write-rate = {}\n", self.rate(rate / 4.0));
+            return text
+                + &format!("population = 20000\nfield-ttl = {ttl}\nfield-write-rate = {}\n", self.rate(rate / 4.0));
         }
         text += &format!("ttl = {ttl}\n");
         let population = self.one_of(&[0, 0, 100_000, 300_000, 1_000_000]);
@@ -95,7 +106,10 @@ impl Draws {
             1 => (format!("{{ uniform = ['1s', '{}s'] }}", 2 * time), true),
             2 => (format!("{{ exponential = '{}s' }}", time / 2), true),
             3 => (format!("{{ mix = [{{ ttl = '10s', weight = 3 }}, {{ ttl = '{time}s' }}] }}"), true),
-            4 => (format!("{{ mix = [{{ ttl = '{time}s', weight = {} }}, {{ ttl = 'none' }}] }}", self.one_of(&[9, 99])), false),
+            4 => (
+                format!("{{ mix = [{{ ttl = '{time}s', weight = {} }}, {{ ttl = 'none' }}] }}", self.one_of(&[9, 99])),
+                false,
+            ),
             5 => (format!("{{ deadline = '{0}s', every = '{0}s' }}", self.seconds / 4 + time / 10), false),
             _ => (format!("'{time}s'\nttl-jitter = '20%'"), true),
         }
@@ -106,7 +120,9 @@ impl Draws {
         let phase = |seconds: u64, times: f64| format!("{{ for = '{seconds}s', rate = {} }}", mean * times);
         match self.one_of(&[0, 0, 0, 0, 1, 1, 2, 3, 4]) {
             0 => mean.to_string(),
-            1 => format!("{{ wave = {{ mean = {mean}, swing = {}, period = '{period}s' }} }}", self.one_of(&[0.3, 0.8])),
+            1 => {
+                format!("{{ wave = {{ mean = {mean}, swing = {}, period = '{period}s' }} }}", self.one_of(&[0.3, 0.8]))
+            }
             2 => format!("{{ phases = [{}, {}], repeat = true }}", phase(period * 4 / 5, 0.0), phase(period / 5, 4.0)),
             3 => format!("{{ phases = [{}, {}, {{ rate = {mean} }}] }}", phase(moment, 1.0), phase(10, 30.0)),
             _ => format!("{{ phases = [{}, {{ rate = {} }}] }}", phase(moment, 1.0), mean * self.one_of(&[0.25, 2.0])),
