@@ -12,7 +12,7 @@ use crate::metrics::{BurstKind, Doubt, Measurements, Metric, Sample, ScaleLimit}
 use crate::model::{Cost, SmallIntegers};
 use crate::request::Shape;
 use crate::units::{FamilyId, Nanos, Scale};
-use crate::workload::{Family, Rate, Shrink, Workload};
+use crate::workload::{Family, Purpose, Rate, Shrink, Workload};
 
 pub(super) const OF_STALE_KEYS: &[Metric] = &[
     Metric::StaleKeysMean,
@@ -53,7 +53,10 @@ pub(super) fn leave_out_unresolved(
     large_values(workload, miniatures.shrink, run);
     miniatures.dump.iter().for_each(|dump| large_dumped_values(workload, dump, run));
     nearly_full(workload, run);
-    worst_p99(worst, run);
+    // A search compares candidates at one scale, and must see which of them lengthen waits.
+    if workload.purpose == Purpose::Answer && !workload.is_pinned {
+        worst_p99(worst, run);
+    }
     large_errors(run);
     if run.summary.get(Metric::RequestP99Worst).is_none() {
         run.samples.iter_mut().for_each(|sample| sample.request_p99_us = None);
