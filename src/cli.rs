@@ -7,6 +7,7 @@ mod fit;
 mod info_options;
 mod input_options;
 mod list;
+mod manual;
 mod merge;
 mod options;
 mod run;
@@ -20,7 +21,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, Problem, Result, excerpt};
 use crate::report::command_line;
@@ -37,6 +38,28 @@ Examples:
   ttlsim list                                         workloads, strategies, models and measures
 
 Exit status: 0 done, 1 a gate or comparison failed, 2 bad input or an I/O error.";
+
+/// Those that a newcomer can pass over.
+const RARE_FLAGS: &[&str] = &[
+    "cacert",
+    "cert",
+    "costs",
+    "despite-doubts",
+    "gate",
+    "info-interval",
+    "key",
+    "node",
+    "scale",
+    "seed",
+    "shard",
+    "show-names",
+    "snapshot-time",
+    "threads",
+    "time-budget",
+    "tolerance",
+    "trace-format",
+    "user",
+];
 
 /// Simulates how Redis and Valkey expire keys: what stale keys hold, what reclaiming them costs, and what to change
 #[derive(Parser)]
@@ -68,10 +91,14 @@ enum Command {
     Fit(fit::Arguments),
     /// Play commands, one a line, on the virtual clock
     Script(script::Arguments),
-    /// Show the built-in workloads, the strategies, the models and the measures
+    /// Show the built-in workloads, and the strategies, models, measures and causes
     List(list::Arguments),
     /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(ttlsim completions bash)")]
     Completions { shell: clap_complete::Shell },
+    /// Print a man page, or the manual's reference
+    #[command(hide = true)]
+    Manual(manual::Arguments),
 }
 
 /// How a subcommand ended, if its input was good.
@@ -82,9 +109,19 @@ enum Status {
     Failed = 1,
 }
 
+/// The command line, with each command's rare flags last and under their own heading.
+fn definition() -> clap::Command {
+    Arguments::command().mut_subcommands(|command| {
+        let rare =
+            command.get_arguments().filter(|flag| flag.get_long().is_some_and(|long| RARE_FLAGS.contains(&long)));
+        let rare: Vec<clap::Id> = rare.map(|flag| flag.get_id().clone()).collect();
+        rare.iter().fold(command, |command, id| command.mut_arg(id, |flag| flag.help_heading("Rarely needed")))
+    })
+}
+
 /// The whole of the `ttlsim` binary.
 pub fn main() -> ExitCode {
-    let outcome = match Arguments::try_parse() {
+    let outcome = match definition().try_get_matches().and_then(|matches| Arguments::from_arg_matches(&matches)) {
         Ok(arguments) => arguments.command.execute(),
         Err(error) => Err(missing_subcommand(&error).unwrap_or_else(|| error.exit())),
     };
@@ -122,10 +159,11 @@ impl Command {
             Self::Fit(arguments) => fit::execute(&arguments),
             Self::Script(arguments) => script::execute(&arguments),
             Self::List(arguments) => list::execute(&arguments),
+            Self::Manual(arguments) => manual::execute(&arguments, definition()),
             Self::Completions { shell } => {
                 // The generator panics on a failed write, so it writes to memory.
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Arguments::command(), "ttlsim", &mut script);
+                clap_complete::generate(shell, &mut definition(), "ttlsim", &mut script);
                 terminal::print(&String::from_utf8_lossy(&script)).map(|()| Status::Done)
             }
         }
@@ -138,6 +176,6 @@ mod tests {
 
     #[test]
     fn the_arguments_are_consistent() {
-        Arguments::command().debug_assert();
+        definition().debug_assert();
     }
 }

@@ -16,10 +16,9 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim check demo mass-expiry --baseline baseline.toml --update
   ttlsim check demo mass-expiry --baseline baseline.toml --junit ttlsim.xml
-  ttlsim check demo --require 'request_p99_worst_us<=30ms' --require 'keys.tokens.stale_bytes_mean<=10mb'
+  ttlsim check demo --require 'request_p99_worst_us<=30ms'
 
-It runs `combined` unless the workload or --strategy names others, and writes a folder only with --out.
-Exit status 1 if a check fails.";
+It runs `combined` by default, and writes a folder only with --out. Exit status 1 if a check fails.";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -33,16 +32,16 @@ pub(super) struct Arguments {
     /// Write these workloads' figures to the baseline instead
     #[arg(long, requires = "baseline")]
     update: bool,
-    /// Gate these measures too, beside the headline ones, such as keys.orders.lag_p99_ms; or `all`
+    /// Gate these measures too, such as keys.orders.lag_p99_ms; or `all`
     #[arg(long, value_name = "MEASURES", value_delimiter = ',', requires = "update")]
     gate: Vec<String>,
     /// How much worse than the baseline a measure may be
     #[arg(long, value_name = "PERCENT", default_value = "5%", requires = "baseline")]
     tolerance: String,
-    /// A term that every run must meet, such as 'request_p99_us<=5000' or 'keys.orders.lag_p99_ms<=2s'
+    /// A term that every run must meet, such as 'request_p99_us<=5ms'
     #[arg(long, value_name = "TERM")]
     require: Vec<String>,
-    /// Judge the figures of a run that cannot support an all-clear, such as one that has not settled
+    /// Judge a run's figures even if it cannot support an all-clear
     #[arg(long)]
     despite_doubts: bool,
     /// Write the checks as JUnit XML

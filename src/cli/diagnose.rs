@@ -26,10 +26,9 @@ Examples:
   ttlsim diagnose --url rediss://reader@cache.internal:6380 --askpass --cluster
   ttlsim diagnose --snapshot dump.rdb --info first.txt second.txt --trace monitor.log
 
---url is safe on production. It never writes, never reads a value, and never sends KEYS, MONITOR, DEBUG or CONFIG SET.
-It takes under 2% of the server's time. Its only effect is that the stale keys that it meets are deleted, as by any read,
-and it counts them. No password and no whole key name is shown. A user needs +@read +info +multi +exec +memory,
-and +select for databases other than 0. The password comes from the URL, --askpass or REDISCLI_AUTH.";
+--url is safe on production: it never writes or reads a value, and takes under 2% of the server's
+time. The stale keys that it meets are deleted, as by any read. The password comes from the URL,
+--askpass or REDISCLI_AUTH. docs/probe.md has the least ACL user.";
 
 /// The model gets what is left of this, or else `LEAST_FOR_THE_MODEL` after a long watch.
 const WHOLE_COMMAND: Duration = Duration::from_secs(52);

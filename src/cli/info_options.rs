@@ -10,7 +10,7 @@ use crate::units::Nanos;
 
 #[derive(Args)]
 pub(super) struct InfoOptions {
-    /// INFO from one server, once or several times: as text or JSON, or as redis_exporter's metrics
+    /// One server's INFO, once or more: text, JSON or redis_exporter's metrics
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub info: Vec<PathBuf>,
     /// The time between dumps of INFO that have no Server section, such as 60s

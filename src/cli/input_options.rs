@@ -12,7 +12,7 @@ use crate::workload::{Override, Workload};
 #[derive(Args)]
 #[command(next_help_heading = "Your own files")]
 pub(super) struct InputOptions {
-    /// Replay a MONITOR log, a CSV, or a Twitter or Meta trace; plain, .gz or .zst; - is standard input
+    /// A MONITOR log, or a CSV, Twitter or Meta trace; - is standard input
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     /// twitter, meta, monitor or csv [default: told from the first lines]
@@ -21,10 +21,10 @@ pub(super) struct InputOptions {
     /// Start from the keys of an RDB file
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
-    /// When the RDB file was written, in Unix seconds or as 2025-03-01T14:30:00Z [default: as the file says]
+    /// When the RDB file was written: Unix seconds, or 2025-03-01T14:30:00Z
     #[arg(long, value_name = "TIME")]
     snapshot_time: Option<String>,
-    /// Take the settings that concern expiry from a config file or from CONFIG GET's reply; --set wins over it
+    /// Settings from a config file or from CONFIG GET; --set wins over it
     #[arg(long, value_name = "FILE")]
     pub redis_conf: Option<PathBuf>,
     /// Show the names of keys as they are, with any person's name, address or token in them

@@ -12,6 +12,7 @@ use crate::report::Table;
 use crate::workload::BUILT_IN;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  ttlsim list causes")]
 pub(super) struct Arguments {
     /// Show only these [default: all]
     #[arg(value_enum, ignore_case = true)]
@@ -19,7 +20,7 @@ pub(super) struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Topic {
+pub(super) enum Topic {
     Workloads,
     Strategies,
     Models,
@@ -28,46 +29,66 @@ enum Topic {
 }
 
 pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
+    let wanted = tables().into_iter().filter(|(topic, _)| arguments.topic.is_none_or(|wanted| wanted == *topic));
+    terminal::print(&wanted.map(|(_, table)| table.to_text() + "\n").collect::<Vec<_>>().join("\n"))?;
+    Ok(Status::Done)
+}
+
+pub(super) fn tables() -> Vec<(Topic, Table)> {
     let question = |text: &'static str| text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
     let strategies = StrategyKind::all();
-    let tables = [
+    vec![
         (
             Topic::Workloads,
-            table(["workload", "its question"], BUILT_IN.iter().map(|&(name, text)| [name, question(text)])),
+            table(
+                "Built-in workloads",
+                ["workload", "its question"],
+                BUILT_IN.iter().map(|&(name, text)| [name, question(text)]),
+            ),
         ),
         (
             Topic::Strategies,
-            table(["strategy", "what it does"], strategies.iter().map(|kind| [&*kind.name, &kind.summary])),
+            table(
+                "Strategies",
+                ["strategy", "what it does"],
+                strategies.iter().map(|kind| [&*kind.name, &kind.summary]),
+            ),
         ),
-        (Topic::Models, table(["model", "versions"], MODELS.iter().map(|model| [model.name, model.summary]))),
+        (Topic::Models, table("Models", ["model", "versions"], MODELS.iter().map(|model| [model.name, model.summary]))),
         (
             Topic::Metrics,
             table(
-                ["measure", "meaning (summary.csv)"],
+                "Columns of summary.csv",
+                ["measure", "meaning"],
                 Metric::ALL.iter().map(|metric| [metric.name(), metric.meaning()]),
             ),
         ),
         (
             Topic::Metrics,
             table(
-                ["series", "meaning (timeseries.csv)"],
+                "Columns of timeseries.csv",
+                ["series", "meaning"],
                 Sample::COLUMNS.iter().map(|&(name, _, meaning)| [name, meaning]),
             ),
         ),
         (
             Topic::Causes,
             table(
+                "Causes",
                 ["cause", "it is reported when"],
                 CauseKind::ALL.iter().map(|kind| [kind.name(), kind.explanation()]),
             ),
         ),
-    ];
-    let wanted = tables.into_iter().filter(|(topic, _)| arguments.topic.is_none_or(|wanted| wanted == *topic));
-    terminal::print(&wanted.map(|(_, table)| table.to_text() + "\n").collect::<Vec<_>>().join("\n"))?;
-    Ok(Status::Done)
+    ]
 }
 
-fn table<'a>(header: [&str; 2], rows: impl Iterator<Item = [&'a str; 2]>) -> Table {
+fn table<'a>(title: &str, header: [&str; 2], rows: impl Iterator<Item = [&'a str; 2]>) -> Table {
     let owned = |cells: [&str; 2]| cells.map(String::from).to_vec();
-    Table { header: owned(header), rows: rows.map(owned).collect(), text_columns: 2, ..Table::default() }
+    Table {
+        title: title.to_owned(),
+        header: owned(header),
+        rows: rows.map(owned).collect(),
+        text_columns: 2,
+        ..Table::default()
+    }
 }

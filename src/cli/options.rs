@@ -25,16 +25,16 @@ pub(super) struct RunOptions {
     /// How many seeds to run; several give 95% intervals [default: 1]
     #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     seeds: Option<String>,
-    /// Change any key of the workload, such as server.hz=100 or keys.logins.ttl=5m
+    /// Change any key of the workload, such as server.hz=100
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// How long to simulate, such as 10m
     #[arg(long, value_name = "TIME")]
     duration: Option<String>,
-    /// Simulate a miniature with N times fewer keys; 1 is exact [default: auto, which is 1 unless the run is long]
+    /// Simulate with N times fewer keys; 1 is exact [default: auto]
     #[arg(long, value_name = "N|auto", allow_negative_numbers = true)]
     scale: Option<String>,
-    /// The costs of steps on your machine, as `ttlsim calibrate` wrote them
+    /// Your machine's costs, from `ttlsim calibrate`
     #[arg(long, value_name = "FILE")]
     costs: Option<PathBuf>,
     /// How many runs to make at once [default: one for each core]

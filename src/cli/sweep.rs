@@ -26,7 +26,7 @@ pub(super) struct Arguments {
     /// A key of the workload and its values, such as server.hz=10,50,100
     #[arg(long, value_name = "KEY=VALUES", required = true, num_args = 1)]
     vary: Vec<String>,
-    /// Make only this share of the runs, such as 2/8; `ttlsim merge` joins the shares
+    /// Make only this share of the runs, such as 2/8, for `ttlsim merge`
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
     #[command(flatten)]

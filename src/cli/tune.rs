@@ -17,11 +17,8 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim tune short-among-long
   ttlsim tune short-among-long --fixed server.hz --require 'cycle_cpu_share<=1%'
-  ttlsim tune mass-expiry --minimize request_p99_worst_us --vary keys.batch.ttl-jitter=10s,30s
   ttlsim tune mass-expiry --least keys.batch.ttl-jitter=0s..2m --require 'request_p99_worst_us<=2ms'
 
-It searches hz, active-expire-effort, lazyfree-lazy-expire and, with run.rss, activedefrag.
-It also tries what an application can do: jitter, a database of its own, and a paced SCAN.
 With neither --minimize nor --require, client p99 above 1 ms in any window counts before memory.
 Exit status 1 if nothing meets the terms.";
 
@@ -33,16 +30,16 @@ pub(super) struct Arguments {
     /// A term that the choice must meet, such as 'request_p99_us<=5000'
     #[arg(long, value_name = "TERM")]
     require: Vec<String>,
-    /// The measure to make smallest; `ttlsim list metrics` names them [default: stale_bytes_mean]
+    /// The measure to make smallest [default: stale_bytes_mean]
     #[arg(long, value_name = "MEASURE")]
     minimize: Option<String>,
     /// Search this key too, or only these values of a setting
     #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<String>,
-    /// Find the least value of this one key that meets the terms, such as server.maxmemory=100mb..4gb
+    /// Find the least value of this one key that meets the terms
     #[arg(long, value_name = "KEY=LOW..HIGH", requires = "require", conflicts_with_all = ["minimize", "vary", "fixed"])]
     least: Option<String>,
-    /// Leave a setting as it is, such as server.hz; `databases` rules out a second database
+    /// Leave settings as they are; `databases` rules out a second one
     #[arg(long, value_name = "KEYS", value_delimiter = ',')]
     fixed: Vec<String>,
     /// Fit the search to this much real time, such as 30s

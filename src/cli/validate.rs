@@ -41,10 +41,10 @@ pub(super) struct Arguments {
     /// `combined`, or `lazy` to turn the server's cycle off
     #[arg(long, value_name = "NAME", default_value = StrategyKind::REAL)]
     strategy: String,
-    /// Change any key of the workload, such as server.hz=100 or duration=1m
+    /// Change any key of the workload, such as server.hz=100
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// The costs of steps on your machine, as `ttlsim calibrate` wrote them
+    /// Your machine's costs, from `ttlsim calibrate`
     #[arg(long, value_name = "FILE")]
     costs: Option<PathBuf>,
     /// The folder for the results [default: results/<workload>]

@@ -10,6 +10,28 @@ fn help_has_examples_and_completions_know_the_flags() {
 }
 
 #[test]
+fn each_command_has_a_man_page_and_one_screen_of_help_with_an_example() {
+    const SCREEN_LINES: usize = 55;
+    let scratch = Scratch::new();
+    let pages = scratch.run("manual").stdout;
+    assert!(pages.starts_with("ttlsim\n") && pages.contains("ttlsim-diagnose\n"), "{pages}");
+    for page in pages.lines() {
+        assert_says(&scratch.run(&format!("manual {page}")).stdout, &[".SH EXAMPLES"]);
+        let help = scratch.run(&format!("{} --help", page.trim_start_matches("ttlsim").trim_start_matches('-'))).stdout;
+        assert!(help.contains("Example") && help.lines().count() <= SCREEN_LINES, "{help}");
+    }
+    let help = scratch.run("run --help").stdout;
+    let (usual, rare) = help.split_once("Rarely needed:").unwrap();
+    assert!(usual.contains("--snapshot <") && rare.contains("--threads"), "{help}");
+}
+
+#[test]
+fn the_reference_is_current() {
+    let is_current = Scratch::new().run("manual reference").stdout == include_str!("../../docs/reference.md");
+    assert!(is_current, "write it again: ttlsim manual reference > docs/reference.md");
+}
+
+#[test]
 fn bad_input_gets_its_place_its_value_and_a_fix() {
     let scratch = Scratch::new();
     scratch.write("typo.toml", "[server]\n\nhzz = 10\n");
