@@ -39,25 +39,32 @@ impl Family {
         let life = self.ttls().map(|ttl| ttl.mean_within(duration)).fold(f64::INFINITY, f64::min);
         let kept = |of: &dyn Fn(&Rate) -> f64| distinct_names(self, self.creating_rates().map(of).sum::<f64>() * life);
         let (preloaded, most, fewest) = (self.preloaded_keys(), kept(&Rate::peak), kept(&lowest));
-        let share = |is: &dyn Fn(Lifetime) -> bool| {
-            self.ttl.parts.iter().filter(|part| is(part.1)).map(|part| part.0).sum::<f64>()
-        };
-        let outlasts = share(&|lifetime| match lifetime {
-            Lifetime::Endless => true,
-            Lifetime::Uniform(low, _) => self.preload != Preload::Aged(preloaded as u64) && Nanos::from(low) > duration,
-            Lifetime::Exponential(_) => false,
-            Lifetime::Shared { at, .. } => Nanos::from(at) > duration,
-        });
         let goes_together =
-            share(&|lifetime| matches!(lifetime, Lifetime::Shared { at, .. } if Nanos::from(at) <= duration));
-        if goes_together > 0.0 || varies(&self.deletes) {
+            |part: &(f64, Lifetime)| matches!(part.1, Lifetime::Shared { at, .. } if Nanos::from(at) <= duration);
+        if self.ttl.parts.iter().any(goes_together) || varies(&self.deletes) {
             return [preloaded + most, 0.0];
         }
+        let lived = |span| self.ttl.mean_within(span);
+        let outlasting = match self.preload {
+            Preload::Aged(_) => 1.0 - lived(duration) / lived(Nanos::LONGEST),
+            _ => self.ttl.parts.iter().map(|&(share, lifetime)| share * share_outlasting(lifetime, duration)).sum(),
+        };
+        let survivors = preloaded * outlasting;
+        let with_survivors = survivors + fewest * self.population.map_or(1.0, |names| 1.0 - survivors / names as f64);
         match self.preload {
             Preload::Steady if !self.creating_rates().any(varies) => [preloaded; 2],
             Preload::Steady => [most, fewest],
             _ if is_displaced || self.deletes.peak() > 0.0 => [preloaded.max(most), fewest],
-            _ => [preloaded.max(most), fewest.max(preloaded * outlasts)],
+            _ => [preloaded.max(most), with_survivors],
         }
+    }
+}
+
+fn share_outlasting(lifetime: Lifetime, span: Nanos) -> f64 {
+    let span = span.as_millis_f64();
+    match lifetime {
+        Lifetime::Endless | Lifetime::Shared { .. } => 1.0,
+        Lifetime::Uniform(low, high) => ((high.0 as f64 - span) / (high.0 - low.0).max(1) as f64).clamp(0.0, 1.0),
+        Lifetime::Exponential(mean) => libm::exp(-span / mean.0 as f64),
     }
 }
