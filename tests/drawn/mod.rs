@@ -72,6 +72,10 @@ impl Case {
         case
     }
 
+    pub fn grows(&self) -> bool {
+        !self.troubles.is_empty() && self.troubles.iter().all(|trouble| trouble.grows)
+    }
+
     pub fn traffic(&mut self, tick: u64) -> Vec<Command> {
         self.traffic.iter_mut().flat_map(|traffic| traffic(tick)).collect()
     }
@@ -101,10 +105,10 @@ impl Case {
     }
 }
 
-/// Those that `TTLSIM_SEEDS` gives as `FIRST..END`, or else the `usual` few.
+/// Those that `TTLSIM_DRAWS` gives as `FIRST..END`, or else the `usual` few.
 pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
-    std::env::var("TTLSIM_SEEDS").map_or(usual, |text| {
-        let (first, end) = text.split_once("..").expect("TTLSIM_SEEDS is FIRST..END");
+    std::env::var("TTLSIM_DRAWS").map_or(usual, |text| {
+        let (first, end) = text.split_once("..").expect("TTLSIM_DRAWS is FIRST..END");
         first.parse().unwrap()..end.parse().unwrap()
     })
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Case, TICK};
 
-/// What `diagnose` printed as JSON, and the server's memory after each tick meanwhile.
+/// What `diagnose` printed as JSON, and the server's memory after each tick of some twenty seconds.
 pub struct Answer {
     pub printed: Value,
     pub levels: Vec<f64>,
@@ -45,7 +45,6 @@ impl Score {
     }
 
     pub fn add(&mut self, case: &Case, Answer { printed, levels }: &Answer) {
-        let true_growth = growth(levels);
         let (causes, now) = (printed["causes"].as_array().unwrap(), &printed["now"]);
         let first = causes.iter().find(|cause| cause["severity"] != "minor");
         let (kind, family) =
@@ -58,7 +57,7 @@ impl Score {
         let is_in_doubt = causes.iter().any(|cause| cause["cause"] == "cannot-tell");
         let parts: i64 = now["parts"].as_array().unwrap().iter().map(|part| part["bytes"].as_i64().unwrap()).sum();
         let is_balanced = Some(parts) == now["used_memory"].as_i64();
-        let grows = !is_healthy && case.troubles.iter().all(|trouble| trouble.grows);
+        let (grows, true_growth) = (case.grows(), if case.grows() { growth(levels) } else { 0.0 });
         let growth = now["growth_bytes_per_s"].as_f64().unwrap_or(0.0);
         let is_near = (growth / true_growth - 1.0).abs() <= 0.3;
         self.cases += 1;

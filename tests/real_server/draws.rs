@@ -1,4 +1,4 @@
-//! `diagnose --url` on drawn servers. `TTLSIM_SEEDS=1000..1100` draws others, and more.
+//! `diagnose --url` on drawn servers. `TTLSIM_DRAWS=1000..1100` draws others, and more.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -11,7 +11,8 @@ use crate::real_pair::Server;
 use crate::support::Scratch;
 
 /// Each mostly waits.
-const AT_ONCE: usize = 10;
+const AT_ONCE: usize = 12;
+const TICKS_MEASURED: usize = 200;
 
 fn packed(commands: &[Command]) -> Vec<u8> {
     static VALUES: AtomicU64 = AtomicU64::new(0);
@@ -66,17 +67,23 @@ fn play(case: &mut Case) -> Answer {
             }
         }
     }
-    let (is_done, start, lead_in) = (AtomicBool::new(false), Instant::now(), case.lead_in as u32);
+    let (is_done, start, lead_in) = (AtomicBool::new(false), Instant::now(), TICK * case.lead_in as u32);
     std::thread::scope(|scope| {
         let traffic = scope.spawn(|| {
-            let play_tick = |tick: u32| {
+            let (mut levels, ticks) = (Vec::new(), if case.grows() { TICKS_MEASURED } else { 0 });
+            for tick in 0.. {
                 std::thread::sleep((TICK * tick).saturating_sub(start.elapsed()));
                 send(&mut application, &case.traffic(tick.into()));
-                (tick >= lead_in).then(|| used_memory(&mut meter).1)
-            };
-            (0..).take_while(|_| !is_done.load(Relaxed)).filter_map(play_tick).collect()
+                // Afterwards, as the server keeps statistics for each command that the probe is the first to send.
+                match is_done.load(Relaxed) {
+                    true if levels.len() == ticks => break,
+                    true => levels.push(used_memory(&mut meter).1),
+                    false => {}
+                }
+            }
+            levels
         });
-        std::thread::sleep(TICK * lead_in);
+        std::thread::sleep(lead_in);
         let (scratch, arguments) = (Scratch::new(), format!("diagnose --url 127.0.0.1:{} --format json", server.port));
         let output = scratch.command(&arguments).output().unwrap();
         is_done.store(true, Relaxed);

@@ -11,7 +11,7 @@ use crate::model::CollectionKind;
 
 pub(super) const RULE: Rule = Rule {
     name: "growth",
-    trouble: "other growth",
+    trouble: "rising memory",
     explanation: "Memory is set to rise by a tenth or more, and not for lack of a TTL: keys pile up under a long one, or \
                   collections grow while theirs is renewed. Minor if it settles below maxmemory within ten minutes, \
                   or a quarter higher, or 64 MiB higher within an hour.",

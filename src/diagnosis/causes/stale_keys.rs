@@ -53,7 +53,8 @@ fn find(signs: &Signs) -> Option<Finding> {
         .stating(stale.holder.as_ref().map(|&(_, share)| Fact::StaleShare(share, stale.cycle)))
         .stating(stale.waits.map(Fact::Waits))
         .stating((stale.served > 0.0).then_some(Fact::StaleReads(stale.served)));
-    let is_slight = held.bytes < SLIGHT_BYTES && stale.waits.is_none() && stale.served == 0.0;
+    let is_slight =
+        stale.guess.map_or(held.bytes, |(_, high)| high) < SLIGHT_BYTES && stale.waits.is_none() && stale.served == 0.0;
     Some(with_remedies(finding, stale, signs).at_most(is_slight.then_some(Severity::Minor)).filling(held, signs))
 }
 

@@ -43,7 +43,7 @@ pub(super) fn blind_spot(seen: &Observation, books: &Books, signs: &Signs) -> Op
 }
 
 fn unexplained(seen: &Observation, bytes: f64) -> DiagnosisDoubt {
-    let searched = seen.watched.as_ref().map(|watched| watched.search.map_or(0.0, |search| search.share));
+    let searched = seen.watched.as_ref().map(|watched| watched.search.map_or(0.0, |search| search.share_measured));
     DiagnosisDoubt::Unexplained { bytes, searched, has_keys: seen.keys() > Some(0.0) }
 }
 

@@ -1,4 +1,4 @@
-//! The whole diagnosis, from the probe to the JSON, of servers on a virtual clock. `TTLSIM_SEEDS=0..3000` draws more.
+//! The whole diagnosis, from the probe to the JSON, of servers on a virtual clock. `TTLSIM_DRAWS=0..3000` draws more.
 
 #[path = "../../../tests/drawn/mod.rs"]
 mod drawn;
