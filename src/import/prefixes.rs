@@ -109,7 +109,9 @@ impl Prefixes {
         }
         let prefix = if self.depth.is_some() { stem } else { self.names.prefix_of(name) };
         let family = self.family_of_prefix(name, prefix)?;
-        if self.stems.len() < MOST_STEMS {
+        // The words of a label that opens with an id may lie beyond the stem.
+        let is_by_stem = prefix.is_empty() || !self.catalog.families()[family.index()].starts_with('*');
+        if is_by_stem && self.stems.len() < MOST_STEMS {
             self.stems.insert(stem.into(), (!prefix.is_empty() || self.depth == Some(0)).then_some(family));
         }
         Ok(family)

@@ -110,9 +110,12 @@ fn is_remark(name: &str, value: &str) -> bool {
 
 /// Whether a value that ends its file has lost digits. Many whole files end with no newline too.
 fn is_cut(entry: &Entry, dump: &Dump, earlier: Option<&Dump>) -> bool {
-    let number = parse_number(&entry.value);
+    let goes_on_earlier = |earlier: &Dump| earlier.names().any(|name| name != entry.name && !dump.has(name));
     let before = earlier.and_then(|dump| parse_number(dump.text(&entry.name)?));
-    let has_shrunk = number.zip(before).is_some_and(|(now, before)| now < LEAST_SHARE_OF_THE_LAST * before);
+    let has_shrunk =
+        parse_number(&entry.value).zip(before).is_some_and(|(now, was)| now < LEAST_SHARE_OF_THE_LAST * was);
+    let ends_dump_early =
+        !dump.names().any(|name| database_part(name).is_some()) && earlier.is_some_and(goes_on_earlier);
     let ends_line_early = match database_part(&entry.name) {
         Some((_, "keys")) => true,
         // From Redis 2.8 on, `avg_ttl` follows it.
@@ -121,5 +124,5 @@ fn is_cut(entry: &Entry, dump: &Dump, earlier: Option<&Dump>) -> bool {
         }
         _ => false,
     };
-    has_shrunk || ends_line_early || entry.value.is_empty()
+    has_shrunk || ends_dump_early || ends_line_early || entry.value.is_empty()
 }

@@ -254,7 +254,7 @@ fn a_file_that_is_cut_anywhere_gives_no_figure_that_the_whole_does_not() {
             let agree = figures(reading).into_iter().zip(figures(truth)).all(|(it, truth)| it.is_none() || it == truth);
             assert!(agree, "{reading:?} from {}", &whole[..end]);
         }
-        let is_cut = observed.readings.len() == 2 && observed.readings[1].keys().is_none();
+        let is_cut = observed.readings.len() == 2 && observed.readings[1].expiring().is_none();
         assert_eq!(observed.doubts().len(), usize::from(is_cut));
     }
 }

@@ -43,7 +43,11 @@ pub(super) fn read(text: &str, file: &str, dumps: &mut Dumps) -> usize {
 }
 
 fn fields_in(line: &str, owner: &mut Option<Owner>) -> Vec<(String, String)> {
-    let (mut fields, mut rest) = (Vec::new(), line);
+    // A line that has all of INFO has headings after its values, and no remarks.
+    let is_remarked = |rest: &str| is_remark(rest) && !rest.contains("# keyspace");
+    let after_heading = line.strip_prefix("# ").and_then(next_word).map(|(_, rest)| rest).filter(|it| is_remarked(it));
+    let (mut fields, mut rest) =
+        (Vec::<(String, String)>::new(), &line[..line.len() - after_heading.map_or(0, str::len)]);
     while let Some((word, after)) = next_word(rest) {
         let gap = &rest[..rest.len() - after.len() - word.len()];
         rest = after;
@@ -72,10 +76,9 @@ fn fields_in(line: &str, owner: &mut Option<Owner>) -> Vec<(String, String)> {
             word.to_owned()
         };
         let Some((value, after)) = kind_of(&name).and_then(|kind| value_of(&name, kind, rest)) else { continue };
-        // A line that has all of INFO has headings after values too.
-        let is_alone = fields.is_empty() && !after.contains("# keyspace");
+        let is_first = fields.iter().all(|(earlier, _)| earlier.contains('.'));
         fields.push((name, value));
-        rest = if is_alone && is_remark(after) { "" } else { after };
+        rest = if is_first && is_remarked(after) { "" } else { after };
     }
     fields
 }

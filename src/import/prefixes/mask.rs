@@ -10,9 +10,8 @@ pub(super) const HIDDEN: u8 = b'*';
 const LONGEST_NAME: usize = 256;
 /// Of an opening word that is not a common one, in letters.
 const LONGEST_SHORT_WORD: usize = 12;
-/// An abbreviation this short may have no vowel. A longer word with this many consonants in a row is a token.
-const LONGEST_ABBREVIATION: usize = 6;
-const TOKEN_CONSONANTS: usize = 5;
+/// A word of over so many letters, with so many consonants in a row, is a token. A shorter one may be an abbreviation.
+const UNSPEAKABLE: [(usize, usize); 2] = [(6, 5), (9, 4)];
 /// A shorter word that is joined to a hidden one may be a piece of the same token, or an initial.
 const SHORTEST_AFTER_A_SECRET: usize = 4;
 /// After a dot, these end the name of a host.
@@ -29,7 +28,7 @@ pub(super) fn is_joiner(byte: u8) -> bool {
 
 /// It ends one part of a name and opens the next.
 #[inline]
-fn is_divider(byte: u8) -> bool {
+pub(super) fn is_divider(byte: u8) -> bool {
     byte.is_ascii_punctuation() && !is_joiner(byte) && byte != HIDDEN
 }
 
@@ -48,9 +47,15 @@ fn runs(part: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Writes the name into `masked` with a `*` for each hidden byte. Gives the place of an opening word that is short and
-/// not a common one: it is left showing, for the caller to judge by the other names.
-pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Range<usize>> {
+/// The letters that a name opens with, where they are no common word.
+pub(super) struct Opening {
+    pub place: Range<usize>,
+    /// It looks like a short word, so it is left showing, for the caller to judge by the other names.
+    pub is_shown: bool,
+}
+
+/// Writes the name into `masked` with a `*` for each hidden byte.
+pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Opening> {
     masked.clear();
     let (mut opening, mut is_first) = (None, true);
     let name = &name[..name.len().min(LONGEST_NAME)];
@@ -61,8 +66,16 @@ pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Range<usize>> {
         let (start, part) = (masked.len(), piece.split(|&byte| is_divider(byte)).next().unwrap_or_default());
         masked.extend(part.iter().map(|&byte| if is_joiner(byte) { byte } else { HIDDEN }));
         masked.extend(&piece[part.len()..]);
-        let found = show_words(part, is_first, &mut masked[start..]);
-        opening = opening.or(found.map(|word| start + word.start..start + word.end));
+        let found = show_words(part, is_first, &mut masked[start..]).map(|Opening { place, is_shown }| {
+            // Where another mark divides the name, a dot or a space before a strange word is a person's or a host's.
+            let is_joined = matches!(masked[start + place.end..], [b'.' | b' ', HIDDEN, ..]) && part != piece;
+            let place = start + place.start..start + place.end;
+            if is_joined {
+                masked[place.clone()].fill(HIDDEN);
+            }
+            Opening { place, is_shown: is_shown && !is_joined }
+        });
+        opening = opening.or(found);
         // A hash tag that opens a name is mostly an id.
         is_first &= runs(part).next().is_none() && piece != b"{";
     }
@@ -73,7 +86,7 @@ pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Range<usize>> {
 }
 
 /// Copies the words of one part that may show.
-fn show_words(part: &[u8], opens_name: bool, masked: &mut [u8]) -> Option<Range<usize>> {
+fn show_words(part: &[u8], opens_name: bool, masked: &mut [u8]) -> Option<Opening> {
     let (mut opening, address, mut shortest) = (None, address_in(part), 1);
     for (rank, range) in runs(part).enumerate().filter(|(_, range)| !address.contains(&range.start)) {
         let (run, may_open) = (&part[range.clone()], opens_name && rank == 0);
@@ -88,13 +101,13 @@ fn show_words(part: &[u8], opens_name: bool, masked: &mut [u8]) -> Option<Range<
         } else if is_word && is_common(letters) {
             letters.len()
         } else {
-            match opening_len(letters, !is_word || letters.len() > LONGEST_SHORT_WORD) {
-                0 if may_open && is_word && is_short_word(letters) => {
-                    opening = Some(range.start..range.start + letters.len());
-                    letters.len()
-                }
-                len => len,
+            let len = opening_len(letters, !is_word || letters.len() > LONGEST_SHORT_WORD);
+            let is_shown = len == 0 && may_open && is_word && is_short_word(letters);
+            if len == 0 && may_open {
+                let end = if is_shown { range.start + letters.len() } else { range.end };
+                opening = Some(Opening { place: range.start..end, is_shown });
             }
+            if is_shown { letters.len() } else { len }
         };
         masked[range.start..][..len].copy_from_slice(&run[..len]);
         if len == 0 && !is_hex {
@@ -118,28 +131,33 @@ fn address_in(part: &[u8]) -> Range<usize> {
     let Some(within) = at_sign.filter(|&at| part[at..].contains(&b'.')).or(domain.as_ref().map(|run| run.start)) else {
         return 0..0;
     };
-    // Where it begins is unknown. The last word before that place is in it, and the first may be the application's.
-    let words: Vec<_> = runs(&part[..within]).take(3).collect();
-    let start = match &words[..] {
-        [first, second, ..] if is_common(&part[first.clone()]) => second.start,
-        [first, second, _] if part[first.end] != part[second.end] && part[first.end] != b'.' => second.start,
-        _ => 0,
+    // Where it begins is unknown. The last word before that place is in it, and the first few may be the application's.
+    let words: Vec<_> = runs(&part[..within]).collect();
+    let is_own = |word: &&Range<usize>| is_common(&part[(*word).clone()]);
+    let opens_with_own = match &words[..] {
+        [first, second, _, ..] if at_sign.is_some() || part[first.end] == b'_' => {
+            is_own(&second) || part[first.end] != part[second.end] && part[first.end] != b'.'
+        }
+        _ => false,
     };
-    start..domain.map(|run| run.end).filter(|&end| end > within).unwrap_or(part.len())
+    let own = usize::from(opens_with_own) + words.iter().skip(opens_with_own.into()).take_while(is_own).count();
+    let start = words.get(own).or(words.last()).map_or(0, |word| word.start);
+    // No host's name has an underscore.
+    let end = domain.map(|run| run.end).filter(|&end| end > within);
+    start..end.or(memchr::memchr(b'_', &part[within..]).map(|at| within + at)).unwrap_or(part.len())
 }
 
 fn is_short_word(letters: &[u8]) -> bool {
     let is_consonant = |byte: &u8| byte.is_ascii() && !b"aeiouy".contains(&byte.to_ascii_lowercase());
-    let is_token = letters.len() > LONGEST_ABBREVIATION
-        && (letters.windows(TOKEN_CONSONANTS).any(|run| run.iter().all(is_consonant))
-            || letters.iter().all(u8::is_ascii_hexdigit));
-    let is_cased =
-        |hump: &[u8]| !hump[1..].iter().any(u8::is_ascii_uppercase) || !hump.iter().any(u8::is_ascii_lowercase);
+    let is_unspeakable = |&(longer_than, consonants): &(usize, usize)| {
+        letters.len() > longer_than && letters.windows(consonants).any(|run| run.iter().all(is_consonant))
+    };
+    let is_token = UNSPEAKABLE.iter().any(is_unspeakable)
+        || letters.len() > UNSPEAKABLE[0].0 && letters.iter().all(u8::is_ascii_hexdigit);
+    let first = humps(letters).next().unwrap_or_default();
+    let is_cased = !first.iter().skip(1).any(u8::is_ascii_uppercase) || !first.iter().any(u8::is_ascii_lowercase);
     let is_short = |text: &str| text.chars().all(char::is_alphabetic) && text.chars().count() <= LONGEST_SHORT_WORD;
-    str::from_utf8(letters).is_ok_and(is_short)
-        && !is_token
-        && humps(letters).count() <= 2
-        && humps(letters).all(is_cased)
+    str::from_utf8(letters).is_ok_and(is_short) && !is_token && is_cased && humps(letters).skip(1).all(is_common)
 }
 
 /// With one `*` for each stretch that is hidden.
@@ -174,8 +192,8 @@ pub(in crate::import) fn quoted_cell(cell: &[u8]) -> String {
         return excerpt(&String::from_utf8_lossy(cell));
     }
     let mut masked = Vec::new();
-    if let Some(word) = mask(cell, &mut masked).filter(|word| is_given_name(&cell[word.clone()])) {
-        masked[word].fill(HIDDEN);
+    if let Some(word) = mask(cell, &mut masked).filter(|word| is_given_name(&cell[word.place.clone()])) {
+        masked[word.place].fill(HIDDEN);
     }
     collapse(&mut masked);
     excerpt(&String::from_utf8_lossy(&masked))

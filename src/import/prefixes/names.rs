@@ -94,7 +94,11 @@ impl Names {
         self.masked.truncate(prefix.len());
         collapse(&mut self.masked);
         self.masked.pop_if(|last| *last == HIDDEN);
-        printable(&self.masked) + "*"
+        let label = printable(&self.masked) + "*";
+        if label.contains(char::is_alphabetic) {
+            return label;
+        }
+        Some(self.label_without_prefix(name)).filter(|&later| later != OTHER.as_bytes()).map_or(label, printable)
     }
 
     /// For a name that opens with an id, or is all words: its first words, wherever they stand.
@@ -115,8 +119,8 @@ impl Names {
 
     fn mask(&mut self, name: &[u8]) {
         let opening = mask(name, &mut self.masked);
-        if let Some(word) = opening.filter(|word| !self.openings.shows(&name[word.clone()])) {
-            self.masked[word].fill(HIDDEN);
+        if let Some(word) = opening.filter(|word| word.is_shown && !self.openings.shows(&name[word.place.clone()])) {
+            self.masked[word.place].fill(HIDDEN);
         }
     }
 }

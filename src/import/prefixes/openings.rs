@@ -1,10 +1,8 @@
 //! The words that names open with and that are not common ones. A few are an application's; many are its users'.
 
-use std::ops::Range;
-
 use foldhash::HashMap;
 
-use super::mask::{collapse, cut_after_words, is_joiner};
+use super::mask::{Opening, collapse, cut_after_words, is_divider, is_joiner};
 use super::vocabulary::{is_common, is_given_name};
 
 /// More different words than this are ids, if an id alone follows each.
@@ -46,17 +44,19 @@ struct Word {
 struct Sequel {
     masked: Vec<u8>,
     is_wordy: bool,
+    has_words: bool,
 }
 
 impl Sequel {
     fn of(rest: &[u8], masked: &[u8]) -> Self {
-        let mut masked = masked.to_vec();
+        // What is joined to the word may be more of one id, as in `acme-labs:cart:7`.
+        let mut masked = masked[masked.iter().position(|&byte| is_divider(byte)).unwrap_or(0)..].to_vec();
         collapse(&mut masked);
         let has_words = cut_after_words(&mut masked) > 0;
         let joined = rest.split_first().filter(|&(&first, _)| is_joiner(first)).map_or(&[][..], |(_, joined)| joined);
         let is_name =
             joined.iter().take_while(|byte| byte.is_ascii_alphanumeric()).any(|byte| !byte.is_ascii_hexdigit());
-        Self { masked, is_wordy: has_words || is_name }
+        Self { masked, is_wordy: has_words || is_name, has_words }
     }
 }
 
@@ -72,8 +72,19 @@ impl Openings {
         true
     }
 
-    /// `word` is where the name's opening word lies.
-    pub(super) fn learn(&mut self, name: &[u8], masked: &[u8], word: Range<usize>, is_notable: bool) {
+    pub(super) fn learn(&mut self, name: &[u8], masked: &[u8], opening: Opening, is_notable: bool) {
+        let word = opening.place;
+        if !opening.is_shown {
+            // Ids stand before these very words, so any word that does is one.
+            let sequel = Sequel::of(&name[word.end..], &masked[word.end..]);
+            if sequel.has_words && self.room.len() < MOST_WORDS && self.room.insert(sequel, -1) > Some(-1) {
+                self.revision += 1;
+            }
+            // A token of letters alone counts among the words, since the next may look like one.
+            if !name[word.clone()].iter().all(u8::is_ascii_lowercase) {
+                return;
+            }
+        }
         let (text, count) = (&name[word.clone()], self.words.len());
         if !self.words.contains_key(text) && count < MOST_WORDS {
             self.words.insert(text.into(), Word::default());

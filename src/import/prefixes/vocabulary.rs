@@ -14,11 +14,10 @@ const LONGEST_WORD: usize = 40;
 /// Shorter words open or end too many names and tokens by chance.
 const SHORTEST_HALF: usize = 3;
 const SHORTEST_OPENING: usize = 4;
+/// A shorter one opens too many other words, as `post` does.
+const SHORTEST_SURE_OPENING: usize = 6;
 /// Letters that are joined to one of these are more likely to say whose it is than to make a new word.
-const OWNED: [&str; 14] = [
-    "account", "basket", "cache", "cart", "client", "customer", "login", "member", "profile", "sess", "session",
-    "tenant", "token", "user",
-];
+const OWNED: [&str; 8] = ["cache", "cart", "login", "order", "sess", "token", "user", "visit"];
 
 fn listed(text: &'static str) -> HashSet<&'static [u8]> {
     text.split_ascii_whitespace().map(str::as_bytes).collect()
@@ -65,7 +64,11 @@ pub(super) fn opening_len(letters: &[u8], has_id: bool) -> usize {
         let word = &letters[..len];
         let is_plain = word[1..].iter().all(u8::is_ascii_lowercase) || word.iter().all(u8::is_ascii_uppercase);
         let is_listed = |lower: &[u8]| {
-            if has_id { COMMON_WORDS.contains(lower) } else { OWNED.iter().any(|owned| owned.as_bytes() == lower) }
+            if has_id || len >= SHORTEST_SURE_OPENING {
+                COMMON_WORDS.contains(lower)
+            } else {
+                OWNED.iter().any(|owned| owned.as_bytes() == lower)
+            }
         };
         is_plain && in_lower_case(word, is_listed) == Some(true)
     };

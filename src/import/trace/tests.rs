@@ -156,8 +156,11 @@ fn a_bad_trace_is_refused_with_its_line_and_cause() {
         ("time,op,key\n#NUM!,get,a", "trace:2: time: `#NUM!` is not a number"),
         ("time,op,key\n1,<b>get</b>,a", "trace:2: op: `<b>get</b>` is not a command's name"),
         ("NaN,a,1,1,1,get,0\n0,a,1,1,1,get,0", "trace:1: time: `NaN` is not a number"),
-        ("0,a,1,1,1,get,0\n0,a,1,1\n", "trace:2: `0,a,1,1` has 4 cells, not 7"),
-        ("1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"a\n1.7 [0 lua] \"ping\"", "trace:2: `1.6"),
+        ("0,a,1,1,1,get,0\n0,a,1,1\n", "trace:2: the row has 4 cells, not 7"),
+        (
+            "1.5 [0 lua] \"get\" \"a\"\n1.6 [0 lua] \"get\" \"a\n1.7 [0 lua] \"ping\"",
+            "trace:2: the line has an argument",
+        ),
         ("time,op,key,ttl\n0,set,a,1700000005", "trace:2: ttl: `1700000005` is a moment"),
         ("time,op,key\n45720.123457,get,a\n45720.223459,get,a", "could be seconds, or a spreadsheet's days"),
     ] {

@@ -14,7 +14,7 @@ fn numbered(pattern: &str, count: u32) -> impl Iterator<Item = String> {
 
 /// A hundred short words that are in no list.
 fn strangers() -> impl Iterator<Item = String> {
-    (0..100).map(|number| format!("qu{}z{}", ["a", "e", "i", "o"][number % 4], char::from(b'a' + number as u8 / 4)))
+    (0..100).map(|number| format!("qv{}z{}", ["a", "e", "i", "o"][number % 4], char::from(b'a' + number as u8 / 4)))
 }
 
 #[test]
@@ -38,6 +38,10 @@ fn one_key_shows_its_common_words_and_a_short_opening_one() {
         ("tenant7:quoz:cart", "tenant*:*:cart"),
         ("userquoz", "user*"),
         ("invoice9f3aQ2", "invoice*"),
+        ("quoz.quez:cart", "*:cart"),
+        ("QuozQuez:cart", "*:cart"),
+        ("zorb_cart_quoz@quez.se_items", "zorb_cart_*_items"),
+        ("ordersquoz", "order*"),
         ("alice:cart", "*:cart"),
         ("{quoz}:cart", "{*}:cart"),
         ("xkqzprtmwb:orders", "*:orders"),
@@ -63,6 +67,7 @@ fn opening_words_are_hidden_where_many_stand_and_shown_beside_them() {
         assert_eq!(families(people.chain(numbered("zorb:%", 100)).chain(numbered("sess:%", 1))), expected);
     }
     assert_eq!(families(strangers().take(4).map(|word| word + ":cart:7")), ["*:cart:*"]);
+    assert_eq!(families(["quoz:cart:7", "x9f3kq:cart:7"].map(String::from)), ["*:cart:*"]);
     assert_eq!(families(strangers().take(8).map(|word| word + ":7")).len(), 8);
 }
 
