@@ -1,5 +1,6 @@
 //! What can be done about a cause. `report/words/` has the words for each.
 
+use super::libraries::Cure;
 use crate::analysis::Need;
 
 /// Those that concern keys are about the family of their cause.
@@ -33,6 +34,8 @@ pub(crate) enum Remedy {
     FreeStaleKeys(f64),
     StoreLess,
     LeaveCache,
+    /// By the library's name.
+    OfLibrary(&'static str, Cure),
     GiveTtl,
     ShortenTtl,
     ConsumeList,

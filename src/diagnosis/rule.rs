@@ -2,6 +2,7 @@
 
 use super::fact::Fact;
 use super::harm::Harm;
+use super::libraries::{Pile, cures};
 use super::remedy::Remedy;
 use super::severity::Severity;
 use super::signs::{Held, Signs};
@@ -49,6 +50,12 @@ impl Finding {
 
     pub(super) fn or_try(mut self, remedy: impl Into<Option<Remedy>>) -> Self {
         self.remedies.extend(remedy.into());
+        self
+    }
+
+    /// The `usual` remedy, or what the library that wrote the keys has for it.
+    pub(super) fn or_cure(mut self, pile: Pile, usual: Remedy) -> Self {
+        self.remedies.extend(cures(self.family.as_ref(), pile, usual));
         self
     }
 

@@ -2,6 +2,7 @@
 
 use crate::diagnosis::fact::{Fact, Holder};
 use crate::diagnosis::harm::Harm;
+use crate::diagnosis::libraries::Pile;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule, Strain};
 use crate::diagnosis::signs::{Signs, SlowFree};
@@ -42,7 +43,7 @@ fn holding_much(signs: &Signs) -> Option<Finding> {
         .stating(Fact::Holds(Holder::LargeKeys { keys: large.keys, each: large.held.bytes / large.keys }, large.held))
         .stating(slow.map(|slow| Fact::SlowToFree(slow.micros)))
         .or_try(slow.and_then(|slow| free_lazily(slow, signs)));
-    Some(finding.or_try(Remedy::Unlink).or_try(Remedy::SplitKeys).filling(large.held, signs))
+    Some(finding.or_cure(Pile::Elements(None), Remedy::Unlink).or_try(Remedy::SplitKeys).filling(large.held, signs))
 }
 
 fn slow_to_free(signs: &Signs) -> Option<Finding> {

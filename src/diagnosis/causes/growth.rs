@@ -3,6 +3,7 @@
 use crate::analysis::Evicts;
 use crate::diagnosis::fact::{Fact, Holder};
 use crate::diagnosis::harm::Harm;
+use crate::diagnosis::libraries::Pile;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule};
 use crate::diagnosis::severity::Severity;
@@ -50,8 +51,10 @@ fn find(signs: &Signs) -> Option<Finding> {
         || growth.settles.is_some() && (rise < SLIGHT_SHARE * growth.memory || rise < growth.rate() * SOON_SECS);
     let is_harmless = is_slight && full_in(growth, signs).is_none();
     let finding = match holder {
-        Holder::KeysWithTtl => finding.or_try(Remedy::ShortenTtl),
-        Holder::Collections => finding.or_try(trim(growth)).or_try(growth.is_renewed.then_some(Remedy::StopRenewing)),
+        Holder::KeysWithTtl => finding.or_cure(Pile::Expiring, Remedy::ShortenTtl),
+        Holder::Collections => finding
+            .or_cure(Pile::Elements(growth.kind), trim(growth))
+            .or_try(growth.is_renewed.then_some(Remedy::StopRenewing)),
         _ => finding.or_try(Remedy::FindGrowingKeys),
     };
     let room = growth

@@ -4,6 +4,7 @@ use super::growth::{rising, trim};
 use crate::analysis::Evicts;
 use crate::diagnosis::fact::{Fact, Holder};
 use crate::diagnosis::harm::Harm;
+use crate::diagnosis::libraries::Pile;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule, Strain};
 use crate::diagnosis::signs::{Signs, Tally};
@@ -43,6 +44,10 @@ fn find(signs: &Signs) -> Option<Finding> {
     } else {
         return None;
     };
-    let remedy = if growth.is_in_elements { trim(growth) } else { Remedy::GiveTtl };
-    Some(finding.or_try(remedy).bringing(Strain::FullMemory, signs.is_crowded()))
+    let (pile, usual) = if growth.is_in_elements {
+        (Pile::Elements(growth.kind), trim(growth))
+    } else {
+        (Pile::Endless, Remedy::GiveTtl)
+    };
+    Some(finding.or_cure(pile, usual).bringing(Strain::FullMemory, signs.is_crowded()))
 }

@@ -1,7 +1,7 @@
 //! A clause for each remedy.
 
-use crate::diagnosis::Remedy;
-use crate::report::words::amounts::{bytes, keys_of};
+use crate::diagnosis::{Cure, Remedy};
+use crate::report::words::amounts::{bytes, keys_of, seconds};
 
 /// `family` is that of the remedy's cause.
 pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
@@ -26,6 +26,7 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::EvictByDeadline => "set `maxmemory-policy volatile-ttl`, which takes stale keys first".into(),
         Remedy::FreeStaleKeys(stale) => format!("free the {} of stale keys sooner", bytes(*stale)),
         Remedy::StoreLess => "store fewer or smaller values".into(),
+        &Remedy::OfLibrary(library, cure) => of_library(library, cure),
         Remedy::GiveTtl => {
             format!("give the {keys} a TTL when they are written, or delete them once they are done with")
         }
@@ -76,5 +77,26 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::CheckReplicas => "look for a replica or a disk that lags, and check `repl-backlog-size`".into(),
         Remedy::ReadMemoryStats => "see what it is in MEMORY STATS and CLIENT LIST: no expiry setting frees it".into(),
         Remedy::ExpireBothWays => "expire keys both on access and in the background, as a real server does".into(),
+    }
+}
+
+fn of_library(library: &str, cure: Cure) -> String {
+    match cure {
+        Cure::KeepUp => format!("if jobs are waiting, run {library} workers that keep up with the queue"),
+        Cure::Bound(settings) => {
+            format!(
+                "set a limit with `{}` in {library}, which has none now and keeps them for ever",
+                settings.join("` and `")
+            )
+        }
+        Cure::Lower(setting, default) => {
+            format!("lower `{setting}` in {library} (by default {})", seconds(default.into()))
+        }
+        Cure::Skip(setting) => format!("set `{setting}` in {library}, if nothing reads them"),
+        Cure::Prune(job) => format!("if these are {library}'s tags, see that `{job}` runs on a schedule"),
+        Cure::DeleteUnread => format!(
+            "delete them: they are replies to {library}'s `inspect` and `ping` that came after their caller gave up, so \
+             give those a longer timeout"
+        ),
     }
 }
