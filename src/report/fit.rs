@@ -19,7 +19,7 @@ pub(crate) fn fit_file(fit: &Fit, observation: &Observation, naming: Naming) -> 
     let sources = [keys, observation.traffic.as_ref().map(|_| "a log"), observation.readings.as_ref().map(|_| "INFO")];
     let held = match naming {
         Naming::Numbered => "no key names and no values",
-        Naming::ByPrefix => "the keys' prefixes, but no whole names and no values",
+        Naming::ByPrefix => "the keys' prefixes, but no values",
     };
     let sources: Vec<&str> = sources.into_iter().flatten().collect();
     let mut text = format!("# Fitted by ttlsim to {}. It holds {held}.\n# Assumed:\n", sources.join(" and "));

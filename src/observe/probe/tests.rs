@@ -2,6 +2,7 @@
 
 mod changes;
 mod large_keys;
+mod names;
 mod troubles;
 
 use super::*;

@@ -84,10 +84,7 @@ fn of_library(library: &str, cure: Cure) -> String {
     match cure {
         Cure::KeepUp => format!("if jobs are waiting, run {library} workers that keep up with the queue"),
         Cure::Bound(settings) => {
-            format!(
-                "set a limit with `{}` in {library}, which has none now and keeps them for ever",
-                settings.join("` and `")
-            )
+            format!("set a limit with `{}` in {library}: without one it keeps them for ever", settings.join("` and `"))
         }
         Cure::Lower(setting, default) => {
             format!("lower `{setting}` in {library} (by default {})", seconds(default.into()))
