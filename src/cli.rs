@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod check;
+mod connection;
 mod diagnose;
 mod fit;
 mod info_options;
@@ -16,6 +17,7 @@ mod sweep;
 mod terminal;
 mod tune;
 mod validate;
+mod watch;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -31,6 +33,7 @@ const EXAMPLES: &str = "\
 Examples:
   ttlsim run                                          the demo: lazy, active and combined expiry
   ttlsim diagnose --url redis://HOST:6379             a real server: the cause and the cure
+  ttlsim watch --url redis://HOST:6379 --listen 9737  the same, kept up to date for Prometheus
   ttlsim run mass-expiry --set server.hz=100          a built-in workload with one setting changed
   ttlsim sweep mass-expiry --vary server.hz=10,100    what a setting does
   ttlsim tune short-among-long                        what to change
@@ -49,6 +52,7 @@ const RARE_FLAGS: &[&str] = &[
     "info-interval",
     "key",
     "node",
+    "password-file",
     "scale",
     "seed",
     "shard",
@@ -75,6 +79,8 @@ enum Command {
     Run(run::Arguments),
     /// Find what holds a real server's memory, why, and what to change
     Diagnose(diagnose::Arguments),
+    /// Keep a real server's diagnosis up to date, for Prometheus and in a history
+    Watch(watch::Arguments),
     /// Run every combination of some values, on one machine or in shards
     Sweep(sweep::Arguments),
     /// Join the shards of a sweep
@@ -150,6 +156,7 @@ impl Command {
         match self {
             Self::Run(arguments) => run::execute(&arguments),
             Self::Diagnose(arguments) => diagnose::execute(&arguments),
+            Self::Watch(arguments) => watch::execute(&arguments),
             Self::Sweep(arguments) => sweep::execute(&arguments),
             Self::Merge(arguments) => merge::execute(&arguments),
             Self::Tune(arguments) => tune::execute(&arguments),

@@ -38,6 +38,8 @@ mod text_file;
 mod units;
 #[cfg(feature = "cli")]
 mod validate;
+#[cfg(feature = "cli")]
+mod watch;
 mod workload;
 
 #[cfg(feature = "cli")]

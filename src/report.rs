@@ -20,6 +20,7 @@ mod sweep;
 mod table;
 mod tune;
 mod validation;
+mod watch;
 pub(crate) mod words;
 
 pub(crate) use chart::{Axis, Chart, Heat, Line, Scale, Stroke};
@@ -36,3 +37,4 @@ use sheet::Sheet;
 pub(crate) use sweep::{RunFiles, Shards, SweepFile};
 pub(crate) use table::Table;
 pub(crate) use tune::{write_least, write_tuning};
+pub(crate) use watch::{METRICS_TYPE, WatchPage, metrics_text, news_line};

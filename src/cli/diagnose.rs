@@ -1,12 +1,13 @@
 //! `ttlsim diagnose`.
 
-mod connection;
+mod history;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::{ArgGroup, Args, ValueEnum};
 
+use super::connection::{ConnectionOptions, require_figures};
 use super::info_options::InfoOptions;
 use super::input_options::InputOptions;
 use super::options::assignments;
@@ -18,7 +19,7 @@ use crate::model::Settings;
 use crate::observe::Observation;
 use crate::report::{Contents, FilesInUse, OutputFolder, diagnosis_findings};
 use crate::units::parse_choice;
-use connection::ConnectionOptions;
+use history::GivenHistory;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -36,7 +37,8 @@ const LEAST_FOR_THE_MODEL: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-#[command(group(ArgGroup::new("from").required(true).multiple(true).args(["url", "info", "snapshot", "trace", "redis_conf", "stray"])))]
+#[command(group(ArgGroup::new("from").required(true).multiple(true).args(["url", "info", "snapshot", "trace", "redis_conf", "history", "stray"])))]
+#[command(mut_arg("cluster", |cluster| cluster.conflicts_with_all(["info", "snapshot", "trace"])))]
 pub(super) struct Arguments {
     /// The folder for report.html and workload.toml
     #[arg(long, value_name = "DIR", default_value = "results/diagnose")]
@@ -53,6 +55,9 @@ pub(super) struct Arguments {
     /// A setting that you cannot change, such as hz, so that no advice names it
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     fixed: Vec<String>,
+    /// What `ttlsim watch --history` kept: it shows slow leaks, daily waves, storms that repeat, and what a change did
+    #[arg(long, value_name = "FILE", conflicts_with = "info")]
+    history: Option<PathBuf>,
     /// Caught here, since the usual message for a stray word would repeat a URL's password.
     #[arg(hide = true)]
     stray: Vec<String>,
@@ -87,23 +92,35 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         .map(|it| parse_choice("severity", it, &Severity::NAMED).map_err(|it| it.at("--fail-on")));
     let (fail_on, fixed) =
         (fail_on.transpose()?, arguments.fixed.iter().map(|key| setting_named(key)).collect::<Result<Vec<_>>>()?);
+    let history = arguments.history.as_deref().map(GivenHistory::read).transpose()?;
     let of_files = input.sources(saved.as_ref(), None, &set)?;
-    let read = info.iter().cloned().chain(input.files_read(&of_files.files)).chain(connection.files_read());
+    let read = info
+        .iter()
+        .chain(&arguments.history)
+        .cloned()
+        .chain(input.files_read(&of_files.files))
+        .chain(connection.files_read());
     let folder =
         OutputFolder::open(&arguments.out, Contents::Diagnosis, &FilesInUse::reading(read.collect::<Vec<_>>()))?;
     let target = connection.target()?;
     terminal::exit_cleanly_on_signal();
 
-    let mut servers: Vec<Observation> = match target {
-        Some(target) => {
+    let mut servers: Vec<Observation> = match (target, history) {
+        (Some(target), history) => {
+            let subject = history.as_ref().map(|history| history.check(&target)).transpose()?;
             let examine = |probed| Observation::merge(input.sources(saved.as_ref(), Some(probed), &set)?);
             let probed = connection.probe(&target, input.show_names)?;
             if saved.is_none() && of_files.files.input.snapshot.is_none() && of_files.files.input.trace.is_none() {
-                connection::require_figures(&probed)?;
+                require_figures(&probed)?;
             }
-            probed.into_iter().map(examine).collect::<Result<_>>()?
+            let mut servers = probed.into_iter().map(examine).collect::<Result<Vec<_>>>()?;
+            history.zip(subject).into_iter().for_each(|(history, subject)| history.join(&mut servers, &subject));
+            servers
         }
-        None => vec![Observation::merge(of_files)?],
+        (None, Some(history)) => {
+            history.recall(|readings| Observation::merge(input.sources(Some(readings), None, &set)?))?
+        }
+        (None, None) => vec![Observation::merge(of_files)?],
     };
     servers.iter_mut().for_each(|seen| seen.fixed.clone_from(&fixed));
     let deadline = (start + WHOLE_COMMAND).max(Instant::now() + LEAST_FOR_THE_MODEL);

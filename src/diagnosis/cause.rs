@@ -2,8 +2,11 @@
 
 use super::causes::CauseKind;
 use super::fact::Fact;
+use super::remedy::Remedy;
 use super::rule::Finding;
+use super::severity::Severity;
 use crate::metrics::Doubt;
+use crate::observe::NamedCause;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Cause {
@@ -34,8 +37,25 @@ impl Cause {
         }
     }
 
+    /// As a history keeps it.
+    pub(crate) fn named(&self) -> NamedCause {
+        let (cause, severity) = (self.kind.name().to_owned(), self.finding.severity.name().to_owned());
+        NamedCause { cause, prefix: self.finding.family.clone(), severity }
+    }
+
+    pub(super) fn recalled(named: &NamedCause) -> Option<Self> {
+        let kind = *CauseKind::ALL.iter().find(|kind| kind.name() == named.cause)?;
+        let (_, severity) = Severity::NAMED.into_iter().find(|(name, _)| *name == named.severity)?;
+        let finding = Finding { family: named.prefix.clone(), severity, ..Finding::default() };
+        Some(Self {
+            kind,
+            finding: finding.stating(Fact::InLastLook).or_try(Remedy::LookAtServer),
+            scope: Scope::Whole,
+        })
+    }
+
     /// Puts the most severe first and then the most harmful, and each cause just ahead of the effects that it has.
-    pub(super) fn rank(causes: &mut [Self]) {
+    pub(crate) fn rank(causes: &mut [Self]) {
         let effect = |it: &Self| (it.kind.rule().comes_of, it.finding.harm, it.finding.severity);
         let effects: Vec<_> = causes.iter().map(effect).collect();
         for Self { finding, .. } in causes.iter_mut() {

@@ -46,6 +46,10 @@ pub(crate) enum Fact {
     Filled(Holder, f64),
     /// The growth is known by the keys' ages, which span so long.
     ByAges(f64),
+    /// A history shows it, over so long.
+    ByHistory(f64),
+    /// The last look of a watch found the cause, by figures that its history does not keep.
+    InLastLook,
     AlwaysRenewed,
     /// Memory does, at so many bytes.
     Settles {

@@ -70,6 +70,21 @@ impl Judgement {
         Cause::rank(&mut self.found);
     }
 
+    /// With a history alone, takes the causes that its last look found and its records cannot show.
+    pub(crate) fn recall(&mut self, seen: &Observation) {
+        let detail = seen.past.last().and_then(|record| record.detail.as_ref()).filter(|_| seen.is_recalled());
+        for cause in detail.iter().flat_map(|detail| &detail.causes).filter_map(Cause::recalled) {
+            self.ruled_out.retain(|&kind| kind != cause.kind);
+            // The look saw new keys come, so it knew their prefix better.
+            let known =
+                self.found.iter_mut().filter(|known| known.kind == cause.kind && cause.finding.family.is_some());
+            known.for_each(|known| known.finding.family = None);
+            if cause.kind != CauseKind::CannotTell || self.doubts().is_empty() {
+                self.add([cause]);
+            }
+        }
+    }
+
     pub(crate) fn doubt(&mut self, doubt: Doubt) {
         if !self.doubts.contains(&doubt) {
             self.doubts.push(doubt);
@@ -103,18 +118,30 @@ impl Judgement {
     pub(crate) fn books(&self, seen: &Observation) -> Books {
         /// A pace that rests on a few keys is known to within about this factor.
         const ROUGHLY: f64 = 2.0;
+        const NEAR: f64 = 0.3;
         let mut books = Books::of(seen);
         let facts = || self.found.iter().flat_map(|cause| &cause.finding.facts);
         let named: f64 = facts()
             .filter_map(|fact| if let Fact::Grows { bytes_a_second, .. } = *fact { bytes_a_second } else { None })
             .sum();
+        // A history's total has the wave in it, and lags behind a growth that has just begun.
+        let steady_for = facts().find_map(|fact| if let Fact::ByHistory(span) = *fact { Some(span) } else { None });
+        let by_history = steady_for.is_some();
+        let is_near = |trend: &Trend| trend.rises() && (1.0 - NEAR..1.0 + NEAR).contains(&(trend.rate.likely / named));
+        let of_past = Trend::of_past(seen).filter(|trend| named == 0.0 || is_near(trend));
+        books.trend = of_past.or(books.trend);
         // A slow leak is lost in the swing of the total.
-        if let Some(Trend { rate, .. }) = books.trend.as_mut().filter(|trend| named > 0.0 && !trend.rises()) {
+        let is_lost = |trend: &&mut Trend| named > 0.0 && (!trend.rises() || by_history && !is_near(trend));
+        if let Some(Trend { rate, seconds }) = books.trend.as_mut().filter(is_lost) {
+            *seconds = steady_for.unwrap_or(*seconds);
             *rate = Range { low: named / ROUGHLY, likely: named, high: named * ROUGHLY };
         }
         let room = books.maxmemory.zip(books.used_memory).map(|(limit, used)| (limit - used).max(0.0));
         books.full_in = if facts().any(|fact| matches!(fact, Fact::Refuses { .. })) {
             Some(0.0)
+        } else if by_history {
+            // It is the top of the daily wave that reaches the limit.
+            facts().filter_map(|fact| if let Fact::FullIn(time) = *fact { Some(time) } else { None }).reduce(f64::min)
         } else {
             let fills = facts().any(|fact| matches!(fact, Fact::FullIn(_)));
             room.zip(books.trend).filter(|_| fills).map(|(room, trend)| room / trend.rate.likely)

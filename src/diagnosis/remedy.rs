@@ -43,6 +43,7 @@ pub(crate) enum Remedy {
     RemoveElements,
     StopRenewing,
     FindGrowingKeys,
+    LookAtServer,
     Unlink,
     PassArguments,
     PollDeadlines,

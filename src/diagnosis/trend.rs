@@ -1,7 +1,9 @@
 //! How fast a level rises, told apart from its swing.
 
+use super::levels::Levels;
+use super::signs::DAY;
 use crate::import::{Observed, Reading, Window};
-use crate::observe::{Observation, Range, Stale};
+use crate::observe::{Observation, Range, Stale, since_restart};
 use crate::units::float;
 
 /// A series is cut into so many stretches, and its rise over each is one measurement. Their spread covers swings of any
@@ -55,6 +57,32 @@ impl Trend {
         let others =
             Self::of(readings, |it| it.memory.map(|it| float(it.used) - it.clients.map_or(0.0, float)), swing)?;
         Some(clients.map_or(others, |clients| others.plus(clients)))
+    }
+
+    /// Of the means of a history's last stretches of so many seconds, if there are at least `fewest` steps between them.
+    pub(super) fn of_stretches(levels: &Levels, stretch: f64, fewest: usize, swing: f64) -> Option<Self> {
+        let steps = Some(levels.steps(stretch)).filter(|steps| steps.len() >= fewest)?;
+        let seconds: f64 = steps.iter().map(|step| step.0).sum();
+        Self::of_steps(&steps, swing).filter(|_| steps.iter().all(|step| step.0 <= seconds / 2.0))
+    }
+
+    /// How memory has moved in a history: from day to day, since this time yesterday, or else in the last minutes.
+    pub(super) fn of_past(seen: &Observation) -> Option<Self> {
+        const LATELY_SECS: f64 = 300.0;
+        /// One day's wave differs from the next by up to this share of its height.
+        const FROM_DAY_TO_DAY: f64 = 0.25;
+        let used = Levels::of(since_restart(&seen.past), |it| Some(it.used_bytes));
+        let since_yesterday = || {
+            let (rise, (low, high)) = (used.at(used.now())? - used.at(used.now() - DAY)?, used.range(DAY)?);
+            Self::of_steps(&[(DAY, rise)], FROM_DAY_TO_DAY * (high - low) + swing(seen))
+        };
+        let lately = || {
+            let steps = used.last(LATELY_SECS).windows(2).map(|it| (it[1].0 - it[0].0, it[1].1 - it[0].1));
+            // A look's record may follow another within moments.
+            let steps: Vec<_> = steps.filter(|step| step.0 > LATELY_SECS / 60.0).collect();
+            Self::of_steps(&steps, swing(seen)).filter(|_| steps.len() >= FEWEST_STRETCHES)
+        };
+        Self::of_stretches(&used, DAY, FEWEST_STRETCHES, swing(seen)).or_else(since_yesterday).or_else(lately)
     }
 
     /// Each step is its seconds, and the rise in them.

@@ -65,7 +65,7 @@ impl Diagnosis {
         let worst = worst.ok_or_else(|| Problem::new("there is no server", "name one").at("--url"))?;
 
         let seen = &mut servers[worst];
-        let mut fit = Fit::of(seen);
+        let mut fit = (!seen.is_recalled()).then(|| Fit::of(seen)).flatten();
         let made = fit
             .as_ref()
             .zip(executor)
@@ -84,8 +84,9 @@ impl Diagnosis {
         }
         fit.iter_mut().for_each(|fit| keep(fit, forecast.map_or(Vec::new(), |it| it.causes_left_out(&judgement))));
         judgements[worst] = judgement;
+        judgements.iter_mut().zip(&servers).for_each(|(judgement, seen)| judgement.recall(seen));
 
-        let address = |seen: &Observation| seen.visit.as_ref().map_or(String::new(), |visit| visit.address.clone());
+        let address = |seen: &Observation| seen.address().unwrap_or_default().to_owned();
         let causes: Vec<_> = servers.iter().zip(&judgements).map(|(seen, it)| (address(seen), it.causes())).collect();
         let each: Vec<Books> = servers.iter().zip(&judgements).map(|(seen, it)| it.books(seen)).collect();
         Ok(Self {

@@ -19,6 +19,7 @@ pub(crate) use memory::Memory;
 pub(crate) use origin::Role;
 pub(crate) use reading::{Database, Reading};
 pub(crate) use server::{Limit, Service};
+pub(crate) use trends::is_storm;
 
 use crate::error::{Problem, Result};
 use crate::metrics::doubt::{Doubt, InputDoubt};

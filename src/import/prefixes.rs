@@ -10,14 +10,13 @@ mod vocabulary;
 use foldhash::HashMap;
 
 pub(super) use mask::quoted_cell;
-pub(crate) use names::Names;
+pub(crate) use names::{Names, OTHER};
 
 use crate::error::Problem;
 use crate::model::{Value, longest_in_class};
 use crate::request::{Catalog, MOST_FAMILIES, Shape, ShapeId};
 use crate::units::FamilyId;
 use crate::workload::Input;
-use names::OTHER;
 
 const MOST_PREFIXES: usize = 128;
 /// Families of names that have no prefix, such as `celery`. They have room of their own, and take none from prefixes.

@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use derive_more::AddAssign;
+use serde::{Deserialize, Serialize};
 
 /// Stale keys come and go while they are sampled, and each is weighed to within a few bytes.
 const LEAST_ERROR: f64 = 0.02;
@@ -39,7 +40,9 @@ impl Range {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, derive_more::Add, AddAssign, derive_more::Sum)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, derive_more::Add, AddAssign, derive_more::Sum, Serialize, Deserialize,
+)]
 pub(crate) struct Amount {
     pub keys: f64,
     pub bytes: f64,

@@ -5,6 +5,7 @@ use super::dump::Dump;
 use super::figure::{Basis, Range, Stale, StaleKeys};
 use super::implied::{self, Implied};
 use super::inventory::Inventory;
+use super::record::Past;
 use super::sample::{ProbeCost, Probed, SampledKey};
 use super::settings;
 use super::traffic::Traffic;
@@ -53,6 +54,8 @@ pub(crate) struct Observation {
     /// The keys that it sampled, one by one.
     pub sampled: Vec<SampledKey>,
     pub has_saved_info: bool,
+    /// The records of a history, and after them that of any visit. Empty with no history.
+    pub past: Past,
     /// Settings that the user cannot change.
     pub fixed: Vec<String>,
     pub disagreements: Vec<Disagreement>,
@@ -130,6 +133,7 @@ impl Observation {
             watched: probed.as_ref().map(|probed| probed.watched.clone()),
             sampled: sample.map_or(Vec::new(), |sample| sample.keys.clone()),
             has_saved_info: saved.is_some(),
+            past: Vec::new(),
             fixed: Vec::new(),
             server,
             level,
@@ -155,7 +159,7 @@ impl Observation {
             .transpose()
     }
 
-    fn stale_keys(&self) -> Option<StaleKeys> {
+    pub(super) fn stale_keys(&self) -> Option<StaleKeys> {
         let counted = match &self.inventory {
             Some(inventory) => inventory.stale,
             None => self.is_of_an_empty_server().then(Stale::default),

@@ -11,7 +11,9 @@ mod layout;
 mod link;
 mod network;
 mod pace;
+mod pulse;
 mod query;
+mod reclaim;
 mod revisit;
 mod scan;
 mod search;
@@ -26,16 +28,19 @@ mod tls;
 mod transport;
 mod windows;
 
-pub(crate) use cluster::probe_cluster;
+pub(crate) use cluster::{Announcement, Primaries, probe_cluster};
 pub(crate) use network::Network;
+pub(crate) use pulse::{Pulse, run_id_in};
+#[cfg(test)]
+pub(crate) use reclaim::RECLAIM_SHARES;
+pub(crate) use reclaim::Reclaimer;
 pub(crate) use target::Target;
 pub(crate) use tls::TlsFiles;
-#[cfg(test)]
-pub(super) use transport::Exchange;
+pub(crate) use transport::Exchange;
 pub(crate) use transport::Transport;
 
 use super::sample::{ProbeCost, Probed};
-use crate::import::{Observed, Role};
+use crate::import::{Names, Observed, Role};
 use crate::metrics::doubt::{ProbeDoubt, Stop, Unlearnt};
 use crate::model::{ClusterLayout, Model};
 use crate::units::{Db, Nanos};
@@ -76,21 +81,33 @@ pub(crate) struct ProbeOptions {
     pub share: f64,
     /// Whole, and not masked.
     pub shows_names: bool,
+    /// For a look that will be repeated: where stale keys matter, it deletes no more than it takes to weigh them.
+    pub spares_stale_keys: bool,
 }
 
 impl ProbeOptions {
     /// That of a diagnosis: just under the 2% that is promised.
     pub(crate) fn of_watch(watch: Nanos) -> Self {
-        Self { watch, longest: Nanos::from_secs(30), share: 0.018, shows_names: false }
+        Self { watch, longest: Nanos::from_secs(30), share: 0.018, shows_names: false, spares_stale_keys: false }
     }
 }
 
 /// Whatever goes wrong leaves what was learnt, and a doubt. `address` names the server in reports.
 pub(crate) fn probe(transport: &mut dyn Transport, address: &str, options: ProbeOptions) -> Probed {
+    probe_with(transport, address, options, &mut Names::new(options.shows_names))
+}
+
+/// The same, with the `names` that earlier looks have learnt, so that prefixes keep their labels.
+pub(crate) fn probe_with(
+    transport: &mut dyn Transport,
+    address: &str,
+    options: ProbeOptions,
+    names: &mut Names,
+) -> Probed {
     let start = transport.now();
     let options = ProbeOptions { watch: options.watch.max(SHORTEST_WATCH), ..options };
     let probed = Probed { address: address.to_owned(), ..Probed::default() };
-    let mut visit = Visit { link: Link::new(transport, options.share), options, start, survey: None, probed };
+    let mut visit = Visit { link: Link::new(transport, options.share), options, start, survey: None, names, probed };
     if let Err(stop) = visit.run() {
         let unknown = if visit.link.series.latest.is_none() { Unlearnt::Everything } else { Unlearnt::TheRest };
         visit.probed.doubts.push(stop.doubt(unknown));
@@ -104,6 +121,7 @@ struct Visit<'a> {
     /// Of the watch.
     start: Nanos,
     survey: Option<Survey>,
+    names: &'a mut Names,
     probed: Probed,
 }
 
@@ -129,6 +147,8 @@ impl Visit<'_> {
             Err(stop @ Stop::Refused { .. }) => self.probed.doubts.push(stop.doubt(Unlearnt::SomeKeys)),
             other => other?,
         }
+        // The next look on this connection starts there.
+        self.link.enter(Db(0))?;
         self.link.read_at(self.start + watch)
     }
 
@@ -179,7 +199,7 @@ impl Visit<'_> {
             use_kept: if policy.ends_with("lfu") { UseKept::Frequency } else { UseKept::IdleTime },
             measures_stale_keys: link.sees_effects && first.role == Role::Primary,
             has_listeners: probed.watched.listeners.is_anyone_listening(),
-            shows_names: self.options.shows_names,
+            spares_stale_keys: self.options.spares_stale_keys,
             is_full: policy != "noeviction" && first.maxmemory().is_some_and(|limit| used + NEARLY_FULL > limit.0),
         };
         // A server makes a histogram of 24 KB for each command that is new to it, which would later look like growth.
@@ -201,7 +221,12 @@ impl Visit<'_> {
         // Sampling takes work from the expiry cycle, so the cycle is first watched alone.
         link.read_at(start + (watch * ALONE / 100).max(SHORTEST_WATCH))?;
         let before = link.series.mark_sample().ok_or(Stop::Unexpected("INFO"))?;
-        let survey = self.survey.insert(Survey::new(ground, before, (watch / MOST_ROUNDS).max(SHORTEST_ROUND)));
+        let survey = self.survey.insert(Survey::new(
+            ground,
+            before,
+            (watch / MOST_ROUNDS).max(SHORTEST_ROUND),
+            self.names.clone(),
+        ));
         survey.sample(link, sampling)?;
         survey.search(link, searching)?;
         survey.follow_until(link, end - revisit_time)?;
@@ -212,7 +237,7 @@ impl Visit<'_> {
     }
 
     fn finish(self, start: Nanos) -> Probed {
-        let Self { link, survey, mut probed, .. } = self;
+        let Self { link, survey, names, mut probed, .. } = self;
         if let Some((observed, put_back)) =
             link.series.observed(survey.as_ref().map(Survey::backlog).unwrap_or_default())
         {
@@ -226,7 +251,7 @@ impl Visit<'_> {
             keys_seen: survey.as_ref().map_or(0, Survey::keys_seen),
             deleted: link.series.deleted() as u64,
         };
-        survey.into_iter().for_each(|survey| survey.finish(&link, &mut probed));
+        survey.into_iter().for_each(|survey| *names = survey.finish(&link, &mut probed));
         probed
     }
 }

@@ -111,12 +111,18 @@ impl Chart {
         self.heat.is_some() || self.lines.iter().any(|line| line.peak() > 0.0)
     }
 
+    pub(super) fn svg(&self) -> io::Result<String> {
+        let mut svg = String::new();
+        let area = SVGBackend::with_string(&mut svg, PIXELS).into_drawing_area();
+        Canvas { area, is_bitmap: false }.draw(self).map_err(io::Error::other)?;
+        Ok(svg)
+    }
+
     /// Writes `name.svg` and `name.png`, and returns the SVG.
     pub(crate) fn stage(&self, staging: &Staging) -> Result<String> {
         let mut svg = String::new();
         staging.write(&format!("{}.svg", self.name), |out| {
-            let area = SVGBackend::with_string(&mut svg, PIXELS).into_drawing_area();
-            Canvas { area, is_bitmap: false }.draw(self).map_err(io::Error::other)?;
+            svg = self.svg()?;
             out.write_all(svg.as_bytes())
         })?;
         staging.write_at(&format!("{}.png", self.name), |path| {

@@ -3,6 +3,7 @@
 mod holdings;
 mod json;
 mod outlook;
+mod past;
 mod trend;
 mod verdict;
 
@@ -41,6 +42,7 @@ pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
         holdings::add_to(&mut findings, diagnosis);
     }
     findings.verdict.extend(trend::sentence(&diagnosis.books));
+    past::add_to(&mut findings, seen);
     findings.verdict.extend(disagreements.iter().map(|sentence| format!("The sources disagree. {sentence}")));
     findings.details.extend((!assumptions.is_empty()).then(|| Table {
         title: "The model".to_owned(),
@@ -62,7 +64,12 @@ fn subject(seen: &Observation, primaries: usize) -> String {
         Some(visit) => format!(" at {}", visit.address),
         None => String::new(),
     };
-    let files = [("INFO", seen.has_saved_info), ("a dump", seen.dump.is_some()), ("a log", seen.traffic.is_some())];
+    let files = [
+        ("a history", !seen.past.is_empty()),
+        ("INFO", seen.has_saved_info && !seen.is_recalled()),
+        ("a dump", seen.dump.is_some()),
+        ("a log", seen.traffic.is_some()),
+    ];
     let files: Vec<&str> = files.into_iter().filter_map(|(name, is_given)| is_given.then_some(name)).collect();
     format!("{product}{place}{}{}", if files.is_empty() { "" } else { ", from " }, files.join(" and "))
 }

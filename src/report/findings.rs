@@ -36,6 +36,8 @@ pub(crate) struct Findings {
     /// Tables that the page has and the terminal does not.
     pub details: Vec<Table>,
     pub charts: Vec<Chart>,
+    /// For a page that is served: each target, and its text.
+    pub links: Vec<(&'static str, &'static str)>,
     /// The resolved workload, and the command that replays the experiment from it.
     pub replay: Option<(String, String)>,
     /// The keys whose values open each row.

@@ -20,6 +20,7 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
             }
             body {
                 h1 { (findings.title) }
+                @for (target, text) in &findings.links { p { a href=(target) { (text) } } }
                 @if let Some(headline) = &findings.headline { p.headline { (with_code(headline)) } }
                 @if !findings.parts.is_empty() { (parts(&findings.parts)) }
                 section.verdict {

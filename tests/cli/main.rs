@@ -24,3 +24,6 @@ mod script;
 mod support;
 mod sweep;
 mod tune;
+mod watch;
+#[allow(dead_code, reason = "shared with the tests against a real server, which use the rest")]
+mod watching;

@@ -17,6 +17,9 @@ mod sequence;
 #[path = "../cli/support.rs"]
 mod support;
 mod validate;
+mod watch;
+#[path = "../cli/watching.rs"]
+mod watching;
 mod write_commands;
 
 use std::path::PathBuf;

@@ -24,6 +24,8 @@ pub(super) const RULE: Rule = Rule {
 /// A daily wave moves memory by about this much, and a small server by a megabyte.
 const LEAST_SHARE: f64 = 0.1;
 const LEAST_BYTES: f64 = (1 << 20) as f64;
+/// A history tells growth from the wave, so the rise that it shows counts for a month.
+const DAYS_BY_A_HISTORY: f64 = 30.0;
 /// A smaller rise is within the room that a server is given, and a quicker one is a server that has just been started.
 const SLIGHT_SHARE: f64 = 0.25;
 const SOON_SECS: f64 = 600.0;
@@ -34,7 +36,8 @@ const ORDINARY_TTL_SECS: f64 = 3600.0;
 fn find(signs: &Signs) -> Option<Finding> {
     // A server that evicts stays level, whichever keys take the place of others.
     let growth = signs.growth.as_ref().filter(|_| !signs.is_crowded())?;
-    let rise = growth.settles.map_or(growth.in_a_day(), |settling| settling.rise);
+    let rise =
+        growth.settles.map_or(growth.in_a_day() * growth.days_ahead(DAYS_BY_A_HISTORY), |settling| settling.rise);
     if rise < LEAST_BYTES.max(LEAST_SHARE * growth.memory) {
         return None;
     }
@@ -79,6 +82,7 @@ pub(super) fn rising(growth: &Growth, holder: Holder, signs: &Signs) -> Finding 
     Finding::new(growth.family.as_ref(), Harm::wasted_memory(in_a_day / (growth.memory + in_a_day).max(1.0)))
         .stating(Fact::Grows { holder, bytes_a_second: growth.bytes_a_second, keys: growth.keys })
         .stating(growth.by_ages_over.map(Fact::ByAges))
+        .stating(growth.by_history_over.map(Fact::ByHistory))
         .stating(growth.held.map(|held| Fact::Holds(Holder::TheSame, held)))
         .stating(growth.is_renewed.then_some(Fact::AlwaysRenewed))
         .stating(growth.settles.map(|it| Fact::Settles {

@@ -21,6 +21,8 @@ pub(super) const RULE: Rule = Rule {
 
 /// Slower growth takes over two months to double memory.
 const LEAST_SHARE_A_DAY: f64 = 0.01;
+/// A history holds growth against the top of the daily wave, and is surer of it, so a third of that pace counts.
+const DAYS_BY_A_HISTORY: f64 = 3.0;
 /// On a full server growth has stopped, so it counts by what it took on the way.
 const LEAST_SHARE_ADDED: f64 = 0.1;
 
@@ -39,7 +41,8 @@ fn find(signs: &Signs) -> Option<Finding> {
         Finding::new(growth.family.as_ref(), Harm::wasted_memory(growth.held.map_or(1.0, |held| held.share())))
             .stating(Fact::Filled(Holder::KeysWithNoTtl, growth.added))
             .stating(growth.held.map(|held| Fact::Holds(Holder::TheSame, held)))
-    } else if is_untimed || growth.in_a_day() > growth.memory * LEAST_SHARE_A_DAY {
+    } else if is_untimed || growth.in_a_day() * growth.days_ahead(DAYS_BY_A_HISTORY) > growth.memory * LEAST_SHARE_A_DAY
+    {
         rising(growth, if growth.is_in_elements { Holder::CollectionsWithNoTtl } else { Holder::KeysWithNoTtl }, signs)
     } else {
         return None;

@@ -25,7 +25,9 @@ fn harm(burst: &Burst) -> Harm {
     let (wait, held) = (burst.waits.map_or(0.0, |waits| waits.met()), Harm::wasted_memory(burst.share));
     match burst.time {
         BurstTime::InRun { .. } => Harm::delay(wait).max(held),
-        BurstTime::Draining { limit_hits, .. } | BurstTime::Past { limit_hits, .. } => {
+        BurstTime::Draining { limit_hits, .. }
+        | BurstTime::Past { limit_hits, .. }
+        | BurstTime::Repeats { limit_hits, .. } => {
             if limit_hits > 0.0 {
                 Harm::delay(FULL_CYCLE_MICROS)
             } else {
@@ -40,7 +42,7 @@ fn harm(burst: &Burst) -> Harm {
 fn is_slight(burst: &Burst) -> bool {
     match burst.time {
         BurstTime::Due { after, work, .. } => work < FULL_CYCLE_MICROS && after >= SOON_SECS,
-        BurstTime::Past { limit_hits, .. } => limit_hits == 0.0,
+        BurstTime::Past { limit_hits, .. } | BurstTime::Repeats { limit_hits, .. } => limit_hits == 0.0,
         BurstTime::InRun { .. } | BurstTime::Draining { .. } => false,
     }
 }

@@ -94,6 +94,13 @@ pub(crate) enum BurstTime {
         ago: f64,
         limit_hits: f64,
     },
+    /// It has come so many times in a history, the last of them so long `ago`.
+    Repeats {
+        times: usize,
+        every: f64,
+        ago: f64,
+        limit_hits: f64,
+    },
     /// `work` is the time that freeing them takes, in all.
     Due {
         after: f64,

@@ -72,6 +72,8 @@ pub(crate) struct Growth {
     pub settles: Option<Settling>,
     /// If it is known by the keys' ages, the seconds that those span.
     pub by_ages_over: Option<f64>,
+    /// If a history shows it, the seconds over which it was steady.
+    pub by_history_over: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -84,6 +86,11 @@ pub(crate) struct Settling {
 impl Growth {
     pub(crate) fn rate(&self) -> f64 {
         self.bytes_a_second.unwrap_or(0.0)
+    }
+
+    /// For how many days it is sure enough to be counted: one, or as many as are given if a history shows it.
+    pub(crate) fn days_ahead(&self, with_history: f64) -> f64 {
+        if self.by_history_over.is_some() { with_history } else { 1.0 }
     }
 
     /// How much it adds in the next day.

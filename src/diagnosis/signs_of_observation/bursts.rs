@@ -1,5 +1,7 @@
 //! Storms on a real server: those that its readings show, and those that its deadlines hold.
 
+mod past;
+
 use super::limit::tally;
 use crate::diagnosis::signs::{Burst, BurstTime, Waits};
 use crate::import::Observed;
@@ -9,7 +11,11 @@ use crate::observe::{Bunch, Observation};
 pub(super) fn of(seen: &Observation) -> Option<Vec<Burst>> {
     let series = seen.readings.as_ref().filter(|readings| readings.readings.len() > 1);
     let coming = seen.inventory.iter().flat_map(|inventory| &inventory.bunches).filter_map(|bunch| due(seen, bunch));
-    let bursts = series.and_then(|readings| in_readings(seen, &thinned(readings))).into_iter().chain(coming);
+    let bursts = series
+        .and_then(|readings| in_readings(seen, &thinned(readings)))
+        .into_iter()
+        .chain(past::of(&seen.past))
+        .chain(coming);
     (series.is_some() || seen.inventory.is_some()).then(|| bursts.collect())
 }
 

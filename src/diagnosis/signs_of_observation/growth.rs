@@ -2,6 +2,7 @@
 
 mod ages;
 mod flows;
+mod past;
 mod totals;
 
 use crate::diagnosis::books::Books;
@@ -38,6 +39,7 @@ impl Growths {
             known.extend(known.is_empty().then_some(growth));
         }
         hold_to_total(&server, &mut endless, &mut other);
+        past::review(&server, &mut endless, &mut other);
         // Of those that settle, a slow one under a long TTL matters more than a fast one that is nearly there.
         let fastest = |all: Vec<Growth>| {
             all.into_iter().max_by(|a, b| a.in_a_day().total_cmp(&b.in_a_day())).unwrap_or(server.level())

@@ -6,6 +6,11 @@ const DAY_SECS: f64 = 86_400.0;
 /// Fewer keys than this are no storm.
 const LEAST_STORM: f64 = 1000.0;
 
+/// Whether so many `keys` that expired in so many seconds are one, by the `usual` rate and the keys that had a TTL before.
+pub(crate) fn is_storm(keys: f64, seconds: f64, usual: f64, before: f64) -> bool {
+    keys / seconds > 10.0 * usual && keys >= (0.05 * before).max(LEAST_STORM)
+}
+
 impl Observed {
     /// The readings that trends are taken over. Past a day that is whole days, so that a daily wave is no trend.
     pub(crate) fn recent(&self) -> &[Reading] {
@@ -70,7 +75,6 @@ impl Observed {
         let mut bursts: Vec<_> = self.intervals().filter_map(burst).collect();
         bursts.sort_by(|one, other| (one.0 / one.1).total_cmp(&(other.0 / other.1)));
         let (&(keys, seconds, before, at), usual) = (bursts.last()?, bursts[bursts.len() / 2]);
-        let is_storm = keys / seconds > 10.0 * usual.0 / usual.1 && keys >= (0.05 * before).max(LEAST_STORM);
-        is_storm.then_some((keys, seconds, self.now().at - at))
+        is_storm(keys, seconds, usual.0 / usual.1, before).then_some((keys, seconds, self.now().at - at))
     }
 }

@@ -8,7 +8,7 @@ use super::mask::{HIDDEN, collapse, cut_after_words, mask};
 use super::openings::Openings;
 use crate::workload::Input;
 
-pub(super) const OTHER: &str = "(other)";
+pub(crate) const OTHER: &str = "(other)";
 /// Fewer letters than this may follow an id by chance, as a piece of a token.
 const FEWEST_LETTERS_AFTER_AN_ID: usize = 4;
 

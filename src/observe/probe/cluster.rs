@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use redis::Value;
 
@@ -12,9 +13,10 @@ use super::link::Link;
 use super::network::Network;
 use super::query::{Query, field};
 use super::target::Target;
+use super::transport::Transport;
 use super::{ProbeOptions, probe};
 use crate::error::{Problem, Result};
-use crate::metrics::doubt::{Missed, ProbeDoubt, Stop, Unlearnt};
+use crate::metrics::doubt::{Doubt, Missed, ProbeDoubt, Stop, Unlearnt};
 use crate::observe::sample::Probed;
 
 const MOST_PRIMARIES: usize = 1000;
@@ -30,6 +32,7 @@ struct Announced {
 
 /// A server that answered.
 struct Node {
+    target: Target,
     address: String,
     network: Network,
     info: String,
@@ -37,11 +40,11 @@ struct Node {
 }
 
 impl Node {
-    fn reach(target: &Target, options: ProbeOptions) -> Result<Self> {
+    fn reach(target: &Target) -> Result<Self> {
         let mut network = Network::open(target)?;
-        let mut link = Link::new(&mut network, options.share);
+        let mut link = Link::new(&mut network, 1.0);
         let info = link.ask(Query::Info("default")).unwrap_or_default();
-        Ok(Self { address: target.address(), primaries: primaries(&mut link), network, info })
+        Ok(Self { target: target.clone(), address: target.address(), primaries: primaries(&mut link), network, info })
     }
 
     fn is_primary(&self) -> bool {
@@ -57,35 +60,78 @@ impl Node {
     }
 }
 
+/// The primaries that a node says its cluster has.
+#[derive(PartialEq)]
+pub(crate) struct Announcement(BTreeSet<Announced>);
+
+/// For a watch, which connects to each by itself.
+pub(crate) struct Primaries {
+    pub reached: Vec<Target>,
+    pub missed: Vec<(String, Missed)>,
+    /// `None` if the cluster would not say.
+    pub announced: Option<Announcement>,
+}
+
+/// Those that answered, and why they are not all.
+struct Reached {
+    nodes: Vec<Node>,
+    failures: Vec<(String, Missed)>,
+    doubt: Option<Doubt>,
+    announced: Option<Announcement>,
+}
+
+impl Announcement {
+    pub(crate) fn of(transport: &mut dyn Transport) -> Option<Self> {
+        primaries(&mut Link::new(transport, 1.0)).ok().map(Self)
+    }
+}
+
+impl Primaries {
+    pub(crate) fn of(target: &Target, named: &[Target]) -> Result<Self> {
+        let Reached { nodes, failures, doubt, announced } = reach_all(target, named)?;
+        let reached = nodes.into_iter().map(|node| node.target).collect();
+        Ok(Self { reached, missed: if doubt.is_some() { failures } else { Vec::new() }, announced })
+    }
+}
+
 /// `named` are the user's own addresses of the other primaries, in place of those that the cluster announces.
 /// Primaries that are not examined become doubts of every one that is.
 pub(crate) fn probe_cluster(target: &Target, named: &[Target], options: ProbeOptions) -> Result<Vec<Probed>> {
-    let mut given = Node::reach(target, options)?;
+    let Reached { nodes, doubt, .. } = reach_all(target, named)?;
+    let probe = |node: Node| {
+        let mut probed = node.probe(options);
+        probed.doubts.extend(doubt.clone());
+        probed
+    };
+    Ok(threads(nodes.len())?.install(|| nodes.into_par_iter().with_max_len(1).map(probe).collect()))
+}
+
+/// One for each primary. They mostly sleep.
+fn threads(primaries: usize) -> Result<ThreadPool> {
+    let refuse = |what: String| Problem::new(what, "run it on single primaries").at("--cluster");
+    if primaries > MOST_PRIMARIES {
+        return Err(refuse(format!("{primaries} primaries are over the limit of {MOST_PRIMARIES}")));
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(primaries).build();
+    pool.map_err(|error| refuse(format!("cannot start a thread for each primary: {error}")))
+}
+
+fn reach_all(target: &Target, named: &[Target]) -> Result<Reached> {
+    let mut given = Node::reach(target)?;
     if field(&given.info, "cluster_enabled") == Some("0") {
         return Err(Problem::new("this server is not in cluster mode", "leave out --cluster").at(target.address()));
     }
     let cluster = match std::mem::replace(&mut given.primaries, Err(Stop::Lost)) {
         Ok(cluster) => cluster,
         Err(stop) => {
-            let mut alone = given.probe(options);
-            alone.doubts.push(stop.doubt(Unlearnt::OtherNodes));
-            return Ok(vec![alone]);
+            let doubt = Some(stop.doubt(Unlearnt::OtherNodes));
+            return Ok(Reached { nodes: vec![given], failures: Vec::new(), doubt, announced: None });
         }
     };
-    let refuse = |what: String| Problem::new(what, "run it on single primaries").at("--cluster");
-    if cluster.len().max(named.len()) > MOST_PRIMARIES {
-        return Err(refuse(format!(
-            "{} primaries are over the limit of {MOST_PRIMARIES}",
-            cluster.len().max(named.len())
-        )));
-    }
-    // Each thread mostly sleeps.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(cluster.len()).build();
-    let pool = pool.map_err(|error| refuse(format!("cannot start a thread for each primary: {error}")))?;
+    let pool = threads(cluster.len().max(named.len()))?;
     let announced: Vec<Target> = cluster.iter().filter_map(|it| target.node(&it.host, it.port)).collect();
     let others = if named.is_empty() { &announced[..] } else { named };
-    let reached: Vec<_> =
-        pool.install(|| others.par_iter().with_max_len(1).map(|it| Node::reach(it, options)).collect());
+    let reached: Vec<_> = pool.install(|| others.par_iter().with_max_len(1).map(Node::reach).collect());
 
     let own_port = format!(":{}", field(&given.info, "tcp_port").unwrap_or_default());
     let (mut nodes, mut failures) = (BTreeMap::new(), Vec::new());
@@ -106,14 +152,11 @@ pub(crate) fn probe_cluster(target: &Target, named: &[Target], options: ProbeOpt
     }
     let missed = cluster.len().saturating_sub(nodes.values().filter(|node| node.is_primary()).count());
     // One failure may be of the node that was given, by another address.
-    let example = failures.into_iter().min_by_key(|(address, _)| address.ends_with(&own_port));
-    let doubt = ProbeDoubt::PrimariesMissed { missed, of: cluster.len(), example };
+    let example = failures.iter().min_by_key(|(address, _)| address.ends_with(&own_port)).cloned();
+    let doubt = (missed > 0).then(|| ProbeDoubt::PrimariesMissed { missed, of: cluster.len(), example }.into());
     let mut nodes: Vec<Node> = nodes.into_values().collect();
     nodes.sort_by(|one, other| one.address.cmp(&other.address));
-    let mut probed: Vec<Probed> =
-        pool.install(|| nodes.into_par_iter().with_max_len(1).map(|it| it.probe(options)).collect());
-    probed.iter_mut().filter(|_| missed > 0).for_each(|node| node.doubts.push(doubt.clone().into()));
-    Ok(probed)
+    Ok(Reached { nodes, failures, doubt, announced: Some(Announcement(cluster)) })
 }
 
 fn primaries(link: &mut Link) -> Result<BTreeSet<Announced>, Stop> {

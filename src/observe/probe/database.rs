@@ -126,7 +126,7 @@ impl Sampler {
             && (!self.matters() || self.tally.total(self.population).bytes.error() <= WANTED_ERROR)
     }
 
-    fn matters(&self) -> bool {
+    pub(super) fn matters(&self) -> bool {
         let stale = self.tally.total(self.population);
         let is_awaited = self.aim.has_listeners && stale.keys > 0.0;
         self.aim.measures_stale_keys && (is_awaited || stale.bytes.bounds().1 > NEGLIGIBLE * self.aim.memory)

@@ -24,15 +24,15 @@ struct Example {
 }
 
 pub(super) struct Forms {
-    names: Names,
+    pub names: Names,
     forms: HashMap<Vec<u8>, Form>,
     examples: Vec<Example>,
     outline: Vec<u8>,
 }
 
 impl Forms {
-    pub(super) fn new(shows_names: bool) -> Self {
-        Self { names: Names::new(shows_names), forms: HashMap::default(), examples: Vec::new(), outline: Vec::new() }
+    pub(super) fn new(names: Names) -> Self {
+        Self { names, forms: HashMap::default(), examples: Vec::new(), outline: Vec::new() }
     }
 
     pub(super) fn learn(&mut self, name: &[u8]) {

@@ -11,6 +11,7 @@ use redis::Value;
 use super::forms::{Form, Forms};
 use super::link::Link;
 use super::query::{Query, collection_kind};
+use crate::import::Names;
 use crate::metrics::doubt::Stop;
 use crate::observe::sample::{SampledKey, Use};
 use crate::units::{Bytes, Db, KeyId, Millis, Nanos};
@@ -92,9 +93,9 @@ pub(super) fn pick(forms: &[Form], most: usize) -> Vec<(usize, f64)> {
 }
 
 impl Keys {
-    pub(super) fn new(use_kept: UseKept, large_from: f64, shows_names: bool) -> Self {
+    pub(super) fn new(use_kept: UseKept, large_from: f64, names: Names) -> Self {
         Self {
-            forms: Forms::new(shows_names),
+            forms: Forms::new(names),
             known: Vec::new(),
             large_from,
             index: HashMap::default(),

@@ -14,7 +14,7 @@ use super::revisit::Changes;
 use super::search::Search;
 use super::tally::Population;
 use super::windows::{FEWEST_TO_SAMPLE, Windows};
-use crate::import::{Database, Reading};
+use crate::import::{Database, Names, Reading};
 use crate::metrics::doubt::Stop;
 use crate::model::Model;
 use crate::random::Stream;
@@ -42,7 +42,7 @@ pub(super) struct Ground {
     pub has_listeners: bool,
     /// It is at its limit, and evicts.
     pub is_full: bool,
-    pub shows_names: bool,
+    pub spares_stale_keys: bool,
 }
 
 pub(super) struct Survey {
@@ -63,10 +63,10 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub(super) fn new(ground: Ground, (began, before): (Nanos, Reading), period: Nanos) -> Self {
+    pub(super) fn new(ground: Ground, (began, before): (Nanos, Reading), period: Nanos, names: Names) -> Self {
         let memory = before.memory.map_or(0.0, |memory| memory.keys.0 as f64);
         let share = LARGE_SHARE.min(LARGE_TIMES_THE_MEAN / before.keys().unwrap_or(0.0));
-        let keys = Keys::new(ground.use_kept, (share * memory).max(LEAST_LARGE), ground.shows_names);
+        let keys = Keys::new(ground.use_kept, (share * memory).max(LEAST_LARGE), names);
         let (samplers, changes) = Default::default();
         Self {
             ground,
@@ -137,7 +137,7 @@ impl Survey {
             let may_end = sampler.tally.windows.len() == WINDOWS_BEFORE_A_SEARCH
                 && KEYS_WHERE_TIME_IS_SHORT.contains(&sampler.population.keys)
                 && sampler.is_good_enough();
-            if may_end && self.lacks_much() {
+            if may_end && self.lacks_much() || self.has_deleted_enough() {
                 break;
             }
             if link.now() >= self.next_round {

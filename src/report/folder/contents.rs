@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::metrics::Metric;
-use crate::report::plots::catalog::{CYCLE_LATENCY, FRONT, HEAT, OF_RUNS, OF_VALIDATION, STALE_MEMORY, SWEPT};
+use crate::report::plots::catalog::{CYCLE_LATENCY, FRONT, HEAT, HISTORY, OF_RUNS, OF_VALIDATION, STALE_MEMORY, SWEPT};
 
 /// Whose results a folder is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Contents {
             Self::Sweep => is_of_a_measure(SWEPT) || is_of_a_measure(HEAT),
             Self::Tuning => is_of_runs || is_of_a_measure(FRONT),
             Self::Check => false,
-            Self::Diagnosis => stem == STALE_MEMORY.name,
+            Self::Diagnosis => stem == HISTORY || stem == STALE_MEMORY.name,
             Self::Validation => OF_VALIDATION.iter().any(|plot| plot.name == stem),
         }
     }

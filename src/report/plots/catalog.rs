@@ -10,6 +10,9 @@ pub(in crate::report) struct Plot {
     pub value: fn(&Sample) -> Option<f64>,
 }
 
+/// The stem of the plot of a history.
+pub(in crate::report) const HISTORY: &str = "history";
+
 macro_rules! plots {
     ($($constant:ident: $name:literal, $title:literal, $unit:ident, $value:expr;)*) => {$(
         pub(in crate::report) const $constant: Plot = Plot { name: $name, title: $title, unit: Unit::$unit, value: $value };

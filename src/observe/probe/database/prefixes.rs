@@ -42,7 +42,7 @@ impl Seam {
 
 impl Sampler {
     /// Whether many stale keys are under no known prefix, and there are tries to spare.
-    pub(super) fn lacks_a_prefix(&self) -> bool {
+    pub(in crate::observe::probe) fn lacks_a_prefix(&self) -> bool {
         let latest = self.tally.latest();
         let (rest, all): (Met, Met) = (latest.iter().map(|it| it.rest).sum(), latest.iter().map(Counted::all).sum());
         let is_much = rest.weighed().bytes >= LEAST_UNNAMED_SHARE * all.weighed().bytes

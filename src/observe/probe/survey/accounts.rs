@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Survey;
 use crate::observe::figure::Stale;
+use crate::observe::probe::database::{FEWEST_WINDOWS, Sampler};
 use crate::observe::probe::link::Link;
 use crate::observe::probe::series::Backlog;
 use crate::observe::watched::{Flow, Rate};
@@ -15,6 +16,8 @@ const UNACCOUNTED: f64 = 0.05;
 const LEAST_UNACCOUNTED: f64 = 600e3;
 /// So much more is plain to see from a part of the sample.
 const MUCH: f64 = 3.0;
+/// A look that spares stale keys has a smaller sample, and allows so many times as much.
+const WHILE_SPARING: f64 = 2.0;
 /// Memory grows if it rises by so much from the first third of the readings to the last, and by a fair part of that in each step.
 const LEAST_RISE: f64 = 48e3;
 const FAIR_PART: f64 = 0.25;
@@ -66,7 +69,28 @@ impl Survey {
         self.shortfall().is_some_and(|times| times > MUCH)
     }
 
+    fn spares_stale_keys(&self) -> bool {
+        self.ground.spares_stale_keys
+            && self.samplers.iter().any(|it| it.matters() && it.tally.total(it.population).keys > 0.0)
+    }
+
+    /// Whether the last sampler may end, for a look that spares stale keys.
+    pub(super) fn has_deleted_enough(&self) -> bool {
+        let is_due = |sampler: &&Sampler| {
+            sampler.tally.windows.len().is_multiple_of(FEWEST_WINDOWS) && self.ground.spares_stale_keys
+        };
+        let Some(sampler) = self.samplers.last().filter(is_due) else { return false };
+        sampler.matters()
+            && sampler.is_good_enough()
+            && !sampler.lacks_a_prefix()
+            && self.shortfall().is_none_or(|times| times.abs() <= 1.0)
+    }
+
     pub(super) fn is_search_needed(&mut self, link: &Link) -> bool {
+        // A search deletes every stale key.
+        if self.spares_stale_keys() {
+            return self.shortfall().is_some_and(|times| times.abs() > WHILE_SPARING);
+        }
         let allowed = if self.search.is_some() { 0.5 } else { 1.0 };
         self.shortfall().is_some_and(|times| times.abs() > allowed || self.lacks_growth(link))
     }

@@ -1,6 +1,7 @@
 //! What a survey found, with its names masked, and why it may not stand for the whole server.
 
 use super::Survey;
+use crate::import::Names;
 use crate::metrics::doubt::{Doubt, ProbeDoubt, Unlearnt};
 use crate::observe::figure::{Estimate, Stale};
 use crate::observe::probe::database::{FEWEST_WINDOWS, Sampler};
@@ -18,13 +19,14 @@ const MOST_LARGEST: usize = 64;
 const MOST_UNEVEN: f64 = 1.5;
 
 impl Survey {
-    pub(in crate::observe::probe) fn finish(mut self, link: &Link, probed: &mut Probed) {
+    /// Gives back the names, with what they have learnt.
+    pub(in crate::observe::probe) fn finish(mut self, link: &Link, probed: &mut Probed) -> Names {
         let now = link.now();
         self.samplers
             .retain(|sampler| sampler.tally.keys_seen() + sampler.hidden_keys() > 0.0 || sampler.windows.is_used_up());
         probed.doubts.extend(self.doubts());
         if self.samplers.is_empty() {
-            return;
+            return self.keys.forms.names;
         }
         self.conclude_names();
         let weights = self.weights().into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
@@ -43,6 +45,7 @@ impl Survey {
             *sample.new_without_ttl.entry(key.prefix.clone()).or_default() += key.weight;
         }
         probed.sample = Some(sample);
+        self.keys.forms.names
     }
 
     fn conclude_names(&mut self) {

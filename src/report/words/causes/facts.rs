@@ -64,6 +64,11 @@ pub(super) fn words(fact: &Fact, family: Option<&str>) -> String {
         }
         Fact::Hits(ratio) => format!("{} of reads hit", share(ratio)),
         Fact::ByAges(span) => format!("that is by their ages, which are spread evenly over the last {}", seconds(span)),
+        Fact::ByHistory(span) => format!("the history shows that pace over the last {}", seconds(span)),
+        Fact::InLastLook => format!(
+            "the watch's last look found this among the {}, by figures that a history does not keep",
+            keys_of(family)
+        ),
         Fact::AlwaysRenewed => "their TTL is renewed as they are written, so it never ends".to_owned(),
         Fact::Settles { at, after, ttl } => format!(
             "{}memory settles at about {}, in {}",
@@ -232,6 +237,12 @@ fn burst(time: BurstTime, keys: Option<f64>, family: Option<&str>) -> String {
                 hits(limit_hits)
             )
         }
+        BurstTime::Repeats { times, every, ago, limit_hits } => format!(
+            "a storm has come {times} times, about {} apart. The last, {} before the history ends, expired {keys}{}",
+            seconds(every.round()),
+            seconds(ago.round()),
+            hits(limit_hits)
+        ),
         BurstTime::Due { after, within, .. } => {
             format!("{keys} come due within {}, in {}", seconds(within.ceil().max(1.0)), seconds(after.round()))
         }

@@ -54,6 +54,7 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
                                     queue with no worker, or a stream that is never trimmed"
                 .into()
         }
+        Remedy::LookAtServer => "add `--url` for its figures and its remedy, or read the watch's page".into(),
         Remedy::Unlink => "delete those that nothing uses with UNLINK (`--show-names` gives their names)".into(),
         Remedy::PassArguments => "pass values to one script as KEYS and ARGV, and then send `SCRIPT FLUSH`".into(),
         Remedy::PollDeadlines => "keep the deadlines in a sorted set, and poll it".into(),

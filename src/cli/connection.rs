@@ -20,11 +20,11 @@ pub(super) struct ConnectionOptions {
     #[arg(long, value_name = "URL")]
     url: Option<String>,
     /// Examine every primary of its cluster. Without this, no other address is contacted
-    #[arg(long, requires = "url", conflicts_with_all = ["info", "snapshot", "trace"])]
-    cluster: bool,
+    #[arg(long, requires = "url")]
+    pub cluster: bool,
     /// A primary's address as seen from here, if the cluster announces others. Give one for each
     #[arg(long, value_name = "HOST:PORT", requires = "cluster")]
-    node: Vec<String>,
+    pub node: Vec<String>,
     /// How long to watch it; a thin sample, or a search for large keys, may take up to 45 s in all [default: 20s]
     #[arg(long, value_name = "TIME", requires = "url")]
     watch: Option<String>,
@@ -50,12 +50,22 @@ impl ConnectionOptions {
         [&self.cacert, &self.cert, &self.key].into_iter().flatten().cloned()
     }
 
-    pub(super) fn target(&self) -> Result<Option<Target>> {
-        let Some(url) = &self.url else { return Ok(None) };
-        let password = if self.askpass { Some(ask_password()?) } else { std::env::var("REDISCLI_AUTH").ok() };
+    /// With no password but the URL's.
+    pub(super) fn bare_target(&self) -> Result<Option<Target>> {
+        self.url.as_ref().map(|url| self.target_at(url, None)).transpose()
+    }
+
+    fn target_at(&self, url: &str, password: Option<String>) -> Result<Target> {
         let tls = TlsFiles { authority: self.cacert.clone(), identity: self.cert.clone().zip(self.key.clone()) };
         let mut target = Target::new(url, password.filter(|password| !password.is_empty()), &tls)?;
         target.user = target.user.or(self.user.clone());
+        Ok(target)
+    }
+
+    pub(super) fn target(&self) -> Result<Option<Target>> {
+        let Some(url) = &self.url else { return Ok(None) };
+        let password = if self.askpass { Some(ask_password()?) } else { std::env::var("REDISCLI_AUTH").ok() };
+        let mut target = self.target_at(url, password)?;
         if target.password.is_none() && std::io::stdin().is_terminal() && Network::needs_password(&target) {
             target.password = Some(ask_password()?);
         }
@@ -75,7 +85,7 @@ impl ConnectionOptions {
         Ok(vec![probe(&mut Network::open(target)?, &target.address(), options)])
     }
 
-    fn watch(&self) -> Result<Nanos> {
+    pub(super) fn watch(&self) -> Result<Nanos> {
         match self.watch.as_deref().unwrap_or("20s").parse::<Nanos>() {
             Ok(watch) if watch > LONGEST_WATCH => {
                 Err(Problem::new("this is over the limit of a day", "watch for less"))
