@@ -64,10 +64,10 @@ const ALONE: u64 = 25;
 const SAMPLING: u64 = 55;
 /// In percent of the longest time: until when a thin sample goes on, and a pass of a search that can be finished.
 const THIN_SAMPLING: u64 = 85;
-const FINISHING_A_PASS: u64 = 125;
+const FINISHING_A_PASS: u64 = 120;
 /// For looking at the windows again, and for the last measures of keys that were found late.
 const TIME_TO_REVISIT: Nanos = Nanos::from_secs(4);
-const TIME_TO_FOLLOW: Nanos = Nanos::from_secs(3);
+const TIME_TO_FOLLOW: Nanos = Nanos::from_secs(4);
 /// This near its limit, the probe's own buffers could make a server evict.
 const NEARLY_FULL: u64 = 1 << 20;
 

@@ -132,6 +132,10 @@ impl SimulatedServer {
         self.traffic.push(Traffic { period, due: self.now, turn: 0, step: Box::new(step) });
     }
 
+    pub(crate) fn end_traffic(&mut self) {
+        self.traffic.clear();
+    }
+
     pub(crate) fn sleep(&mut self, time: Nanos) {
         self.sleep_until(self.now + time);
     }

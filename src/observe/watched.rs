@@ -3,7 +3,8 @@
 use derive_more::{Add, AddAssign, Sum};
 
 use super::sample::SampledKey;
-use crate::units::{Bytes, Db};
+use crate::model::CollectionKind;
+use crate::units::Bytes;
 
 /// None of it holds the probe's own doing.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +15,8 @@ pub(crate) struct Watched {
     pub flows: Option<Vec<Flow>>,
     /// `None` if the sample accounted for memory and for its growth.
     pub search: Option<Search>,
+    /// Types that elements were added to during the watch, and whose keys could not all be listed. One of them may be growing.
+    pub kinds_left: Vec<CollectionKind>,
     pub listeners: Listeners,
     /// Whether there is a database 1 to move keys to.
     pub has_second_database: Option<bool>,
@@ -43,7 +46,6 @@ pub(crate) struct LargeKey {
 /// How the keys of one prefix change. A key that came and went between two looks is in neither count.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Flow {
-    pub db: Db,
     pub prefix: String,
     /// Some of the new keys. The weight of each is the keys a second that it stands for, in the whole database.
     pub arrivals: Vec<SampledKey>,

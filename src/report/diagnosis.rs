@@ -26,7 +26,7 @@ pub(crate) fn diagnosis_findings(diagnosis: &Diagnosis) -> Findings {
         causes: Some(causes.clone()),
         headline: Some(verdict::headline(diagnosis)),
         parts: holdings::parts(&diagnosis.books),
-        all_clear: Some(all_clear(judgement, &diagnosis.books)),
+        all_clear: Some(all_clear(judgement, &diagnosis.books) + &verdict::not_searched(seen)),
         outlook: outlook::heading(diagnosis),
         changes: savings.iter().enumerate().map(outlook::sentence).collect(),
         advice: outlook::lines_to_paste(savings),

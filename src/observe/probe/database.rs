@@ -72,6 +72,8 @@ pub(super) struct Sampler {
     /// Tries at finding a prefix of stale keys, and the places where many of those lie.
     tries: usize,
     seams: Vec<Seam>,
+    /// The part of a prefix that was spelt when the seams ran out.
+    stem: Vec<u8>,
     /// By how many keys the windows fell short of what SCAN was asked for.
     shortfall: f64,
     /// The table has at least so many.
@@ -93,6 +95,7 @@ impl Sampler {
             most_keys: FIRST_COUNT,
             tries: 0,
             seams: Vec::new(),
+            stem: Vec::new(),
             shortfall: 0.0,
             buckets: 0.0,
         }
@@ -186,7 +189,7 @@ impl Sampler {
     }
 
     /// Whether the windows had every key.
-    fn is_whole(&self) -> bool {
+    pub(super) fn is_whole(&self) -> bool {
         !self.windows.is_spread() && self.windows.is_used_up() && self.tally.prefixes.is_empty() && self.tries == 0
     }
 }

@@ -50,8 +50,8 @@ pub(super) enum Filter<'a> {
 }
 
 impl Filter<'_> {
-    /// No key matches, so none is deleted.
-    pub(super) const NOTHING: Self = Self::Match(b"[^\x00-\x7f\x80-\xff]");
+    /// No key matches, so none is deleted. Without a wildcard, a cluster would scan only one slot.
+    pub(super) const NOTHING: Self = Self::Match(b"?ttlsim:no-such-key");
 }
 
 impl Window {

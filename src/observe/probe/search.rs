@@ -4,7 +4,7 @@
 
 mod passes;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
@@ -14,10 +14,9 @@ use super::keys::{ELEMENTS, Keys};
 use super::link::Link;
 use super::query::{Query, Window};
 use super::scan::Weighed;
-use crate::import::Reading;
 use crate::metrics::doubt::Stop;
 use crate::units::Db;
-use passes::Pass;
+pub(super) use passes::{Pass, kinds_added_to};
 
 const KEYS_A_CALL: std::ops::RangeInclusive<u64> = 200..=4000;
 /// On a server at its limit, a reply that outgrows a client's own buffer evicts keys.
@@ -29,6 +28,8 @@ const MOST_OF_A_RARE_FORM: u32 = 200;
 const MOST_FOUND: usize = 5000;
 /// Stale keys are a find if they take so many times what the sample leads one to expect.
 const SURPRISE: f64 = 4.0;
+/// The seconds of the server's time after which a pass shows what it will cost.
+const ENOUGH_TO_JUDGE: f64 = 0.03;
 
 /// How far a pass has come in one database.
 #[derive(Default)]
@@ -49,8 +50,9 @@ struct StaleFinds {
 }
 
 pub(super) struct Search {
-    passes: VecDeque<Pass>,
-    /// The index of the sampler whose database the first pass is in.
+    made: Vec<Pass>,
+    current: Option<Pass>,
+    /// The index of the sampler whose database the current pass is in.
     database: usize,
     progress: Progress,
     count: u64,
@@ -66,29 +68,39 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub(super) fn new(link: &Link, keys: &Keys, reading: &Reading, is_full: bool) -> Self {
+    pub(super) fn new(is_full: bool) -> Self {
         Self {
-            passes: Pass::plan(keys, reading),
+            made: Vec::new(),
+            current: None,
             database: 0,
             progress: Progress::default(),
             count: MOST_KEYS_WHEN_FULL,
             most_keys: if is_full { MOST_KEYS_WHEN_FULL } else { *KEYS_A_CALL.end() },
             found: 0,
             stale: BTreeMap::new(),
-            spent_before: link.pacer.spent(),
+            spent_before: 0.0,
             passed: 0.0,
             share: 0.0,
             share_measured: 0.0,
         }
     }
 
-    pub(super) fn is_over(&self) -> bool {
-        self.passes.is_empty()
+    pub(super) fn has_made(&self, pass: &Pass) -> bool {
+        self.made.contains(pass) || *pass == Pass::RareNames && self.made.contains(&Pass::EveryKey)
+    }
+
+    /// Goes on with the current pass if it is still `wanted`, and else begins the first that is.
+    pub(super) fn choose(&mut self, wanted: &[Pass], link: &Link) {
+        if self.current.as_ref().is_none_or(|pass| !wanted.contains(pass)) {
+            (self.current, self.database, self.progress) = (wanted.first().cloned(), 0, Progress::default());
+            (self.passed, self.spent_before, self.count) = (0.0, link.pacer.spent(), MOST_KEYS_WHEN_FULL);
+        }
     }
 
     /// The seconds of the server's time that the rest of this pass should take.
     pub(super) fn cost_of_the_rest(&self, link: &Link) -> Option<f64> {
-        (self.passed > 0.0).then(|| (link.pacer.spent() - self.spent_before) * (1.0 - self.passed) / self.passed)
+        let spent = link.pacer.spent() - self.spent_before;
+        (self.passed > 0.0 && spent >= ENOUGH_TO_JUDGE).then(|| spent * (1.0 - self.passed) / self.passed)
     }
 
     pub(super) fn stale_finds(&self, db: Db) -> Weighed {
@@ -98,7 +110,7 @@ impl Search {
 
     /// One SCAN, and what it gives reason to ask. Says whether it found anything.
     pub(super) fn step(&mut self, link: &mut Link, keys: &mut Keys, samplers: &[Sampler]) -> Result<bool, Stop> {
-        let (Some(pass), Some(sampler)) = (self.passes.front().cloned(), samplers.get(self.database)) else {
+        let (Some(pass), Some(sampler)) = (self.current.clone(), samplers.get(self.database)) else {
             return Ok(false);
         };
         let (db, window) = (sampler.db, Window { cursor: self.progress.cursor, count: self.count });
@@ -127,7 +139,7 @@ impl Search {
             self.share_measured = self.passed;
         }
         if scanned.next_cursor == 0 {
-            self.end_database(link, keys, db, &pass, samplers.len());
+            self.end_database(keys, db, &pass, samplers.len());
         }
         Ok(keys.known.len() > known || stale.bytes >= least || scanned.next_cursor == 0)
     }
@@ -161,7 +173,7 @@ impl Search {
     }
 
     /// Every key of a rare form, and every large one, that the pass lets through is now known, so none stands for others.
-    fn end_database(&mut self, link: &Link, keys: &mut Keys, db: Db, pass: &Pass, databases: usize) {
+    fn end_database(&mut self, keys: &mut Keys, db: Db, pass: &Pass, databases: usize) {
         let Progress { forms, listed, .. } = std::mem::take(&mut self.progress);
         let has_all_large = *pass != Pass::RareNames && self.found < MOST_FOUND;
         for index in 0..keys.known.len() {
@@ -177,8 +189,7 @@ impl Search {
         }
         self.database = (self.database + 1) % databases;
         if self.database == 0 {
-            self.passes.pop_front();
-            (self.passed, self.spent_before, self.count) = (0.0, link.pacer.spent(), MOST_KEYS_WHEN_FULL);
+            self.made.extend(self.current.take());
         }
     }
 }

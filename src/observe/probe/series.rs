@@ -123,6 +123,10 @@ impl Series {
         (self.taken, self.untouched, self.latest) = Default::default();
     }
 
+    pub(super) fn first(&self) -> Option<&Reading> {
+        self.taken.first().map(|taken| &taken.reading)
+    }
+
     pub(super) fn next_due(&self) -> Option<Nanos> {
         Some(self.taken.last()?.at + self.period?)
     }

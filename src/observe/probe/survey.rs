@@ -2,6 +2,7 @@
 
 mod accounts;
 mod outcome;
+mod searching;
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,6 @@ use super::database::{Aim, Deadlines, FEWEST_WINDOWS, Sampler};
 use super::keys::{Keys, UseKept};
 use super::layout::Layout;
 use super::link::Link;
-use super::query::optional;
 use super::revisit::Changes;
 use super::search::Search;
 use super::tally::Population;
@@ -148,26 +148,6 @@ impl Survey {
         Ok(())
     }
 
-    /// Searches while memory, or its growth, is not accounted for. A pass that can be finished by `latest` goes on past `wanted`.
-    pub(super) fn search(&mut self, link: &mut Link, deadlines: Deadlines) -> Result<(), Stop> {
-        let is_affordable = |search: &Search, link: &Link| {
-            search.cost_of_the_rest(link).is_some_and(|cost| cost <= link.pacer.left_until(deadlines.latest))
-        };
-        let mut is_needed = self.is_search_needed(link);
-        while is_needed && link.is_ready_by(deadlines.latest)? {
-            let latest = link.series.latest.as_ref().map_or(&self.before, |observed| observed.now());
-            let search = self.search.get_or_insert_with(|| Search::new(link, &self.keys, latest, self.ground.is_full));
-            if search.is_over() || link.now() >= deadlines.wanted && !is_affordable(search, link) {
-                break;
-            }
-            let Some(has_found) = optional(search.step(link, &mut self.keys, &self.samplers))? else { break };
-            if self.measure_again_if_due(link, deadlines.latest)? || has_found {
-                is_needed = self.is_search_needed(link);
-            }
-        }
-        Ok(())
-    }
-
     fn measure_again_if_due(&mut self, link: &mut Link, until: Nanos) -> Result<bool, Stop> {
         if link.now() < self.next_round {
             return Ok(false);
@@ -220,7 +200,7 @@ impl Survey {
         Ok(())
     }
 
-    /// Goes on until each of the largest keys has a growth.
+    /// Goes on until each key that is followed has enough measures.
     pub(super) fn follow_to_the_end(&mut self, link: &mut Link, latest: Nanos) -> Result<(), Stop> {
         /// Closer measures would show only noise.
         const SHORTEST_PERIOD: Nanos = Nanos::from_secs(1);

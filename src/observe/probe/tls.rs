@@ -42,8 +42,11 @@ struct Verifier {
 
 impl TlsFiles {
     pub(super) fn config(&self, given_host: ServerName<'static>, is_insecure: bool) -> Result<Arc<ClientConfig>> {
-        let builder = ClientConfig::builder();
-        let provider = builder.crypto_provider().clone();
+        #[allow(
+            deprecated,
+            reason = "it lacks only post-quantum key exchange, and the other provider is slow to build"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let given_authorities = self.authority.as_deref().map(certificates).transpose()?.unwrap_or_default();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(match &self.authority {
@@ -60,7 +63,8 @@ impl TlsFiles {
             given_host,
             algorithms: provider.signature_verification_algorithms,
         };
-        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+        let builder = ClientConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions();
+        let builder = builder.expect("ring has them").dangerous().with_custom_certificate_verifier(Arc::new(verifier));
         let Some((certificate, key)) = &self.identity else { return Ok(builder.with_no_client_auth().into()) };
         let bad_key = |what: &str, fix: &str| Problem::new(what, fix).at(key.display());
         let private = PrivateKeyDer::from_pem_slice(&read(key)?)

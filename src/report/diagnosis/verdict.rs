@@ -1,7 +1,9 @@
 //! The verdict in a line, and what an all-clear stands on.
 
+use super::holdings::kind_name;
 use crate::diagnosis::{Books, CauseKind, Judgement, Part, Severity};
 use crate::experiment::Diagnosis;
+use crate::observe::Observation;
 use crate::report::words::amounts::{bytes, seconds, share};
 use crate::report::words::{capitalized, troubles};
 
@@ -36,4 +38,14 @@ pub(crate) fn all_clear(judgement: &Judgement, books: &Books) -> String {
         if unseen.is_empty() { String::new() } else { format!("This input cannot show {}.", troubles(&unseen)) },
     ];
     sentences.into_iter().filter(|sentence| !sentence.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// A sentence to follow an all-clear, or nothing.
+pub(super) fn not_searched(seen: &Observation) -> String {
+    let kinds: Vec<&str> =
+        seen.watched.iter().flat_map(|it| &it.kinds_left).map(|&kind| kind_name(Some(kind))).collect();
+    match kinds.join(" or ") {
+        kinds if kinds.is_empty() => kinds,
+        kinds => format!(" Not every key was listed, so one {kinds} that grows more slowly than that could be missed."),
+    }
 }

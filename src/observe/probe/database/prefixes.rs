@@ -25,6 +25,8 @@ const FAIR_PART: f64 = 0.1;
 const SHARE_OF_TIME: f64 = 0.7;
 /// A window makes a seam if this share of its keys is stale, and under no known prefix.
 const RICH: f64 = 0.2;
+/// Such keys are bunched if this share of them is in rich windows, although the whole is not half as rich.
+const BUNCHED: f64 = 0.8;
 
 /// The unused stretch after a window that was rich in stale keys. Under a hash tag they lie nowhere else.
 pub(super) struct Seam {
@@ -36,7 +38,7 @@ pub(super) struct Seam {
 impl Seam {
     pub(super) fn after(window: &Counted, cursor: u64, keys: u64) -> Option<Self> {
         let richness = window.rest.keys / window.keys;
-        (richness >= RICH && richness * keys as f64 >= KEYS_A_QUESTION).then_some(Self { cursor, keys, richness })
+        (richness >= RICH && richness * keys as f64 >= FEWEST_UNNAMED).then_some(Self { cursor, keys, richness })
     }
 }
 
@@ -47,21 +49,40 @@ impl Sampler {
         let (rest, all): (Met, Met) = (latest.iter().map(|it| it.rest).sum(), latest.iter().map(Counted::all).sum());
         let is_much = rest.weighed().bytes >= LEAST_UNNAMED_SHARE * all.weighed().bytes
             || self.aim.has_listeners && rest.keys >= LEAST_UNNAMED_SHARE * all.keys;
-        rest.keys >= FEWEST_UNNAMED && is_much && self.tries < MOST_TRIES && self.tally.prefixes.len() < MOST_PREFIXES
+        rest.keys >= FEWEST_UNNAMED
+            && is_much
+            && !self.awaits_a_seam()
+            && self.tries < MOST_TRIES
+            && self.tally.prefixes.len() < MOST_PREFIXES
+    }
+
+    /// Where stale keys are bunched, a window drawn by chance would seldom hold any.
+    fn awaits_a_seam(&self) -> bool {
+        let sum = |of: fn(&Counted) -> f64| self.tally.latest().iter().map(of).sum::<f64>();
+        let (unnamed, all) = (sum(|it| it.rest.keys), sum(|it| it.keys));
+        let in_rich = sum(|it| if it.rest.keys >= RICH * it.keys { it.rest.keys } else { 0.0 });
+        self.seams.is_empty() && self.windows.is_spread() && in_rich >= BUNCHED * unnamed && unnamed < RICH / 2.0 * all
     }
 
     /// Tries the prefixes of live keys, and then spells one out.
     pub(super) fn find_prefix(&mut self, link: &mut Link, keys: &mut Keys, latest: Nanos) -> Result<(), Stop> {
-        self.tries += 1;
         let until = link.now() + Nanos::from_secs_f64(SHARE_OF_TIME * latest.saturating_sub(link.now()).as_secs_f64());
         let mut candidates = keys.expiring_prefixes(self.db);
-        candidates.retain(|prefix| !self.tally.prefixes.contains(prefix));
+        candidates.retain(|prefix| self.stem.is_empty() && !self.tally.prefixes.contains(prefix));
         candidates.truncate(MOST_CANDIDATES);
         let patterns: Vec<_> = candidates.iter().map(|prefix| opening_with(prefix)).collect();
         let found = match self.first_match(link, &[], &patterns, until)? {
             Some(index) => candidates.swap_remove(index),
-            None => spell(|stem, patterns| self.first_match(link, stem, patterns, until))?,
+            None => spell(self.stem.clone(), |stem, patterns| {
+                self.stem = stem.to_vec();
+                self.first_match(link, stem, patterns, until)
+            })?,
         };
+        if found.is_empty() && self.awaits_a_seam() {
+            return Ok(());
+        }
+        self.tries += 1;
+        self.stem.clear();
         if found.is_empty() || self.tally.prefixes.contains(&found) {
             // Names that open with an id would make every further try as fruitless.
             self.tries += MOST_TRIES / 2;
@@ -84,7 +105,7 @@ impl Sampler {
         let known: Vec<_> = known.map(|prefix| opening_with(prefix)).collect();
         let mut passed = 0.0;
         for _ in 0..MOST_WINDOWS_A_QUESTION {
-            if patterns.is_empty() || passed >= KEYS_A_QUESTION || !link.is_ready_by(until)? {
+            if patterns.is_empty() || passed >= KEYS_A_QUESTION || self.awaits_a_seam() || !link.is_ready_by(until)? {
                 break;
             }
             let mut seam = self.seams.pop();
@@ -113,7 +134,7 @@ impl Sampler {
     /// A piece of the seam, or else one of the sample's windows; and how many of the keys in question it should hold.
     fn stretch(&mut self, seam: Option<&mut Seam>) -> Option<(Window, f64)> {
         if let Some(seam) = seam {
-            let count = ((KEYS_A_QUESTION / 2.0 / seam.richness).ceil() as u64).min(seam.keys);
+            let count = ((1.0 / seam.richness).ceil() as u64).min(seam.keys);
             seam.keys = seam.keys.saturating_sub(count + 1);
             return Some((Window { cursor: seam.cursor, count }, count as f64 * seam.richness));
         }

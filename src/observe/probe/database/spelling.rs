@@ -12,12 +12,12 @@ const LONGEST_PREFIX: usize = 64;
 /// A digit after so few letters is part of a word, as in `v2`.
 const LONGEST_NUMBERED_WORD: usize = 2;
 
-/// `first_match` is given what is known of the prefix and some patterns, and says which is the first that a stale key matches.
+/// It goes on from `stem`. `first_match` is given what is known of the prefix and some patterns, and says which is the first that a stale key matches.
 /// The answer is never a whole name, since it ends at a separator or before a number.
 pub(super) fn spell(
+    mut stem: Vec<u8>,
     mut first_match: impl FnMut(&[u8], &[Vec<u8>]) -> Result<Option<usize>, Stop>,
 ) -> Result<Vec<u8>, Stop> {
-    let mut stem = Vec::new();
     while stem.len() < LONGEST_PREFIX {
         let word = stem.iter().rev().take_while(|byte| !SEPARATORS.contains(byte)).count();
         let mut classes = CLASSES.to_vec();
@@ -58,7 +58,8 @@ mod tests {
                 let class = &pattern[escaped(stem).len() + 1..pattern.len() - 2];
                 name.as_bytes().strip_prefix(stem).and_then(<[u8]>::first).is_some_and(|next| class.contains(next))
             };
-            let spelt = spell(|stem, patterns| Ok(patterns.iter().position(|pattern| matches(stem, pattern))));
+            let spelt =
+                spell(Vec::new(), |stem, patterns| Ok(patterns.iter().position(|pattern| matches(stem, pattern))));
             assert_eq!(spelt.unwrap(), prefix.as_bytes(), "{name}");
         }
     }

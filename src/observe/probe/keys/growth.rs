@@ -2,12 +2,14 @@
 //!
 //! Only MEMORY USAGE is used. A length would be exact, but asking for one counts as a use of the key.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
 use super::{ELEMENTS, Keys, Known, remaining};
 use crate::metrics::doubt::Stop;
+use crate::model::CollectionKind;
 use crate::observe::probe::link::Link;
 use crate::observe::probe::query::Query;
 use crate::observe::watched::{Flow, Rate};
@@ -24,6 +26,7 @@ const MOST_STRINGS: usize = 400;
 const MOST_STRINGS_A_FORM: usize = 64;
 const FEWEST_A_FORM: usize = 4;
 const FEWEST_MEASURES: usize = 3;
+const WANTED_MEASURES: usize = 6;
 /// A deadline that moved by less may have moved only with the time that replies take.
 const LEAST_RENEWAL: Nanos = Nanos::from_millis(500);
 /// The standard errors by which a key must grow for that to be sure.
@@ -67,17 +70,14 @@ impl Known {
         Some(Bytes((bytes - rate * (at - time.as_secs_f64())) as u64))
     }
 
-    pub(in crate::observe::probe) fn is_followed(&self) -> bool {
-        self.history.is_followed
-    }
-
-    /// A queue that is empty for a moment has no key, so one that is followed is taken to have no bytes.
-    fn note(&mut self, now: Nanos, ttl: i64, usage: Option<i64>) {
+    /// A queue that is empty for a moment has no key, so a list or a large key that is followed is taken to have no bytes.
+    fn note(&mut self, now: Nanos, ttl: i64, usage: Option<i64>, is_large: bool) {
         let deadlines = remaining(ttl).zip(self.key.remaining);
         let deadlines =
             deadlines.map(|(left, was)| (now + Nanos::from_millis(left.0), self.at + Nanos::from_millis(was.0)));
         self.history.was_renewed |= deadlines.is_some_and(|(new, old)| new > old + LEAST_RENEWAL);
-        match usage.or(self.history.is_followed.then_some(0)) {
+        let may_return = self.history.is_followed && (is_large || self.key.kind == Some(CollectionKind::List));
+        match usage.or(may_return.then_some(0)) {
             Some(bytes) => self.history.sizes.push((now.as_secs_f64(), bytes as f64)),
             None => self.history.is_gone = true,
         }
@@ -89,30 +89,35 @@ impl Known {
 }
 
 impl Keys {
-    /// The largest keys, and then the collections that a search found.
+    /// The largest keys, and then the collections of the rarest forms.
     fn followed(&self) -> Vec<usize> {
-        let is_of_note = |known: &Known| self.is_large(known) || known.key.weight == 0.0 && known.key.kind.is_some();
-        let mut indices = Vec::from_iter(
-            (0..self.known.len()).filter(|&it| is_of_note(&self.known[it]) && self.known[it].can_be_measured()),
-        );
-        indices.sort_by(|&one, &other| self.known[other].largest_size().total_cmp(&self.known[one].largest_size()));
-        indices.truncate(MOST_FOLLOWED);
-        indices
+        let group_of = |known: &Known| (known.key.db, known.form, known.key.kind);
+        let mut alike = HashMap::<_, usize>::default();
+        self.known.iter().for_each(|known| *alike.entry(group_of(known)).or_default() += 1);
+        let rank = |(index, known): (usize, &Known)| {
+            let rarity = if self.is_large(known) { 0 } else { known.key.kind.and(Some(alike[&group_of(known)]))? };
+            let is_of_note = rarity <= MOST_FOLLOWED && known.can_be_measured() && !known.history.is_gone;
+            is_of_note.then(|| (rarity, Reverse(known.largest_size() as u64), index))
+        };
+        let mut ranks: Vec<_> = self.known.iter().enumerate().filter_map(rank).collect();
+        ranks.sort_unstable();
+        ranks.into_iter().take(MOST_FOLLOWED).map(|(.., index)| index).collect()
     }
 
-    /// Whether a key that is followed has no growth yet.
+    /// Whether a key that is followed has too few measures to tell growth from a swing.
     pub(in crate::observe::probe) fn lacks_measures(&self) -> bool {
-        let lacks = |known: &Known| !known.history.is_followed || known.growth().is_none();
+        let lacks = |known: &Known| !known.history.is_followed || known.history.sizes.len() < WANTED_MEASURES;
         self.followed().into_iter().any(|index| lacks(&self.known[index]))
     }
 
     pub(in crate::observe::probe) fn measure_followed(&mut self, link: &mut Link, until: Nanos) -> Result<(), Stop> {
         let indices = self.followed();
-        for &index in &indices {
-            let history = &mut self.known[index].history;
-            if !std::mem::replace(&mut history.is_followed, true) {
-                // Sizes from fewer elements have another bias.
-                history.sizes.clear();
+        for (index, known) in self.known.iter_mut().enumerate() {
+            // Sizes from fewer elements have another bias, so the two are never mixed.
+            match (known.history.is_followed, indices.contains(&index)) {
+                (false, true) => (known.history.is_followed, known.history.sizes) = (true, Vec::new()),
+                (true, false) if !known.history.is_gone => known.history = History::new(known.at, known.key.usage),
+                _ => {}
             }
         }
         self.measure(link, indices, FOLLOWED_A_CALL, until)
@@ -155,7 +160,8 @@ impl Keys {
                 queries.iter().zip(replies).map(|(query, it)| query.read(it).ok()).collect();
             for (&index, pair) in indices.iter().zip(figures.chunks(2)) {
                 if let &[Some(Some(ttl)), Some(usage)] = pair {
-                    self.known[index].note(link.now(), ttl, usage.filter(|_| ttl >= -1));
+                    let is_large = self.is_large(&self.known[index]);
+                    self.known[index].note(link.now(), ttl, usage.filter(|_| ttl >= -1), is_large);
                 }
             }
         }

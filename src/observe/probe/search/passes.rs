@@ -1,6 +1,6 @@
 //! Which passes to make. On Redis 7.2 a key costs 0.5 µs to pass over, 1.5 µs to list or test for its type, and 3 µs to measure.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use crate::import::Reading;
 use crate::model::CollectionKind;
@@ -26,7 +26,7 @@ const WRITES: [(CollectionKind, &[&str]); 5] = [
 const COMMON_KIND: f64 = 0.2;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Pass {
+pub(in crate::observe::probe) enum Pass {
     /// Names that lack the bytes that most have at one place. The server passes over the others without looking them up.
     UnusualNames {
         place: usize,
@@ -40,16 +40,30 @@ pub(super) enum Pass {
 }
 
 impl Pass {
-    pub(super) fn plan(keys: &Keys, reading: &Reading) -> VecDeque<Self> {
+    pub(in crate::observe::probe) fn for_anything(keys: &Keys, reading: &Reading) -> Vec<Self> {
         let all = reading.keys().unwrap_or(0.0);
-        let mut passes = VecDeque::new();
+        let mut passes = Vec::new();
         if all > FEW_KEYS {
             passes.extend(PLACES.into_iter().find_map(|place| unusual_names(keys, place)));
             passes.extend(likely_kinds(keys, reading).into_iter().map(Self::Kind));
         }
         passes.extend((all > AFFORDABLE_KEYS).then_some(Self::RareNames));
-        passes.push_back(Self::EveryKey);
+        passes.push(Self::EveryKey);
         passes
+    }
+
+    /// For collections of these types. In a large table the cheaper passes go first, in case time runs out.
+    pub(in crate::observe::probe) fn for_kinds(keys: &Keys, reading: &Reading, kinds: &[CollectionKind]) -> Vec<Self> {
+        let is_large = reading.keys() > Some(AFFORDABLE_KEYS);
+        let unusual = PLACES.into_iter().find_map(|place| unusual_names(keys, place));
+        let mut passes = Vec::from_iter(unusual.filter(|_| is_large && kinds.len() > 1));
+        passes.extend(kinds.iter().map(|&kind| Self::of_kind(keys, kind)));
+        passes
+    }
+
+    /// The pass after which the rare keys of a type are known.
+    pub(in crate::observe::probe) fn of_kind(keys: &Keys, kind: CollectionKind) -> Self {
+        if is_common(keys, kind) { Self::RareNames } else { Self::Kind(kind) }
     }
 
     pub(super) fn filter(&self) -> Filter<'_> {
@@ -91,14 +105,23 @@ fn unusual_names(keys: &Keys, place: usize) -> Option<Pass> {
     Some(Pass::UnusualNames { place, usual, pattern })
 }
 
+fn is_common(keys: &Keys, kind: CollectionKind) -> bool {
+    shares(keys, |known| known.key.kind).get(&Some(kind)).is_some_and(|&share| share > COMMON_KIND)
+}
+
+/// The types that elements were added to between two readings, by INFO commandstats.
+pub(in crate::observe::probe) fn kinds_added_to(from: &Reading, to: &Reading) -> Vec<CollectionKind> {
+    let was_added_to =
+        |writes: &[&str]| to.calls_of(writes).zip(from.calls_of(writes)).is_some_and(|(to, from)| to > from);
+    WRITES.iter().filter(|(_, writes)| was_added_to(writes)).map(|&(kind, _)| kind).collect()
+}
+
 /// By the longest collection of each type where the server lists them, and else by how often each was written to.
 fn likely_kinds(keys: &Keys, reading: &Reading) -> Vec<CollectionKind> {
-    let shares = shares(keys, |known| known.key.kind);
     let likelihood = |&(kind, writes): &(CollectionKind, &[&str])| {
         let bins = reading.key_sizes.iter().flatten().filter(|bin| bin.kind == Some(kind));
         let longest = bins.map(|bin| bin.at_least).reduce(f64::max);
-        let is_common = shares.get(&Some(kind)).is_some_and(|&share| share > COMMON_KIND);
-        (kind, longest.or(reading.calls_of(writes)).filter(|_| !is_common).unwrap_or(0.0))
+        (kind, longest.or(reading.calls_of(writes)).filter(|_| !is_common(keys, kind)).unwrap_or(0.0))
     };
     let mut kinds: Vec<_> = WRITES.iter().map(likelihood).filter(|&(_, likelihood)| likelihood > 0.0).collect();
     kinds.sort_by(|one, other| other.1.total_cmp(&one.1));

@@ -131,7 +131,7 @@ impl Survey {
         let mut sizes = BTreeMap::<(Db, String), (f64, f64)>::new();
         for (known, weight) in self.keys.known.iter().zip(weights) {
             // A large key that goes is seen to shrink.
-            if let Some(usage) = known.key.usage.filter(|_| !known.is_followed()) {
+            if let Some(usage) = known.key.usage.filter(|_| !self.keys.is_large(known)) {
                 let (keys, bytes) = sizes.entry((known.key.db, self.keys.forms.family(&known.name))).or_default();
                 (*keys, *bytes) = (*keys + weight, *bytes + weight * usage.0 as f64);
             }
@@ -141,7 +141,7 @@ impl Survey {
                 flow.arrivals.iter().filter_map(|key| Some((key.weight, key.weight * key.usage?.0 as f64)));
             let of_arrivals = of_arrivals.fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
             let (keys, bytes) = sizes.get(&place).copied().filter(|&(keys, _)| keys > 0.0).unwrap_or(of_arrivals);
-            Flow { db: place.0, prefix: place.1, mean_bytes: if keys > 0.0 { bytes / keys } else { 0.0 }, ..flow }
+            Flow { prefix: place.1, mean_bytes: if keys > 0.0 { bytes / keys } else { 0.0 }, ..flow }
         };
         Some(flows.into_iter().map(finish).collect())
     }

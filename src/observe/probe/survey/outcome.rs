@@ -17,6 +17,8 @@ use crate::units::{Db, Nanos};
 const MOST_LARGEST: usize = 64;
 /// By more than this factor, the cursors and INFO disagree on the number of keys.
 const MOST_UNEVEN: f64 = 1.5;
+/// The standard error of what one large stale key stands for, since memory must also have room for it.
+const UNSEEN_ERROR: f64 = 0.5;
 
 impl Survey {
     /// Gives back the names, with what they have learnt.
@@ -37,6 +39,7 @@ impl Survey {
         let watched = &mut probed.watched;
         watched.search =
             self.search.as_ref().map(|it| Search { share: it.share, share_measured: it.share_measured, found_all });
+        watched.kinds_left = self.kinds_left(link);
         watched.largest = self.largest(now);
         watched.flows = self.flows(now);
         watched.hidden_keys = self.samplers.iter().map(|sampler| sampler.hidden_keys() * sampler.weight()).sum();
@@ -108,7 +111,8 @@ impl Survey {
         let missed: Vec<Db> = self.before.databases().iter().map(|database| database.db).filter(is_missed).collect();
         match &self.refusal {
             Some(refusal) => Some(refusal.doubt(Unlearnt::Databases(missed))),
-            None if missed.is_empty() || self.samplers.is_empty() => None,
+            None if missed.is_empty() => None,
+            None if self.samplers.is_empty() => Some(ProbeDoubt::ThinSample { db: missed[0], keys: 0.0 }.into()),
             None => Some(ProbeDoubt::DatabasesLeftOut(missed).into()),
         }
     }
@@ -124,7 +128,11 @@ fn large_stale_keys_beyond_the_sample(sampler: &Sampler, found: Weighed, room: f
         return Stale::default();
     }
     let unseen = (bytes - found.bytes).max(0.0);
-    let bytes = Estimate { value: bytes, variance: unseen * unseen / met.keys, one_more: room - bytes };
+    let bytes = Estimate {
+        value: bytes,
+        variance: UNSEEN_ERROR * UNSEEN_ERROR * unseen * unseen / met.keys,
+        one_more: room - bytes,
+    };
     Stale { keys: bytes.value * met.keys / met.bytes, bytes }
 }
 

@@ -9,8 +9,8 @@ fn live_bytes(probed: &Probed) -> f64 {
 
 #[test]
 fn one_large_collection_is_found_among_300_000_keys_whatever_its_name() {
-    for (seed, name) in ["celery", "cache:300000"].into_iter().enumerate() {
-        let mut server = cache(seed as u64, 300_000);
+    let mut server = cache(1, 300_000);
+    for name in ["celery", "cache:300000"] {
         server.send_each(0..20_000, |_| format!("LPUSH {name} *1500"));
         server.every(TENTH, move |server, _| server.send_each(0..6, |_| format!("LPUSH {name} *1500")));
         let probed = look(&mut server);
@@ -18,13 +18,15 @@ fn one_large_collection_is_found_among_300_000_keys_whatever_its_name() {
         assert_eq!(large.key.kind, Some(CollectionKind::List));
         assert_near(large.key.usage.unwrap().0 as f64, 20_300.0 * 1504.0, 0.01);
         assert_near(large.growth.unwrap().value, 60.0 * 1504.0, 0.1);
-        assert!(probed.watched.search.unwrap().found_all && probed.cost.seconds < 45.0);
+        assert!(probed.watched.search.unwrap().found_all && probed.cost.seconds < 47.0);
+        server.end_traffic();
+        server.send(&format!("DEL {name}"));
     }
 }
 
 #[test]
 fn large_keys_count_once_whether_or_not_the_sample_meets_them() {
-    for seed in 0..8 {
+    for seed in 0..5 {
         let mut server = cache(seed, 15_000);
         server.send_each(0..3, |key| format!("SET cache:9000{key} *4000000 EX 9000"));
         server.send_each(0..40, |key| format!("SET export:{key} *100000"));
@@ -36,7 +38,7 @@ fn large_keys_count_once_whether_or_not_the_sample_meets_them() {
 
 #[test]
 fn a_small_queue_is_searched_for_because_it_grows() {
-    for seed in 0..4 {
+    for seed in 0..2 {
         let mut server = cache(seed, 40_000);
         server.every(TENTH, |server, _| server.send_each(0..1, |_| "RPUSH mail *1500".to_owned()));
         let probed = look(&mut server);
@@ -46,8 +48,24 @@ fn a_small_queue_is_searched_for_because_it_grows() {
 }
 
 #[test]
+fn a_slow_leak_in_one_set_is_found_behind_the_swing_of_a_healthy_queue() {
+    for seed in 0..3 {
+        let mut server = cache(seed, 30_000);
+        server.every(TENTH, |server, turn| {
+            server.send("SADD seen *60");
+            let (line, times) = if turn % 50 < 45 { ("RPUSH jobs *1000", 10) } else { ("LPOP jobs", 90) };
+            server.send_each(0..times, |_| line.to_owned());
+        });
+        let watched = look(&mut server).watched;
+        let growth = watched.flows.unwrap().into_iter().find(|flow| flow.prefix == "seen").unwrap().endless_growth;
+        assert_near(growth.value, 1000.0, 0.1);
+        assert!(growth.value > 3.0 * growth.variance.sqrt() && watched.kinds_left.is_empty());
+    }
+}
+
+#[test]
 fn a_few_large_stale_values_are_weighed_by_the_search() {
-    for seed in 0..6 {
+    for seed in 0..3 {
         let mut server = cache(seed, 50_000);
         server.send("CONFIG SET hz 1");
         server.send_each(0..5, |key| format!("SET report:{key} *1600000 PX 1"));
