@@ -69,7 +69,7 @@ impl Survey {
         self.shortfall().is_some_and(|times| times > MUCH)
     }
 
-    fn spares_stale_keys(&self) -> bool {
+    pub(super) fn spares_stale_keys(&self) -> bool {
         self.ground.spares_stale_keys
             && self.samplers.iter().any(|it| it.matters() && it.tally.total(it.population).keys > 0.0)
     }

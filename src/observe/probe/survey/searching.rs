@@ -49,7 +49,7 @@ impl Survey {
     }
 
     fn may_list_kinds(&self) -> bool {
-        !self.samplers.is_empty() && self.keys.refusal().is_none()
+        !self.samplers.is_empty() && self.keys.refusal().is_none() && !self.spares_stale_keys()
     }
 
     /// The types that elements were added to during the watch, and whose rare keys are not all known.
