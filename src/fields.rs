@@ -10,7 +10,7 @@ mod ordered;
 mod sampled;
 #[cfg(test)]
 mod tests;
-mod windows;
+pub(crate) mod windows;
 
 pub(crate) use accounts::{StaleFieldTotals, StaleFields};
 pub(crate) use members::Field;

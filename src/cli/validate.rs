@@ -41,6 +41,9 @@ pub(super) struct Arguments {
     /// `combined`, or `lazy` to turn the server's cycle off
     #[arg(long, value_name = "NAME", default_value = StrategyKind::REAL)]
     strategy: String,
+    /// The server is a build of your own that runs --strategy, which may then be any
+    #[arg(long)]
+    patched: bool,
     /// Change any key of the workload, such as server.hz=100
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
@@ -58,7 +61,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let build = Build::identify(&arguments.server)?;
     let given = arguments.workload(&build)?;
     let mut plan = Plan::new(&given, &build)?;
-    if strategy.name != StrategyKind::REAL {
+    if strategy.name == StrategyKind::LAZY {
         plan.switch_cycles_off();
     }
     let workload = as_played(&given, &plan)?;
@@ -96,11 +99,12 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
 impl Arguments {
     fn strategy(&self) -> Result<StrategyKind> {
         let strategy = StrategyKind::named(&self.strategy)?;
-        if [StrategyKind::LAZY, StrategyKind::REAL].contains(&strategy.name.as_str()) {
+        if self.patched || [StrategyKind::LAZY, StrategyKind::REAL].contains(&strategy.name.as_str()) {
             return Ok(strategy);
         }
         let what = format!("no real server runs `{}`", excerpt(&self.strategy));
-        Err(Problem::new(what, "use `combined` or `lazy`").at("--strategy"))
+        Err(Problem::new(what, "use `combined` or `lazy`, or add --patched if you have built it into this one")
+            .at("--strategy"))
     }
 
     /// The server's version and allocator overrule those that the file names. Warnings come now, not after a long run.

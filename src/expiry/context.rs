@@ -1,20 +1,25 @@
 //! What a strategy may see of the server, and do to it.
 
 use crate::model::{Cost, CycleLimits, CycleRules, Reclaim};
-use crate::units::{Db, Key, Nanos, Scale};
+use crate::units::{Bytes, Db, Key, Nanos, Scale};
 
 /// The server's side of a [`Context`].
 pub(crate) trait Host {
     fn now(&self) -> Nanos;
     fn rules(&self) -> &CycleRules;
     fn limits(&self) -> &CycleLimits;
+    fn hz(&self) -> u64;
     fn databases(&self) -> u16;
     /// Those that have ever held a key, in order.
     fn databases_in_use(&self) -> &[Db];
     fn expires_table(&self, db: Db) -> ExpiresTable;
+    fn keys(&self, db: Db) -> u64;
+    fn used_memory(&self) -> Bytes;
     fn stale_estimate(&self) -> f64;
     fn sample(&mut self, db: Db, keys: u64) -> Sampled;
     fn sample_at_random(&mut self, db: Db, keys: u64) -> Sampled;
+    fn walk(&mut self, db: Db, keys: u64) -> Sampled;
+    fn walk_on_thread(&mut self, db: Db, keys: u64) -> (Sampled, Nanos);
     fn expire(&mut self, key: Key) -> bool;
     fn charge(&mut self, cost: Cost, steps: u64);
     fn random_below(&mut self, bound: u64) -> u64;
@@ -25,7 +30,6 @@ pub(crate) trait Host {
 /// The server's side of the cycle's work on hash fields. In each [`Sampled`], `keys` are hashes.
 pub(crate) trait FieldHost {
     fn reclaim(&self) -> Reclaim;
-    fn hz(&self) -> u64;
     fn scale(&self) -> Scale;
     fn listed_hashes(&self, db: Db) -> u64;
     /// Takes up to `quota` fields from one slot's hashes. The pass is finished once the last slot has no more.
@@ -58,6 +62,11 @@ impl<'a> Context<'a> {
         *self.0.limits()
     }
 
+    /// How many times a second cron runs, after `dynamic-hz`.
+    pub fn hz(&self) -> u64 {
+        self.0.hz()
+    }
+
     /// The rules of the simulated version's own cycle.
     pub fn rules(&self) -> CycleRules {
         *self.0.rules()
@@ -84,6 +93,16 @@ impl<'a> Context<'a> {
         self.0.expires_table(db)
     }
 
+    /// All of a database's keys, with a deadline or without: DBSIZE.
+    pub fn keys(&self, db: Db) -> u64 {
+        self.0.keys(db)
+    }
+
+    /// The server's `used_memory`, less an empty server's. What it falls by during a sample is what that freed.
+    pub fn used_memory(&self) -> Bytes {
+        self.0.used_memory()
+    }
+
     /// The server's running estimate of the stale share, from 0 to 1: `expired_stale_perc` as a fraction.
     pub fn stale_estimate(&self) -> f64 {
         self.0.stale_estimate()
@@ -97,6 +116,17 @@ impl<'a> Context<'a> {
     /// The same, with keys picked at random whatever the model.
     pub fn sample_at_random(&mut self, db: Db, keys: u64) -> Sampled {
         self.0.sample_at_random(db, keys)
+    }
+
+    /// The same, in the order of SCAN whatever the model, and no further than the end of the table.
+    pub fn walk(&mut self, db: Db, keys: u64) -> Sampled {
+        self.0.walk(db, keys)
+    }
+
+    /// A walk by another thread, which also passes the keys with no deadline that lie between. It counts as CPU but
+    /// holds up no client, so the clock stays where it is. Returns the time that the thread took.
+    pub fn walk_on_thread(&mut self, db: Db, keys: u64) -> (Sampled, Nanos) {
+        self.0.walk_on_thread(db, keys)
     }
 
     /// Removes a key as expired, and says whether it was there. A live one counts in `expired_early`.

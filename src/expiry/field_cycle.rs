@@ -38,9 +38,9 @@ impl FieldCycle {
     /// The key cycle makes one call for each turn of its loop over databases. The pass never reads the clock.
     #[inline(never)]
     pub(super) fn call_in_order(&mut self, calls: u32, turn: Turn, server: &mut Context<'_>) {
-        let databases = server.databases();
+        let (databases, hz) = (server.databases(), server.hz());
         let Some(fields) = server.fields() else { return };
-        let first_quota = (FIELDS_PER_SECOND / fields.hz()).max(1);
+        let first_quota = (FIELDS_PER_SECOND / hz).max(1);
         let ramp = fields.scale().small_count(RAMP_FIELDS).max(1);
         for _ in 0..calls {
             let is_ramped = turn == Turn::Cron && self.unbroken_run > ramp;

@@ -2,11 +2,15 @@
 
 mod active;
 mod combined;
+mod crawler;
+mod heartbeat;
 mod ideal;
 mod lazy;
 mod ordered_index;
+mod paced;
 mod timer_list;
 mod timer_wheel;
+mod window_index;
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,8 +19,19 @@ use super::Strategy;
 use crate::error::{Placed, Problem, Result};
 use crate::metrics::Role;
 
-const BUILT_IN: [fn() -> StrategyKind; 7] =
-    [lazy::kind, active::kind, combined::kind, ideal::kind, timer_list::kind, ordered_index::kind, timer_wheel::kind];
+const BUILT_IN: [fn() -> StrategyKind; 11] = [
+    lazy::kind,
+    active::kind,
+    combined::kind,
+    ideal::kind,
+    timer_list::kind,
+    ordered_index::kind,
+    timer_wheel::kind,
+    window_index::kind,
+    heartbeat::kind,
+    crawler::kind,
+    paced::kind,
+];
 
 /// A named way to make a strategy for each run.
 #[derive(Clone)]

@@ -9,6 +9,10 @@ pub trait Strategy: Send {
     /// No turns are given while clients are paused.
     fn take_turn(&mut self, turn: Turn, server: &mut Context<'_>) -> Outcome;
 
+    /// Told once, before anything else, how many times smaller than the server the run is: 1 if it is exact.
+    /// A miniature shortens TTLs by that factor and keeps rates, so divide any time that is weighed against a TTL.
+    fn set_scale(&mut self, _factor: u64) {}
+
     /// Whether a command that meets a stale key deletes it. If not, the command sees the expired value.
     fn deletes_on_access(&self) -> bool {
         true

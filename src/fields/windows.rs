@@ -10,13 +10,13 @@ use super::members::Members;
 use crate::random::Stream;
 use crate::units::{Deadline, Nanos, Scale};
 
-const MOST_IN_VECTOR: u64 = 127;
+pub(crate) const MOST_IN_VECTOR: u64 = 127;
 const NARROWEST_MILLIS: i64 = 16;
 const WIDEST_MILLIS: i64 = 8192;
 
 /// Places the run's times on the server's clock, to which windows are aligned.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct WindowGrid {
+pub(crate) struct WindowGrid {
     /// A miniature's millisecond stands for this many.
     factor: i64,
     offset: i64,
@@ -27,7 +27,12 @@ impl WindowGrid {
         Self { factor: scale.factor() as i64, offset: stream.below(WIDEST_MILLIS as u64) as i64 }
     }
 
-    fn time(self, deadline: Deadline) -> i64 {
+    /// One whose windows start with the run.
+    pub(crate) fn aligned(scale: Scale) -> Self {
+        Self { factor: scale.factor() as i64, offset: 0 }
+    }
+
+    pub(crate) fn time(self, deadline: Deadline) -> i64 {
         deadline.millis() * self.factor + self.offset
     }
 
@@ -39,6 +44,39 @@ impl WindowGrid {
 
 fn end_after(time: i64, width: i64) -> i64 {
     (time.div_euclid(width) + 1) * width
+}
+
+/// Where a new window for this time ends. None that ends later may hold it.
+pub(crate) fn widest_end(time: i64) -> i64 {
+    end_after(time, WIDEST_MILLIS)
+}
+
+pub(crate) fn narrowest_end(time: i64) -> i64 {
+    end_after(time, NARROWEST_MILLIS)
+}
+
+/// How a full window makes room.
+pub(crate) enum Room {
+    /// It ends here from now on.
+    Narrow(i64),
+    /// Its first `members` move to a new window with this end.
+    Split { end: i64, members: usize },
+    /// It becomes a hash table, which has no limit.
+    Table,
+}
+
+impl Room {
+    /// Narrows it to its latest member, or else splits it near the middle, or else makes it a table.
+    /// `ends` has each member's [`narrowest_end`], in order.
+    pub(crate) fn in_window(end: i64, ends: &[i64]) -> Self {
+        let latest = ends[ends.len() - 1];
+        if latest != end {
+            return Self::Narrow(latest);
+        }
+        let splits = (1..ends.len()).filter(|&index| ends[index - 1] < ends[index]);
+        let middle = splits.min_by_key(|index| index.abs_diff(ends.len() / 2));
+        middle.map_or(Self::Table, |members| Self::Split { end: ends[members - 1], members })
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -66,7 +104,7 @@ impl Windows {
         if windows.is_none() && indexed >= MOST_IN_VECTOR {
             let mut by_end = BTreeMap::<i64, Window>::new();
             for (deadline, _) in members.due_from(Deadline::EARLIEST) {
-                by_end.entry(end_after(grid.time(deadline), WIDEST_MILLIS)).or_default().fields += 1;
+                by_end.entry(widest_end(grid.time(deadline))).or_default().fields += 1;
             }
             *windows = Some(Box::new(Self { grid, by_end }));
         }
@@ -81,14 +119,14 @@ impl Windows {
 
     fn window_of(&mut self, time: i64) -> Option<(i64, &mut Window)> {
         let (&end, window) = self.by_end.range_mut((Excluded(time), Unbounded)).next()?;
-        (end <= end_after(time, WIDEST_MILLIS)).then_some((end, window))
+        (end <= widest_end(time)).then_some((end, window))
     }
 
     fn insert(&mut self, time: i64, members: &Members) {
         loop {
             match self.window_of(time) {
                 None => {
-                    self.by_end.insert(end_after(time, WIDEST_MILLIS), Window { fields: 1, is_table: false });
+                    self.by_end.insert(widest_end(time), Window { fields: 1, is_table: false });
                     return;
                 }
                 Some((_, window)) if window.is_table || window.fields < MOST_IN_VECTOR => return window.fields += 1,
@@ -97,27 +135,23 @@ impl Windows {
         }
     }
 
-    /// Narrows a full window to its latest field, or else splits it near the middle, or else makes it a table.
-    fn make_room(&mut self, end: i64, members: &Members) {
+    fn make_room(&mut self, mut end: i64, members: &Members) {
         let start = self.by_end.range(..end).next_back().map(|(&start, _)| self.grid.deadline_from(start));
         let ends: Vec<i64> = members
             .due_from(start.unwrap_or(Deadline::EARLIEST))
             .take(MOST_IN_VECTOR as usize)
-            .map(|(deadline, _)| end_after(self.grid.time(deadline), NARROWEST_MILLIS))
+            .map(|(deadline, _)| narrowest_end(self.grid.time(deadline)))
             .collect();
         let mut window = self.by_end.remove(&end).expect("it was just found");
-        let latest = ends[ends.len() - 1];
-        if latest == end {
-            let splits = (1..ends.len()).filter(|&index| ends[index - 1] < ends[index]);
-            match splits.min_by_key(|index| index.abs_diff(ends.len() / 2)) {
-                Some(index) => {
-                    self.by_end.insert(ends[index - 1], Window { fields: index as u64, is_table: false });
-                    window.fields -= index as u64;
-                }
-                None => window.is_table = true,
+        match Room::in_window(end, &ends) {
+            Room::Narrow(earlier) => end = earlier,
+            Room::Split { end, members } => {
+                self.by_end.insert(end, Window { fields: members as u64, is_table: false });
+                window.fields -= members as u64;
             }
+            Room::Table => window.is_table = true,
         }
-        self.by_end.insert(latest, window);
+        self.by_end.insert(end, window);
     }
 
     pub(super) fn remove(&mut self, deadline: Deadline) {

@@ -44,6 +44,11 @@ impl Clock {
         self.pace = (pace * f64::from(1 << PACE_BITS)) as u64;
     }
 
+    /// Sets the pace in its own units, of which 0 makes every step free, and returns the one to put back.
+    pub(crate) fn swap_pace(&mut self, pace: u64) -> u64 {
+        std::mem::replace(&mut self.pace, pace)
+    }
+
     #[inline]
     pub(crate) fn charge(&mut self, cost: Cost, steps: u64) {
         self.spend(Nanos(self.costs[cost].0.saturating_mul(steps)));

@@ -55,7 +55,7 @@ pub(super) struct Store {
     pub index: Option<IndexCost>,
     deletes_on_access: bool,
     books: Books,
-    scale: Scale,
+    pub scale: Scale,
     seed: u64,
 }
 

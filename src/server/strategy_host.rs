@@ -8,7 +8,7 @@ use crate::expiry::{ExpiresTable, FieldHost, Host, Sampled};
 use crate::keyspace::{Among, Cause, Entry, Picks, Position, Target, Visit};
 use crate::model::{ColdStart, Cost, CycleLimits, CycleRules, Pick};
 use crate::random::Stream;
-use crate::units::{Db, Deadline, FamilyId, Key, Millis, Nanos};
+use crate::units::{Bytes, Db, Deadline, FamilyId, Key, Millis, Nanos};
 
 /// What the server keeps for the strategy's turns.
 pub(super) struct TurnState {
@@ -58,6 +58,10 @@ impl Host for StrategyHost<'_> {
         &self.turn.rate.limits
     }
 
+    fn hz(&self) -> u64 {
+        self.turn.rate.hz
+    }
+
     fn databases(&self) -> u16 {
         self.store.settings.databases
     }
@@ -69,6 +73,14 @@ impl Host for StrategyHost<'_> {
     fn expires_table(&self, db: Db) -> ExpiresTable {
         let table = &self.store.keyspace.database(db).expires;
         ExpiresTable { keys: table.keys(), buckets: table.buckets() }
+    }
+
+    fn keys(&self, db: Db) -> u64 {
+        self.store.keyspace.database(db).main.keys()
+    }
+
+    fn used_memory(&self) -> Bytes {
+        self.store.used_memory()
     }
 
     fn stale_estimate(&self) -> f64 {
@@ -84,23 +96,29 @@ impl Host for StrategyHost<'_> {
             self.store.change().keyspace.database_mut(db).restart_cursor();
             return Sampled { finished_pass: true, ..Sampled::default() };
         }
-        let (wanted, before) = (keys.min(table.keys), self.first_live_deadline());
-        let most_steps = wanted * rules.steps_per_key;
-        let (mut sampled, mut steps) = (Sampled::default(), 0);
-        while sampled.keys < wanted && steps < most_steps && !sampled.finished_pass {
-            let (database, found) = (self.store.change().keyspace.database_mut(db), &mut self.turn.found);
-            let visit = match rules.pick {
-                Pick::ScanCursor => {
-                    database.advance_scan_cursor(wanted - sampled.keys, most_steps - steps, before, found)
-                }
-                _ => database.advance_linear_cursor(before, found),
-            };
-            steps += visit.steps;
-            sampled.keys += visit.keys;
-            sampled.finished_pass = visit.wrapped && rules.wrap_ends_visit;
-            sampled.expired += self.expire_found(db, visit, rules.pick);
-        }
-        self.count(sampled)
+        self.advance_cursor(db, keys, rules)
+    }
+
+    fn walk(&mut self, db: Db, keys: u64) -> Sampled {
+        // So many that no gap between keys ends a walk.
+        const STEPS_PER_KEY: u64 = 1 << 16;
+        let rules = self.store.model.cycle;
+        let whole = CycleRules { pick: Pick::ScanCursor, wrap_ends_visit: true, steps_per_key: STEPS_PER_KEY, ..rules };
+        self.advance_cursor(db, keys, whole)
+    }
+
+    fn walk_on_thread(&mut self, db: Db, keys: u64) -> (Sampled, Nanos) {
+        let (all, with_deadline) = (self.keys(db), self.expires_table(db).keys);
+        let bits = self.store.keyspace.capacity_bits(db);
+        let pace = self.store.clock().swap_pace(0);
+        let sampled = self.walk(db, keys);
+        let store = self.store.change();
+        store.clock.swap_pace(pace);
+        let passed = sampled.keys * all / with_deadline.max(1);
+        let took = store.clock.sample_key_among(bits) * passed + store.clock.free_key_among(bits) * sampled.expired;
+        store.tally.cycle_time += took;
+        store.totals.cycle_time += took;
+        (sampled, took)
     }
 
     fn sample_at_random(&mut self, db: Db, keys: u64) -> Sampled {
@@ -144,6 +162,27 @@ impl Host for StrategyHost<'_> {
 }
 
 impl StrategyHost<'_> {
+    #[inline(always)]
+    fn advance_cursor(&mut self, db: Db, keys: u64, rules: CycleRules) -> Sampled {
+        let (wanted, before) = (keys.min(self.expires_table(db).keys), self.first_live_deadline());
+        let most_steps = wanted * rules.steps_per_key;
+        let (mut sampled, mut steps) = (Sampled::default(), 0);
+        while sampled.keys < wanted && steps < most_steps && !sampled.finished_pass {
+            let (database, found) = (self.store.change().keyspace.database_mut(db), &mut self.turn.found);
+            let visit = match rules.pick {
+                Pick::ScanCursor => {
+                    database.advance_scan_cursor(wanted - sampled.keys, most_steps - steps, before, found)
+                }
+                _ => database.advance_linear_cursor(before, found),
+            };
+            steps += visit.steps;
+            sampled.keys += visit.keys;
+            sampled.finished_pass = visit.wrapped && rules.wrap_ends_visit;
+            sampled.expired += self.expire_found(db, visit, rules.pick);
+        }
+        self.count(sampled)
+    }
+
     /// A cycle takes keys with an earlier deadline. It reads the clock once for each loop.
     fn first_live_deadline(&self) -> Deadline {
         Deadline::after(self.now(), Millis(self.store.model.cycle.takes_at_deadline.into()))

@@ -47,6 +47,7 @@ impl StrategyRunner {
     /// A fresh strategy, told of every deadline that there is.
     pub(super) fn restart(&mut self, store: &mut RecordedStore) {
         self.strategy = self.kind.make();
+        self.strategy.set_scale(store.scale.factor());
         if store.index.is_some() {
             for (target, _, deadline) in store.keyspace.deadlines() {
                 self.strategy.deadline_changed(store.keyspace.key(target), None, Some(deadline));

@@ -10,10 +10,6 @@ impl FieldHost for StrategyHost<'_> {
         self.store.model.fields.reclaim
     }
 
-    fn hz(&self) -> u64 {
-        self.turn.rate.hz
-    }
-
     fn scale(&self) -> Scale {
         self.store.fields.scale()
     }
