@@ -15,7 +15,7 @@ pub(crate) mod validation;
 
 pub(crate) use capacity::Need;
 pub(crate) use comparison::{Rivals, lead, models_apart, stale_bytes};
-pub(crate) use estimate::{Group, model_error};
+pub(crate) use estimate::{Group, SeedMean, model_error};
 pub(crate) use evidence::{Deadlines, Evicts, FieldPace, Setup, Trends};
 pub(crate) use notes::Note;
 pub(crate) use row::Row;

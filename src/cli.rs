@@ -12,6 +12,7 @@ mod manual;
 mod merge;
 mod options;
 mod run;
+mod scorecard;
 mod script;
 mod sweep;
 mod terminal;
@@ -89,6 +90,8 @@ enum Command {
     Tune(tune::Arguments),
     /// Gate CI on a baseline and on absolute terms
     Check(check::Arguments),
+    /// Score every expiry strategy on a fixed suite of workloads
+    Scorecard(scorecard::Arguments),
     /// Play a workload on a real server, and compare it with the simulation
     Validate(validate::Arguments),
     /// Measure what a real server's steps cost on this machine
@@ -161,6 +164,7 @@ impl Command {
             Self::Merge(arguments) => merge::execute(&arguments),
             Self::Tune(arguments) => tune::execute(&arguments),
             Self::Check(arguments) => check::execute(&arguments),
+            Self::Scorecard(arguments) => scorecard::execute(&arguments),
             Self::Validate(arguments) => validate::execute(&arguments),
             Self::Calibrate(arguments) => calibrate::execute(&arguments),
             Self::Fit(arguments) => fit::execute(&arguments),

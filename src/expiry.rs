@@ -2,7 +2,7 @@
 //!
 //! A strategy cannot score itself. It is told of deadline changes, is given turns by the event loop, and acts through
 //! a [`Context`]; the engine charges the time and the index memory, and keeps the books.
-//! `examples/own_cycle.rs` defines one outside the crate.
+//! `examples/scan_proposal.rs` defines one outside the crate.
 
 mod context;
 mod cycle;

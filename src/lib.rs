@@ -4,6 +4,7 @@
 //! - A [`Simulation`] plays it under one strategy, and gives [`Measurements`].
 //! - A [`Session`] sends a simulated server one command at a time.
 //! - [`expiry`] has the built-in strategies, and the trait for your own.
+//! - A [`scorecard`] sets strategies side by side on a fixed suite.
 //!
 //! The same workload, strategy, seed and release always give the same results.
 //!
@@ -32,6 +33,7 @@ mod random;
 #[cfg(feature = "cli")]
 mod report;
 mod request;
+pub mod scorecard;
 mod server;
 mod simulation;
 mod text_file;

@@ -2,12 +2,15 @@
 """Remakes the reference study in results/reference/: its CSV files, its plots, and its page from page.md."""
 
 import argparse
+import json
 import re
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tables import Table, markdown
+from tables import SEEDS, Estimate, Table, markdown
 
 ROOT = Path(__file__).resolve().parents[2]
 STALE, P99, CPU, HITS = "stale_bytes_mean", "request_p99_us", "cycle_cpu_share", "time_limit_hits"
@@ -105,6 +108,24 @@ class Study:
         headings = ["Keys with a TTL", "Strategy", "Server CPU", "Client p99"]
         self.layouts["timers"] = table.markdown(headings, measures, skip=1)
 
+    def scorecard(self) -> None:
+        print("scorecard", flush=True)
+        with tempfile.TemporaryDirectory() as out:
+            command = [str(self.ttlsim), "scorecard", "--seeds", str(SEEDS), "--format", "json", "--out", out]
+            standings = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["standings"]
+            shutil.copyfile(Path(out, "scorecard.csv"), self.folder / "scorecard.csv")
+            shutil.copyfile(Path(out, "front-request_p99_worst_us.svg"), self.folder / "scorecard.svg")
+        rows = [
+            [
+                it["strategy"],
+                *(Estimate(name, mean, 0) for name, mean in it["counts"].items()),
+                ", ".join(it["beaten_on"]),
+            ]
+            for it in standings
+        ]
+        headings = ["Strategy", "Stale", "Index", "Worst client p99", "CPU", "Lag p99", "Beaten on"]
+        self.layouts["scorecard"] = markdown(headings, rows)
+
     def fields(self) -> None:
         used, stale_fields = "used_memory_mean", "stale_field_bytes_mean"
         ways = {
@@ -148,6 +169,7 @@ def main() -> None:
     study = Study(arguments.ttlsim or ROOT / "target" / "release" / "ttlsim", arguments.out)
     for question in [study.strategies, study.time_limit, study.settings, study.upgrades, study.fields, study.rivals]:
         question()
+    study.scorecard()
     study.write_page()
 
 

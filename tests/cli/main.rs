@@ -20,6 +20,7 @@ mod output;
 mod release;
 mod run;
 mod scale;
+mod scorecard;
 mod script;
 mod support;
 mod sweep;

@@ -8,7 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["lib"],
     &["cli"],
     &["report"],
-    &["experiment", "validate", "watch"],
+    &["experiment", "scorecard", "validate", "watch"],
     &["diagnosis", "simulation"],
     &["analysis"],
     &["fit"],

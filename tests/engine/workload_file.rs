@@ -62,6 +62,10 @@ fn a_file_as_people_type_it_gives_the_same_result() {
 fn every_file_in_workloads_is_built_in_and_opens_with_its_question() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/workloads")).unwrap() {
         let path = entry.unwrap().path();
+        if path.ends_with("scorecard") {
+            assert_eq!(std::fs::read_dir(path).unwrap().count(), ttlsim::scorecard::suite().len());
+            continue;
+        }
         Workload::open(path.file_stem().unwrap()).unwrap();
         let text = std::fs::read_to_string(&path).unwrap();
         assert!(

@@ -14,6 +14,7 @@ pub(crate) enum Contents {
     Check,
     Validation,
     Diagnosis,
+    Scorecard,
 }
 
 const OF_EVERY_COMMAND: [&str; 3] = ["summary.csv", "families.csv", "report.html"];
@@ -29,6 +30,7 @@ impl Contents {
             Self::Sweep => &["workload.toml", "timeseries.csv", "sweep.json"],
             Self::Tuning => &["workload.toml", "timeseries.csv"],
             Self::Check => &[],
+            Self::Scorecard => &["scorecard.csv"],
             Self::Diagnosis => &["workload.toml"],
             Self::Validation => &["workload.toml", "timeseries.csv", "real.csv", "validation.csv"],
         };
@@ -53,6 +55,7 @@ impl Contents {
             Self::Tuning => is_of_runs || is_of_a_measure(FRONT),
             Self::Check => false,
             Self::Diagnosis => stem == HISTORY || stem == STALE_MEMORY.name,
+            Self::Scorecard => is_of_a_measure(FRONT),
             Self::Validation => OF_VALIDATION.iter().any(|plot| plot.name == stem),
         }
     }

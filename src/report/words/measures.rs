@@ -1,7 +1,7 @@
 //! Measures and their figures.
 
 use super::labels::label;
-use crate::analysis::Group;
+use crate::analysis::{Group, SeedMean};
 use crate::experiment::{Caveat, Measure};
 use crate::metrics::{Metric, Unit, human};
 
@@ -33,10 +33,15 @@ impl Group<'_> {
     /// A table's cell: the mean, its interval, and whether it is only a lower bound.
     pub(crate) fn show(self, metric: Metric) -> String {
         let Some(estimate) = self.estimate(metric) else { return "-".to_owned() };
-        let mean =
-            format!("{}{}", if self.is_lower_bound(metric) { "≥" } else { "" }, human(metric.unit(), estimate.mean));
-        match estimate.margin.map(|margin| 100.0 * margin / estimate.mean) {
-            Some(percent) if percent.is_finite() && metric.unit() != Unit::Flag => {
+        estimate.show(metric.unit(), self.is_lower_bound(metric))
+    }
+}
+
+impl SeedMean {
+    pub(crate) fn show(self, unit: Unit, is_lower_bound: bool) -> String {
+        let mean = format!("{}{}", if is_lower_bound { "≥" } else { "" }, human(unit, self.mean));
+        match self.margin.map(|margin| 100.0 * margin / self.mean) {
+            Some(percent) if percent.is_finite() && unit != Unit::Flag => {
                 format!("{mean} ±{percent:.0$}%", usize::from((0.05..0.95).contains(&percent)))
             }
             _ => mean,
