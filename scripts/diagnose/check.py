@@ -4,7 +4,7 @@
     scripts/diagnose/check.py target/release/ttlsim $(scripts/install_servers.sh servers)
 
 Each scenario is run on each server, alone and as a cluster of three. So are `access` (TLS, a read-only user) and
-`files` (a dump, a log and INFO). `size` needs 2 GB, and is run on the last server only.
+`files` (a dump, a log and INFO). `size` needs 2 GB, and is run on the last server only. It needs GNU time.
 Exit status 1 if a run has a fault, or the intervals cover the truth less than nine times in ten.
 """
 
@@ -36,6 +36,7 @@ HEADER = [
     "calls",
     "server's time",
     "took",
+    "memory",
     "faults",
 ]
 
@@ -46,7 +47,12 @@ def row(outcome: Outcome) -> str:
 
     covered = "" if outcome.is_covered is None else "yes" if outcome.is_covered else "no"
     figures = [shown(outcome.stale_error, "+.1%"), covered, shown(outcome.saving_error, "+.1%")]
-    cost = [shown(outcome.calls, ","), shown(outcome.busy_share, ".2%"), f"{outcome.seconds:.0f} s"]
+    cost = [
+        shown(outcome.calls, ","),
+        shown(outcome.busy_share, ".2%"),
+        f"{outcome.seconds:.0f} s",
+        f"{outcome.megabytes:.0f} MB",
+    ]
     return (
         f"| {' | '.join([outcome.trial, outcome.server, outcome.found, *figures, *cost, '; '.join(outcome.faults)])} |"
     )

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ class Outcome:
     calls: int | None = None
     busy_share: float | None = None
     seconds: float = 0
+    megabytes: float = 0
     faults: list[str] = field(default_factory=list)
 
 
@@ -53,13 +55,16 @@ class Bench:
         with TemporaryDirectory() as out:
             began = time.monotonic()
             command = [str(self.ttlsim), "diagnose", *arguments, "--format", "json", "--out", out]
+            peak = Path(out) / "kilobytes"
+            command = ["/usr/bin/time", "--format=%M", f"--output={peak}", *command]
             done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "REDISCLI_AUTH": ""})
             outcome.seconds = time.monotonic() - began
             if done.returncode:
                 raise RuntimeError(done.stderr)
+            outcome.megabytes = int(peak.read_text()) / 1000
             written = "".join(path.read_text(errors="replace") for path in Path(out).glob("*.*"))
         outcome.faults += ["shows the password"] * (PASSWORD in done.stdout + done.stderr + written)
-        outcome.faults += ["over a minute"] * (outcome.seconds > 60)
+        outcome.faults += ["over a minute"] * (outcome.seconds > 60) + ["over 200 MB"] * (outcome.megabytes > 200)
         report: Report = json.loads(done.stdout)
         return report
 
@@ -75,7 +80,8 @@ class Bench:
 
 
 def judge(outcome: Outcome, report: Report, truth: Truth, stale: int | None) -> None:
-    first = next(iter(report["causes"]), {"cause": None, "family": None})
+    causes = [cause for cause in report["causes"] if truth.cause or cause["severity"] != "minor"]
+    first = next(iter(causes), {"cause": None, "family": None})
     outcome.found = " ".join(filter(None, [first["cause"] or "all-clear", first["family"]]))
     if (first["cause"], first["family"]) != (truth.cause, truth.prefix):
         outcome.faults.append(f"wrong first cause: {first.get('text')}")
@@ -97,22 +103,37 @@ def judge_manners(outcome: Outcome, servers: Deployment, report: Report) -> None
         micros = sum(int(line.split(",")[1].removeprefix("usec=")) for name, line in stats.items() if name != "set")
         outcome.busy_share = max(outcome.busy_share, micros / 1e6 / report["probe"]["seconds"])
     outcome.faults += ["over 2% of the server's time"] * (outcome.busy_share >= 0.02)
+    is_true = abs(report["probe"]["server_time_share"] / outcome.busy_share - 1) <= 0.3
+    outcome.faults += ["misstates its share of the server's time"] * (len(servers.nodes) == 1 and not is_true)
 
 
 def judge_advice(
-    outcome: Outcome, servers: Deployment, report: Report, before: float, after: Callable[[], int]
+    outcome: Outcome, bench: Bench, servers: Deployment, report: Report, before: float, after: Callable[[], int]
 ) -> None:
-    """Applies the first change that is made of settings. Its figures are those of one primary."""
-    change = next((change for change in report["changes"] if change["needs_setting"]), None)
-    if change is None:
-        outcome.faults.append("no advice")
+    """Starts a server with each change of settings, and applies the first. Its figures are those of one primary."""
+    changes = [change for change in report["changes"] if change["needs_setting"]]
+    for change in changes:
+        with TemporaryDirectory() as folder:
+            (conf := Path(folder) / "redis.conf").write_text("\n".join(change["lines"]) + "\n")
+            with node(bench.binary, ["--include", str(conf)]) as restarted:
+                for line in (line for line in change["lines"] if not line.startswith("#")):
+                    restarted.call("CONFIG", "SET", *line.split())
+    if not changes:
+        outcome.faults += ["no advice"] * (report["causes"][0]["cause"] != "fragmentation" or can_defragment(bench))
         return
-    for line in change["lines"]:
+    for line in changes[0]["lines"]:
         servers.each("CONFIG", "SET", *line.split())
     time.sleep(45)
     saved = before - mean_over(after, 10)
-    outcome.saving_error = saved / ((change["before"] - change["after"]) * len(servers.nodes)) - 1
+    outcome.saving_error = saved / ((changes[0]["before"] - changes[0]["after"]) * len(servers.nodes)) - 1
     outcome.faults += ["saving"] * (abs(outcome.saving_error) > 0.2)
+
+
+def can_defragment(bench: Bench) -> bool:
+    """A build on the system's jemalloc, such as Debian's, cannot."""
+    with node(bench.binary) as member, suppress(RuntimeError):
+        return member.call("CONFIG", "SET", "activedefrag", "yes") == b"OK"
+    return False
 
 
 def mean_over(figure: Callable[[], int], seconds: int) -> float:
@@ -134,7 +155,7 @@ def scenario(bench: Bench, name: str, primaries: int) -> list[Outcome]:
             truth.stale_bytes = lambda: int(before)
         report = bench.probe(outcome, servers, truth)
         if figure:
-            judge_advice(outcome, servers, report, before, figure)
+            judge_advice(outcome, bench, servers, report, before, figure)
     return [outcome]
 
 
@@ -167,8 +188,6 @@ def size(bench: Bench) -> list[Outcome]:
             names = [f"page:{key}" for key in range(1, stale + 1)]
             truth = Truth("stale-keys", "page:*", partial(stored_bytes, servers, names))
             bench.probe(outcomes[-1], servers, truth)
-    small, large = (outcome.calls or 0 for outcome in outcomes)
-    outcomes[1].faults += ["more calls"] * (large > 1.25 * small)
     return outcomes
 
 

@@ -41,6 +41,10 @@ fn in_readings(seen: &Observation, readings: &Observed) -> Option<Burst> {
             readings.largest_burst().map(|(keys, lasted, ago)| (keys, BurstTime::Past { lasted, ago, limit_hits }))?
         }
     };
+    // What the probe deleted is put back into the readings only roughly.
+    if limit_hits == 0.0 && seen.visit.as_ref().is_some_and(|visit| visit.cost.deleted as f64 > keys) {
+        return None;
+    }
     let family = seen.inventory.as_ref().and_then(|it| it.largest(|stock| stock.stale.keys)).map(|(prefix, _)| prefix);
     // They were held for about half of the time.
     Some(Burst { family, keys: Some(keys), time, waits: None, share: keys / (keys + now.keys()?) / 2.0 })

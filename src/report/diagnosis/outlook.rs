@@ -1,7 +1,7 @@
 //! Where a server is heading, and what to change.
 
 use crate::analysis::fit_check::Course;
-use crate::diagnosis::{CauseKind, Remedy};
+use crate::diagnosis::{CauseKind, NEGLIGIBLE_SHARE, Remedy};
 use crate::experiment::{Diagnosis, Forecast, Saving};
 use crate::metrics::{Metric, Unit, human};
 use crate::report::words::amounts::{bytes, seconds};
@@ -12,7 +12,9 @@ pub(super) fn heading(diagnosis: &Diagnosis) -> Vec<String> {
     let Diagnosis { forecast: Some(forecast), judgement, .. } = diagnosis else { return Vec::new() };
     // Beside a leak or eviction, whose own texts say where they lead, calm stale keys are beside the point.
     let is_storm = forecast.plays_storm(judgement);
-    let is_of_interest = diagnosis.causes.is_empty() || judgement.has(CauseKind::StaleKeys) || is_storm;
+    let is_noticeable = forecast.believed(Metric::StaleShare) >= Some(NEGLIGIBLE_SHARE);
+    let is_of_interest =
+        diagnosis.causes.is_empty() && is_noticeable || judgement.has(CauseKind::StaleKeys) || is_storm;
     let Some((course, checked)) = course(forecast, is_storm).zip(forecast.check.decisive()).filter(|_| is_of_interest)
     else {
         return Vec::new();

@@ -17,7 +17,11 @@ fn signed(amount: f64) -> String {
 
 pub(super) fn sentence(books: &Books) -> Option<String> {
     let (trend, rate) = (books.trend?, books.trend?.rate);
-    let course = if rate.low > 0.0 || rate.high < 0.0 { signed(rate.likely) + " a second" } else { "level".to_owned() };
+    let course = if rate.low > 0.0 || rate.high < 0.0 {
+        signed(rate.likely) + " a second"
+    } else {
+        "no steady change".to_owned()
+    };
     let full = books
         .full_in
         .filter(|&time| time > 0.0)

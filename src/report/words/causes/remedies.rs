@@ -16,7 +16,10 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::Defragment { ignored: Some(ignored), .. } => {
             format!("{set}, since it now leaves {} alone", bytes(*ignored))
         }
-        Remedy::RehashActively | Remedy::Defragment { .. } => set,
+        Remedy::Defragment { .. } => {
+            format!("{set}, by CONFIG SET first: a distribution's build that refuses it would not start with it")
+        }
+        Remedy::RehashActively => set,
         Remedy::DefragmentFaster => "raise `active-defrag-cycle-min`, so that defragmentation gets more time".into(),
         Remedy::RaiseMaxmemory(Some(need)) => format!("raise `maxmemory` to {need}"),
         Remedy::RaiseMaxmemory(None) => "raise `maxmemory`".into(),
