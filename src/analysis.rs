@@ -11,6 +11,7 @@ pub(crate) mod scaled;
 pub(crate) mod settling;
 mod storm_cost;
 mod sweep;
+mod unchecked;
 pub(crate) mod validation;
 
 pub(crate) use capacity::Need;

@@ -14,7 +14,7 @@ mod tune;
 
 pub(crate) use check::{BaselineUse, Case, Check, Checked, Failure, Judged, Test, rounded};
 pub(crate) use compare::{Compared, Comparison};
-pub(crate) use examination::{Diagnosis, Forecast, Saving};
+pub(crate) use examination::{Diagnosis, Forecast, Saving, WhatIf};
 pub(crate) use executor::{Executor, Progress};
 pub(crate) use fit::check_fit;
 pub(crate) use grid::{Dimension, server_setting};

@@ -46,5 +46,5 @@ pub(crate) use sample::{ProbeCost, Probed, SampledKey, Use};
 #[cfg(all(test, feature = "cli"))]
 pub(crate) use simulated::SimulatedServer;
 pub(crate) use sizes::Sizes;
-pub(crate) use traffic::{LoggedKeys, MOST_GROUPS, Timeline, Traffic};
+pub(crate) use traffic::{LoggedKeys, MOST_GROUPS, Timeline, Traffic, Unwritten};
 pub(crate) use watched::Flow;

@@ -5,6 +5,7 @@ mod document;
 mod estimate;
 mod generate;
 mod holes;
+mod limit;
 mod load;
 mod schema;
 mod shift;
@@ -16,7 +17,7 @@ pub(crate) use estimate::Holding;
 pub(crate) use generate::Generator;
 pub use schema::Workload;
 pub(crate) use schema::{
-    Action, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, PauseMode, Preload, Purpose, Rate, Replication,
-    ServerSetup, TraceFormat, WantedScale, WarmUp,
+    Action, Checked, DEFAULT_DURATION, Event, FORMAT, Family, Input, Lifetime, Overhead, PauseMode, Preload, Purpose,
+    Rate, Replication, ServerSetup, TraceFormat, WantedScale, WarmUp,
 };
 pub(crate) use shrink::Shrink;

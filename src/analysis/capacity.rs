@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Group, Row};
 use crate::metrics::Metric;
 
-/// The `maxmemory` that serves every seed.
+/// The `maxmemory` to set, which serves every seed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Need {
     pub bytes: f64,
@@ -15,7 +15,7 @@ pub(crate) struct Need {
 
 impl Need {
     pub(crate) fn of(group: Group) -> Option<Self> {
-        let bytes = group.0.iter().filter_map(|row| row.summary.get(Metric::MaxmemoryNeeded)).reduce(f64::max)?;
+        let bytes = group.0.iter().filter_map(|row| row.summary.get(Metric::MaxmemoryAdvised)).reduce(f64::max)?;
         let leaks = |row: &Row| row.evidence.as_ref().is_some_and(|it| it.trends.no_ttl_bytes_a_second > 0.0);
         let is_cut_off = group.has(Metric::NeedIsLowerBound) || group.has(Metric::Overloaded);
         Some(Self { bytes, is_open_ended: is_cut_off || group.has_doubts() || group.0.iter().any(leaks) })

@@ -1,8 +1,10 @@
 //! How near a run of a fitted workload comes to its observation, and which figures can show that.
 
+use crate::fit::Fit;
 use crate::metrics::doubt::{Doubt, FitDoubt, FittedFigure};
 use crate::metrics::{Measurements, Metric, Sample};
 use crate::observe::{Amount, Observation, Stale};
+use crate::workload::Checked;
 
 const TOLERANCE: f64 = 0.15;
 /// A rate over a few seconds follows the stretch of the table that the cursor is in.
@@ -11,6 +13,11 @@ const RATE_TOLERANCE: f64 = 0.35;
 const NEGLIGIBLE: f64 = 0.01;
 /// `expired_stale_perc` follows the last few dozen samples, and so scatters by a few points.
 const SCATTER: f64 = 3.0;
+/// Total memory must come nearer, but INFO counts a few hundred kilobytes of the server's own among the keys.
+const MEMORY_TOLERANCE: (f64, f64) = (0.08, 4e5);
+const HIT_TOLERANCE: f64 = 0.025;
+/// Fewer reads a second are a monitor's.
+const FEW_READS: f64 = 1.0;
 /// Stale keys have reached their level, or gone, when they are this near it.
 const NEARLY: f64 = 0.05;
 
@@ -19,6 +26,8 @@ pub(crate) struct FitCheck {
     pub pairs: Vec<Pair>,
     /// `None` unless a figure that the fit did not use bears the run out.
     pub course: Option<Course>,
+    /// Whether the server may have reads that the model must get right.
+    is_read: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,7 +53,11 @@ pub(crate) enum Course {
 impl Pair {
     /// A difference smaller than `noise` is none, however large in proportion.
     fn unused(figure: FittedFigure, given: f64, fitted: f64, noise: f64) -> Self {
-        Self { figure, given, fitted, is_used: false, agrees: (fitted - given).abs() <= (TOLERANCE * given).max(noise) }
+        Self::within(figure, given, fitted, (TOLERANCE * given).max(noise))
+    }
+
+    fn within(figure: FittedFigure, given: f64, fitted: f64, most: f64) -> Self {
+        Self { figure, given, fitted, is_used: false, agrees: (fitted - given).abs() <= most }
     }
 
     fn used(figure: FittedFigure, given: f64, fitted: f64) -> Self {
@@ -83,27 +96,51 @@ impl FitCheck {
             by_stale_percent(observation, run)
         };
         pairs.extend(unused.map(|(pair, _)| pair));
-        Self { pairs, course: unused.filter(|(pair, _)| pair.agrees).map(|(_, course)| course) }
+        pairs.extend(
+            [total_memory(observation, run), hit_ratio(observation.hit_ratio(), run), evictions(observation, run)]
+                .into_iter()
+                .flatten(),
+        );
+        let is_read = observation.read_rate().is_none_or(|reads| reads >= FEW_READS);
+        Self { pairs, is_read, course: unused.filter(|(pair, _)| pair.agrees).map(|(_, course)| course) }
     }
 
-    /// For a log alone, which shows no server. Both runs last as long as the log, and start empty.
-    pub(crate) fn of_replay(replayed: &Measurements, run: &Measurements) -> Self {
-        let both = |metric| replayed.summary.get(metric).zip(run.summary.get(metric));
+    /// For a log alone, which shows no server: against its `replay`, where that holds what the server did, and against
+    /// the share of its reads that `hit`.
+    pub(crate) fn of_log(replay: Option<&Measurements>, hit: Option<f64>, run: &Measurements) -> Self {
+        let both = |metric| replay?.summary.get(metric).zip(run.summary.get(metric));
         let memory = both(Metric::UsedMemoryMean);
         let noise = NEGLIGIBLE * memory.map_or(0.0, |(given, _)| given);
         let stale = both(Metric::StaleBytesMean)
             .map(|(given, fitted)| Pair::unused(FittedFigure::StaleMemory, given, fitted, noise));
-        let keys = both(Metric::KeysMean).map(|(given, fitted)| Pair::used(FittedFigure::Keys, given, fitted));
-        let memory = memory.map(|(given, fitted)| Pair::used(FittedFigure::Memory, given, fitted));
-        Self {
-            pairs: [keys, memory, stale].into_iter().flatten().collect(),
-            course: stale.filter(|it| it.agrees).map(|_| Course::Settled),
-        }
+        let memory = memory.map(|(given, fitted)| {
+            Pair::within(FittedFigure::TotalMemory, given, fitted, MEMORY_TOLERANCE.0 * given + 1e4)
+        });
+        let pairs = [stale, memory, hit_ratio(hit, run)].into_iter().flatten().collect();
+        Self { pairs, course: stale.filter(|it| it.agrees).map(|_| Course::Settled), is_read: hit.is_some() }
     }
 
     /// The figure that decides the course. `None` if nothing was measured that could.
     pub(crate) fn decisive(&self) -> Option<&Pair> {
-        self.pairs.iter().find(|pair| !pair.is_used)
+        let is_of_stale_keys = |figure| {
+            matches!(figure, FittedFigure::StaleMemory | FittedFigure::StalePercent | FittedFigure::ExpiryRate)
+        };
+        self.pairs.iter().find(|pair| !pair.is_used && is_of_stale_keys(pair.figure))
+    }
+
+    /// What a file of the fit may answer.
+    pub(crate) fn vouches_for(&self, fit: &Fit) -> Checked {
+        let passes = |figure| self.pairs.iter().any(|pair| pair.figure == figure && !pair.is_used && pair.agrees);
+        let hit_ratio = passes(FittedFigure::HitRatio) && fit.knows_habits;
+        Checked {
+            stale_memory: self.course.is_some(),
+            memory: passes(FittedFigure::TotalMemory),
+            hit_ratio,
+            evictions: hit_ratio || passes(FittedFigure::EvictionRate),
+            habits: hit_ratio || (fit.knows_habits && !(self.is_read && fit.reads_keep_keys())),
+            up_to: fit.reach,
+            is_changed: false,
+        }
     }
 
     /// One for each figure that differs.
@@ -117,6 +154,37 @@ impl FitCheck {
 pub(crate) fn keys_pile_up(observation: &Observation) -> bool {
     let rates = observation.birth_rate.zip(observation.expiry_rate);
     rates.is_some_and(|(born, expired)| expired.keys_a_second < (1.0 - TOLERANCE) * born)
+}
+
+/// Only an inventory gives sizes that INFO's total can check. A server that is not level is held against the start.
+fn total_memory(observation: &Observation, run: &Measurements) -> Option<Pair> {
+    let inventory = observation.inventory.as_ref()?;
+    let by_dump =
+        || Some(observation.used_memory?.0 as f64 - observation.server.overhead_of(&run.model).total().0 as f64);
+    let given = observation.level.as_ref().and_then(|it| Some(it.memory?.keys.0 as f64)).or_else(by_dump)?.max(0.0);
+    let is_level = run.warm_up.0 > 0
+        && !keys_pile_up(observation)
+        && run.summary.get(Metric::NoTtlBytesGrowth) <= Some(NEGLIGIBLE * given);
+    let is_limited = run.summary.get(Metric::EvictedKeys) > Some(0.0);
+    let at_start = run.samples[0].used_memory as f64 + inventory.total().stale.bytes.value;
+    let fitted = run.summary.get(Metric::UsedMemoryMean).filter(|_| is_level && !is_limited).unwrap_or(at_start);
+    // At its limit any model holds the right memory, so there the number of keys that fill it is the check.
+    let keys = observation.keys().zip(run.summary.get(Metric::KeysMean)).filter(|_| is_limited);
+    let fitted =
+        keys.zip(run.summary.get(Metric::UsedMemoryMean)).map_or(fitted, |((given, keys), bytes)| bytes * given / keys);
+    Some(Pair::within(FittedFigure::TotalMemory, given, fitted, MEMORY_TOLERANCE.0 * given + MEMORY_TOLERANCE.1))
+}
+
+fn hit_ratio(given: Option<f64>, run: &Measurements) -> Option<Pair> {
+    Some(Pair::within(FittedFigure::HitRatio, given?, run.summary.get(Metric::HitRatio)?, HIT_TOLERANCE))
+}
+
+/// Only where the server has a limit.
+fn evictions(observation: &Observation, run: &Measurements) -> Option<Pair> {
+    let given =
+        observation.server.server().settings.maxmemory.and(observation.readings.as_ref()?.rate(|it| it.evicted))?;
+    let seconds = run.samples.last()?.at.saturating_sub(run.warm_up).as_secs_f64();
+    Some(Pair::unused(FittedFigure::EvictionRate, given, run.summary.get(Metric::EvictedKeys)? / seconds, 0.1))
 }
 
 fn by_stale_keys(observation: &Observation, run: &Measurements) -> Option<(Pair, Course)> {

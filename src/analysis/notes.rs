@@ -1,6 +1,6 @@
 //! What the reader should know of a run, and what it did not get to see.
 
-use crate::metrics::doubt::{Doubt, RunDoubt};
+use crate::metrics::doubt::{Doubt, RunDoubt, UncheckedPart};
 use crate::metrics::{Measurements, Metric, Sample, ScaleLimit, SizingObstacle};
 use crate::units::Nanos;
 use crate::workload::{Lifetime, Workload};
@@ -13,6 +13,8 @@ pub(crate) enum Note {
     /// As a reader of input, or a stored sweep, has it.
     Stated(String),
     CostsFrom(String),
+    Traffic(f64),
+    Unchecked(UncheckedPart),
     NoNeedFound(SizingObstacle),
     Miniature(ScaleLimit),
     NoKeyGoesStale,
@@ -27,7 +29,13 @@ pub(crate) enum Note {
 impl Note {
     /// Those that hold for any run of this workload.
     pub(crate) fn of_workload(workload: &Workload) -> impl Iterator<Item = Self> {
-        workload.notes.iter().cloned().map(Self::Stated).chain(workload.costs_source.clone().map(Self::CostsFrom))
+        workload
+            .notes
+            .iter()
+            .cloned()
+            .map(Self::Stated)
+            .chain(workload.costs_source.clone().map(Self::CostsFrom))
+            .chain((workload.traffic != 1.0).then_some(Self::Traffic(workload.traffic)))
     }
 
     /// `measured` are the samples after the warm-up.

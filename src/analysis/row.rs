@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Setup, Trends};
 use super::notes::{Note, unmet_deadlines};
-use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Sample, Unsettled};
+use crate::metrics::doubt::UncheckedPart;
+use crate::metrics::{Doubt, FamilyFigures, Figures, Measurements, Metric, Sample, Unsettled};
 use crate::units::Nanos;
-use crate::workload::{Action, Event, Workload};
+use crate::workload::{Action, Event, Overhead, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Row {
@@ -34,6 +35,18 @@ pub(crate) struct Row {
     pub evidence: Option<Evidence>,
     #[serde(default)]
     pub scale_errors: Figures,
+    #[serde(default)]
+    pub overhead: Overhead,
+    #[serde(default)]
+    pub withheld: Option<Withheld>,
+}
+
+/// What a run of a fitted model gave for the parts that were not checked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Withheld {
+    pub parts: Vec<UncheckedPart>,
+    /// The run is of the server as it was observed, so these still show its causes. `None` after a change.
+    pub as_observed: Option<(Figures, Vec<FamilyFigures>)>,
 }
 
 impl Row {
@@ -42,7 +55,9 @@ impl Row {
         let measured = &run.samples[run.samples.partition_point(|sample| sample.at < workload.warm_up)..];
         let end = run.samples.last().map_or(Nanos::ZERO, |last| last.at);
         let is_paused = |sample: &Sample| workload.events.iter().any(|event| pauses_at(event, sample.at, end));
-        Self {
+        let mut row = Self {
+            overhead: workload.overhead_of(&run.model),
+            withheld: None,
             varied: Vec::new(),
             model: run.model.clone(),
             strategy: run.strategy.clone(),
@@ -60,7 +75,11 @@ impl Row {
                 setup: Setup::of(workload, &run.model, end),
                 trends: Trends::of(workload, run, measured),
             }),
-        }
+        };
+        row.summary
+            .set(Metric::MaxmemoryAdvised, run.summary.get(Metric::MaxmemoryNeeded).map(|it| row.overhead.advised(it)));
+        row.withhold_unchecked(workload);
+        row
     }
 
     /// The limit at the end of the run.

@@ -127,8 +127,10 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     let executor = Executor::new(None, &())?.until(deadline);
     let mut diagnosis = Diagnosis::of(servers, Some(&executor))?;
     diagnosis.keep_doubts();
+    let what_if = diagnosis.ask_what_if(&executor);
     diagnosis.find_savings(&executor);
-    let findings = diagnosis_findings(&diagnosis);
+    let mut findings = diagnosis_findings(&diagnosis);
+    findings.add_what_if(&diagnosis, &what_if, &arguments.out);
     findings.write(&folder)?;
     let format = match arguments.format {
         Format::Table => terminal::Format::Table,

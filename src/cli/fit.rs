@@ -63,12 +63,13 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
     if is_diagnosed {
         diagnosis.keep_doubts();
     }
-    let Diagnosis { seen: observation, fit, judgement, books, mut causes, .. } = diagnosis;
+    let Diagnosis { seen: observation, mut fit, judgement, books, mut causes, .. } = diagnosis;
     let mut check = None;
-    if let Some(fit) = &fit {
+    if let Some(fit) = &mut fit {
         let naming = if arguments.keep_prefixes { Naming::ByPrefix } else { Naming::Numbered };
-        file.write(&fit_file(fit, &observation, naming))?;
         check = check_fit(&observation, fit, &Executor::new(None, &progress)?)?;
+        fit.checked = check.as_ref().map(|check| check.vouches_for(fit)).unwrap_or_default();
+        file.write(&fit_file(fit, &observation, naming))?;
         if !is_diagnosed {
             causes = judgement.found().iter().cloned().chain(fit.doubts.iter().map(Cause::from)).collect();
         }

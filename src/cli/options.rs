@@ -28,6 +28,9 @@ pub(super) struct RunOptions {
     /// Change any key of the workload, such as server.hz=100
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Multiply every rate of requests, such as 2 or 0.5; the number of names stays
+    #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
+    traffic: Option<String>,
     /// How long to simulate, such as 10m
     #[arg(long, value_name = "TIME")]
     duration: Option<String>,
@@ -67,6 +70,7 @@ impl RunOptions {
             ("run.seed", "--seed", &self.seed),
             ("run.seeds", "--seeds", &self.seeds),
             ("run.scale", "--scale", &self.scale),
+            ("traffic", "--traffic", &self.traffic),
             ("duration", "--duration", &self.duration),
         ] {
             changes.extend(value.as_ref().map(|value| Override::text(path, value, flag)));

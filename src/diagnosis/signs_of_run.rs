@@ -10,7 +10,7 @@ mod stale;
 pub(crate) use stale::{cycle_state, largest_holder, stale_share};
 
 use super::signs::{Held, Resident, Signs, StaleFields, Tables, When};
-use crate::analysis::{Group, Need};
+use crate::analysis::{Group, Need, Row};
 use crate::metrics::Metric;
 use runs::Runs;
 
@@ -20,11 +20,16 @@ const KEPT_OF_PEAK: f64 = 0.1;
 impl Signs {
     pub(crate) fn of_runs(group: Group) -> Self {
         let doubts = doubts::stated(group);
+        let Some(rows) = group.0.iter().map(Row::for_causes).collect::<Option<Vec<Row>>>() else {
+            return Self { doubts, ..Self::default() };
+        };
+        // A remedy names no figure that was withheld.
+        let (needed, group) = (Need::of(group), Group(&rows));
         let Some(runs) = &Runs::of(group) else { return Self { doubts, ..Self::default() } };
         let storm = delays::storm(runs);
         let mut signs = Self {
             setup: runs.setup.clone(),
-            needed: Need::of(group),
+            needed,
             stale_keys: Some(stale::stale_keys(runs, storm.as_ref())),
             stale_fields: Some(stale_fields(runs)),
             bursts: Some(Vec::from_iter(storm)),

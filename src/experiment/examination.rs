@@ -2,9 +2,11 @@
 
 mod forecast;
 mod saving;
+mod what_if;
 
 pub(crate) use forecast::Forecast;
 pub(crate) use saving::Saving;
+pub(crate) use what_if::WhatIf;
 
 use super::Executor;
 use crate::analysis::{Group, Row};
@@ -65,7 +67,7 @@ impl Diagnosis {
         let worst = worst.ok_or_else(|| Problem::new("there is no server", "name one").at("--url"))?;
 
         let seen = &mut servers[worst];
-        let mut fit = (!seen.is_recalled()).then(|| Fit::of(seen)).flatten();
+        let mut fit = (executor.is_some() && !seen.is_recalled()).then(|| Fit::of(seen)).flatten();
         let made = fit
             .as_ref()
             .zip(executor)

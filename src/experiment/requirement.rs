@@ -49,7 +49,7 @@ impl Measure {
 
     /// Whether a run that meets its `maxmemory` must be made again with none.
     pub(super) fn needs_sizing(&self) -> bool {
-        matches!(self.metric, Metric::MaxmemoryNeeded | Metric::MaxmemoryForStale)
+        matches!(self.metric, Metric::MaxmemoryNeeded | Metric::MaxmemoryAdvised | Metric::MaxmemoryForStale)
     }
 
     /// The mean over the group's seeds.
@@ -66,7 +66,9 @@ impl Measure {
             Metric::LagP50 | Metric::LagP99 | Metric::LagMax => {
                 (Metric::LagIsLowerBound, Caveat::StillStale(self.clone()))
             }
-            Metric::MaxmemoryNeeded => (Metric::NeedIsLowerBound, Caveat::StillRising(self.clone())),
+            Metric::MaxmemoryNeeded | Metric::MaxmemoryAdvised => {
+                (Metric::NeedIsLowerBound, Caveat::StillRising(self.clone()))
+            }
             _ => return None,
         };
         (Self { family: self.family.clone(), metric: flag }.of(group) > Some(0.0)).then_some(caveat)

@@ -1,7 +1,7 @@
 //! What a fit had to take for granted. `report/fit/assumptions.rs` has the words.
 
 use crate::observe::Guess;
-use crate::units::{Bytes, Nanos};
+use crate::units::Nanos;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Assumption {
@@ -12,6 +12,7 @@ pub(crate) enum Assumption {
     StormBroughtForward(Nanos),
     StaleOnlyIsWritten,
     Outlasting,
+    Habits,
     // Of INFO.
     NoDistribution,
     OnlyTheCycle,
@@ -19,7 +20,6 @@ pub(crate) enum Assumption {
     Daily,
     Implied(Guess),
     Model(&'static str),
-    LimitOfKeys { limit: Bytes, others: Bytes },
     DefaultSettings,
     // Of a log.
     OnlyLoggedKeys,

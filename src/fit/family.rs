@@ -2,13 +2,10 @@
 
 use super::popularity::Names;
 use super::rate::Rate;
+use super::ttl::Ttl;
 use super::values::Values;
-use crate::observe::{Lifetimes, Part};
-use crate::units::{Db, Nanos};
+use crate::units::Db;
 use crate::workload::Preload;
-
-/// Longer than any run.
-const OUTLASTING_SECS: f64 = 365.0 * 86_400.0;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Family {
@@ -21,6 +18,10 @@ pub(crate) struct Family {
     pub(super) preload: Preload,
     /// `None`: every write is a new name.
     pub(super) names: Option<Names>,
+    /// With no names: the seconds for which a new one is read.
+    pub(super) used_for: Option<f64>,
+    /// Whether a log, or its keys' marks of use, showed how its names come back.
+    pub(super) is_seen: bool,
     pub(super) writes: Rate,
     pub(super) increments: Rate,
     pub(super) reads: Rate,
@@ -35,7 +36,15 @@ pub(crate) enum Role {
     NoTtl,
     /// Written steadily, under new names.
     Steady,
-    /// Names that come back.
+    /// A read that misses writes the key, and under `Renewed` one that hits renews it.
+    CacheAside,
+    Renewed,
+    WrittenAhead,
+    /// New names, each read for a while.
+    ReadWhileNew,
+    /// Keys with no TTL that are read.
+    Table,
+    /// Names that come back in some other way.
     Reused,
     /// Keys that a read finds soon after they expire.
     FoundSoon,
@@ -51,44 +60,6 @@ pub(crate) enum Role {
     OtherTraffic,
 }
 
-/// Ranges of seconds, each with its weight. Empty for no TTL.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Ttl(pub Vec<([f64; 2], f64)>);
-
-impl Ttl {
-    pub(super) fn fixed(secs: f64) -> Self {
-        Self(vec![([secs; 2], 1.0)])
-    }
-
-    pub(super) fn outlasting() -> Self {
-        Self::fixed(OUTLASTING_SECS)
-    }
-
-    /// For each part, the widest range within it that has its mean.
-    pub(super) fn of(lifetimes: &Lifetimes) -> Self {
-        let range = |part: Part| {
-            let (low, high, mean) = (part.low as f64 / 1e3, part.high as f64 / 1e3, part.mean_secs());
-            let reach = (mean - low).min(high - mean);
-            ([mean - reach, mean + reach], part.keys)
-        };
-        Self(lifetimes.parts().into_iter().map(range).collect())
-    }
-
-    pub(super) fn is_none(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The mean of some function of the seconds.
-    pub(super) fn mean_of(&self, of: impl Fn(f64) -> f64) -> f64 {
-        let all: f64 = self.0.iter().map(|(_, weight)| weight).sum();
-        self.0.iter().map(|&([low, high], weight)| weight / all * of(low.midpoint(high))).sum()
-    }
-
-    pub(super) fn longest(&self) -> Nanos {
-        Nanos::from_secs_f64(self.0.iter().map(|([_, high], _)| *high).fold(0.0, f64::max))
-    }
-}
-
 impl Family {
     /// With no TTL, no keys and no traffic.
     pub(super) fn new(role: Role, db: Db, prefix: Option<&str>, values: Values) -> Self {
@@ -101,6 +72,8 @@ impl Family {
             ttl: Ttl::default(),
             preload: Preload::Fresh(0),
             names: None,
+            used_for: None,
+            is_seen: false,
             writes,
             increments,
             reads,
@@ -124,29 +97,8 @@ impl Family {
         [&self.writes, &self.increments, &self.reads, &self.deletes]
     }
 
-    pub(super) fn requests_a_second(&self) -> f64 {
-        self.rates().map(Rate::mean).iter().sum()
-    }
-
-    pub(super) fn keys_at_start(&self) -> f64 {
-        match self.preload {
-            Preload::Fresh(keys) | Preload::Aged(keys) => keys as f64,
-            Preload::Steady => self.settled().0,
-        }
-    }
-
-    /// The live keys that its traffic keeps, given a TTL and room, and how many of them expire each second.
-    pub(super) fn settled(&self) -> (f64, f64) {
-        let (writes, reads) = (self.writes.mean(), self.reads.mean());
-        let creating = writes + self.increments.mean() + if self.fills_on_miss { reads } else { 0.0 };
-        let Some(names) = self.names else { return (creating * self.ttl.mean_of(|ttl| ttl), creating) };
-        let renewing = writes + if self.renews_on_read { reads } else { 0.0 };
-        // A name is alive until a whole TTL passes with no renewal, and then absent until a request creates it.
-        let life = |share: f64| {
-            let rate = (renewing * share).max(1e-12);
-            self.ttl.mean_of(|ttl| libm::expm1((rate * ttl).min(100.0)) / rate)
-        };
-        let lives = |share: f64| 1.0 / (life(share) + 1.0 / (creating * share));
-        (names.sum(|share| life(share) * lives(share)), names.sum(lives))
+    /// Whether it comes and goes by a habit that no source showed.
+    pub(super) fn is_unexplained(&self) -> bool {
+        !self.is_seen && (!self.ttl.is_none() || self.writes.mean() > 0.0)
     }
 }

@@ -3,13 +3,14 @@
 use std::fmt::Display;
 
 use super::Fit;
-use super::family::{Family, Role, Ttl};
+use super::family::{Family, Role};
 use super::rate::Rate;
+use super::ttl::Ttl;
 use super::values::Content;
 use crate::error::Result;
 use crate::model::CollectionKind;
 use crate::units::{Db, Nanos};
-use crate::workload::{FORMAT, Preload, Replication, Workload};
+use crate::workload::{Checked, FORMAT, Overhead, Preload, Replication, Workload};
 
 /// What a file calls its families.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,11 +32,22 @@ impl Fit {
     pub(crate) fn names(&self, naming: Naming) -> Vec<String> {
         let prefix = |family: &Family| family.prefix.clone().filter(|_| naming == Naming::ByPrefix);
         let stem = |family: &Family| prefix(family).unwrap_or_else(|| stem_of(family.role).to_owned());
+        // A prefix as it is printed names the family whose TTL one would ask about.
+        let rank = |it: &Family| (it.ttl.is_none(), it.requests_a_second() == 0.0);
         let name = |(index, family): (usize, &Family)| {
-            let earlier = self.families[..index].iter().filter(|earlier| stem(earlier) == stem(family)).count();
+            let is_before =
+                |&(other, it): &(usize, &Family)| stem(it) == stem(family) && (rank(it), other) < (rank(family), index);
+            let earlier = self.families.iter().enumerate().filter(is_before).count();
             prefix(family).filter(|_| earlier == 0).unwrap_or_else(|| format!("{}-{}", stem(family), earlier + 1))
         };
         self.families.iter().enumerate().map(name).collect()
+    }
+
+    /// `digest` is that of the rest of the file.
+    pub(crate) fn checked_toml(&self, digest: &str) -> String {
+        let passes = Checked::KEYS.iter().zip(self.checked.passes()).map(|(key, passes)| format!("{key} = {passes}\n"));
+        let up_to = self.checked.up_to.map(|bytes| format!("up-to = {}\n", bytes.0));
+        format!("[checked]\n{}digest = \"{digest}\"\n", passes.chain(up_to).collect::<String>())
     }
 
     /// All of the file but its heading and its doubts, which are sentences.
@@ -49,6 +61,11 @@ impl Fit {
         for (key, value) in &self.settings {
             put(format_args!("{key} = {}", value.parse().map_or_else(|_| value.as_str().into(), toml::Value::Integer)));
         }
+        put(format_args!("\n[overhead]"));
+        Overhead::KEYS
+            .iter()
+            .zip(self.overhead.parts())
+            .for_each(|(key, bytes)| put(format_args!("{key} = {}", bytes.0)));
         if self.connections > 1 {
             put(format_args!("\n[clients]\nconnections = {}", self.connections));
         }
@@ -65,8 +82,14 @@ impl Fit {
 
 fn stem_of(role: Role) -> &'static str {
     match role {
-        Role::NoTtl => "no-ttl",
-        Role::Steady | Role::Reused | Role::FoundSoon => "family",
+        Role::NoTtl | Role::Table => "no-ttl",
+        Role::Steady
+        | Role::Reused
+        | Role::FoundSoon
+        | Role::CacheAside
+        | Role::Renewed
+        | Role::WrittenAhead
+        | Role::ReadWhileNew => "family",
         Role::Storm | Role::LaterBunch => "batch",
         Role::Overdue => "overdue",
         Role::Standing => "standing",
@@ -97,8 +120,10 @@ fn lines(family: &Family) -> Vec<(&'static str, String)> {
         }
     }
     lines.extend((!family.ttl.is_none()).then(|| ("ttl", ttl(&family.ttl))));
+    lines.extend(family.used_for.map(|secs| ("used-for", ttl(&Ttl::fixed(secs)))));
     if let Some(names) = family.names {
-        lines.push(("population", rough(names.count).ceil().to_string()));
+        let preloaded = if family.preload == Preload::Steady { 0.0 } else { family.keys_at_start() };
+        lines.push(("population", rough(names.count).max(preloaded).ceil().to_string()));
         lines.extend((names.exponent > 0.0).then(|| ("popularity", format!("{{ zipf = {} }}", rough(names.exponent)))));
     }
     match family.preload {

@@ -2,9 +2,10 @@
 
 use super::Fit;
 use super::assumption::Assumption;
-use super::family::{Family, Role, Ttl};
+use super::family::{Family, Role};
 use super::popularity::Names;
 use super::rate::Rate;
+use super::ttl::Ttl;
 use super::values::Values;
 use crate::import::{Observed, Window};
 use crate::model::Model;
@@ -41,7 +42,7 @@ impl Fit {
     pub(super) fn add_other_traffic(&mut self, observation: &Observation) {
         let sent: f64 = self.families.iter().map(Family::requests_a_second).sum();
         let by_info = observation.readings.as_ref().and_then(|readings| readings.rate(|reading| reading.commands));
-        let reads = match (by_info, &observation.traffic) {
+        let deletes = match (by_info, &observation.traffic) {
             (Some(all), _) if all - sent >= 1.0 => {
                 Rate::daily(all - sent, observation.implied.as_ref().and_then(|it| it.daily_commands.as_ref()))
             }
@@ -52,9 +53,10 @@ impl Fit {
             }
             _ => Rate::default(),
         };
-        if reads.mean() > 0.0 {
-            let one_key = Family::new(Role::OtherTraffic, Db(0), None, Values::least()).holding(1.0, Ttl::default());
-            self.families.push(Family { reads, names: Some(Names { count: 1.0, exponent: 0.0 }), ..one_key });
+        if deletes.mean() > 0.0 {
+            // Deletes of a key that is not there touch neither memory nor the hit ratio.
+            let one_key = Family::new(Role::OtherTraffic, Db(0), None, Values::least());
+            self.families.push(Family { deletes, names: Some(Names { count: 1.0, exponent: 0.0 }), ..one_key });
         }
         let is_daily = |rate: &Rate| by_info.is_some() && observation.traffic.is_none() && rate.period().is_some();
         if self.families.iter().flat_map(Family::rates).any(is_daily) {

@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 
 use super::Fit;
 use super::assumption::Assumption;
-use super::family::{Family, Role, Ttl};
+use super::family::{Family, Role};
 use super::rate::Rate;
+use super::reads::{self, Habit};
+use super::ttl::Ttl;
 use super::values::Values;
 use super::written_ttls::Writes;
 use crate::observe::{Bunch, Inventory, MOST_GROUPS, Observation, Origin, Stock};
-use crate::units::{Db, Nanos};
+use crate::units::{Bytes, Db, Nanos};
 
 /// For keys that are met only when stale: short enough that few are alive.
 const UNSEEN_TTL_SECS: f64 = 0.1;
@@ -19,6 +21,8 @@ const UNSEEN_TTL_SECS: f64 = 0.1;
 const LONGEST_WAIT: Nanos = Nanos::from_secs(30);
 /// A run looks at one thing: at stale keys if they hold this share of memory now, and else at the worst storm.
 const MUCH_STALE: f64 = 0.05;
+/// Names that were fitted to a sample speak for up to so many times the memory that it showed.
+const REACH: f64 = 4.5;
 /// In standard errors. A smaller gap between two rates is chance.
 const CHANCE: f64 = 3.0;
 
@@ -57,22 +61,50 @@ impl Fit {
         largest
             .iter()
             .for_each(|((db, prefix), stock)| stocks.entry((*db, modelled(*db, prefix))).or_default().merge(stock));
+        // Eviction takes keys long before any storm of theirs.
+        let evicts = observation.readings.as_ref().and_then(|it| it.rate(|it| it.evicted)) > Some(0.0);
+        let places: Vec<_> = stocks.iter().map(|(&(db, prefix), stock)| (db, prefix, stock)).collect();
+        let mut habits = reads::habits(&places, observation);
+        let is_in_storm =
+            |it: &Family| storm.iter().flat_map(|it| &it.shares).any(|share| it.prefix.as_ref() == Some(&share.prefix));
+        habits.retain(|habit| evicts || habit.family.ttl.is_none() || !is_in_storm(&habit.family));
+        let mut births = observation.birth_rate;
         for ((db, prefix), mut stock) in stocks {
-            if stock.endless_sizes.keys() > 0.0 {
+            let mut habit = |has_ttl: bool| {
+                let is_its = |it: &Family| (it.db, it.prefix.as_deref(), it.ttl.is_none()) == (db, prefix, !has_ttl);
+                habits.iter().position(|habit| is_its(&habit.family)).map(|index| habits.swap_remove(index))
+            };
+            let (endless, expiring) = (habit(false).filter(|it| it.is_reused()), habit(true));
+            let is_seen = expiring.is_some();
+            let expiring = expiring.filter(Habit::is_reused);
+            let (is_table, has_endless, has_expiring) = (
+                endless.as_ref().is_some_and(|it| it.family.role == Role::Table),
+                endless.is_some(),
+                expiring.is_some(),
+            );
+            for Habit { family, births: own } in endless.into_iter().chain(expiring) {
+                births = births.map(|births| (births - own).max(0.0));
+                self.reach = self.reach.or((family.fills_on_miss).then(|| Bytes((REACH * inventory.bytes()) as u64)));
+                self.families.push(Family { is_seen: true, ..family });
+                self.assume(Assumption::Habits);
+            }
+            if stock.endless_sizes.keys() > 0.0 && (is_table || !has_endless) {
                 let keys = Family::new(Role::NoTtl, db, prefix, Values::of(&stock.endless_sizes, model));
                 let rate = leak.take_if(|(_, leaking)| Some(leaking.as_str()) == prefix).map_or(0.0, |(rate, _)| rate);
-                self.families.push(Family {
-                    writes: Rate::Constant(rate),
-                    ..keys.holding(stock.endless_sizes.keys(), Ttl::default())
-                });
+                let held = if is_table { 0.0 } else { stock.endless_sizes.keys() };
+                let family = Family { writes: Rate::Constant(rate), ..keys.holding(held, Ttl::default()) };
+                self.families.extend((held + rate > 0.0).then_some(family));
             }
             let values = match stock.stale {
+                _ if has_expiring => continue,
                 _ if stock.expiring_sizes.keys() > 0.0 => Values::of(&stock.expiring_sizes, model),
                 stale if stale.keys > 0.0 => Values::taking(stale.bytes.value / stale.keys, true, model),
                 _ => continue,
             };
-            let (keys, weight) =
-                (Family::new(Role::Steady, db, prefix, values), stock.remaining.keys() / stock.remaining_seen);
+            let (keys, weight) = (
+                Family { is_seen, ..Family::new(Role::Steady, db, prefix, values) },
+                stock.remaining.keys() / stock.remaining_seen,
+            );
             let (mut due, mut later) = (0.0, 0.0);
             for bunch in &inventory.bunches {
                 for share in bunch.shares.iter().filter(|it| it.db == db && prefix == modelled(it.db, &it.prefix)) {
@@ -90,7 +122,10 @@ impl Fit {
                 filling_rate: 0.0,
             });
         }
-        observation.birth_rate.into_iter().for_each(|births| match_births(&mut flows, births));
+        let expiries = observation.expiry_rate.map_or(f64::INFINITY, |it| it.keys_a_second);
+        births
+            .into_iter()
+            .for_each(|births| match_births(&mut flows, births, if evicts { expiries } else { f64::INFINITY }));
         flows.into_iter().for_each(|flow| self.add_flow(flow));
     }
 
@@ -135,14 +170,14 @@ impl Fit {
 }
 
 /// Brings the flows' rates to INFO's total, which is exact. Each gives way by as much as it is uncertain.
-fn match_births(flows: &mut [Flow], births: f64) {
+fn match_births(flows: &mut [Flow], births: f64, most_stale_only: f64) {
     let sum = |of: fn(&Flow) -> f64| flows.iter().map(of).sum::<f64>();
     let (missing, variance) = (births - sum(|it| it.writes.rate), sum(|it| it.writes.variance));
     let (stale_only, standing) = (sum(|it| it.stale_only), sum(|it| it.writes.standing));
     let is_noise = missing.abs() <= CHANCE * variance.sqrt();
     for flow in flows {
         if missing > 0.0 && stale_only > 0.0 && !is_noise {
-            flow.writes.rate += missing * flow.stale_only / stale_only;
+            flow.writes.rate += missing.min(most_stale_only) * flow.stale_only / stale_only;
         } else if is_noise && variance > 0.0 {
             flow.writes.rate = (flow.writes.rate + missing * flow.writes.variance / variance).max(0.0);
         } else if missing > 0.0 && standing > 0.0 {

@@ -2,12 +2,13 @@
 
 use super::Fit;
 use super::assumption::Assumption;
-use super::family::{Family, Role, Ttl};
+use super::family::{Family, Role};
 use super::popularity::{Names, Reuse, solve};
 use super::rate::Rate;
+use super::ttl::Ttl;
 use super::values::Values;
 use crate::model::Model;
-use crate::observe::{LoggedKeys, Traffic};
+use crate::observe::{LoggedKeys, Traffic, Unwritten};
 use crate::units::Nanos;
 
 /// A smaller share of a group's keys or acts is the odd one, and shapes no family.
@@ -34,7 +35,11 @@ impl Fit {
         self.assumptions.extend(traffic.has_flushes.then_some(Assumption::NoFlushes));
         for keys in &traffic.groups {
             let family = Family::new(Role::Steady, keys.db, keys.prefix.as_deref(), Values::of(&keys.sizes, model));
-            if keys.ttls.keys() > 0.0 && keys.acts.births < ONE_LIFE * keys.sizes.keys() {
+            // A TTL that stands for a whole life of renewals says nothing of another TTL.
+            let has_single_lives =
+                keys.ttls.keys() > 0.0 && keys.acts.births < ONE_LIFE * keys.sizes.keys() && !fills_on_miss(keys);
+            let family = Family { is_seen: !has_single_lives || !is_renewed(keys), ..family };
+            if has_single_lives {
                 self.add_single_lives(keys, family, traffic.length);
             } else {
                 self.families.push(reused(keys, family, traffic.length));
@@ -56,7 +61,7 @@ impl Fit {
         if standing_secs / seconds >= ODD / 2.0 * all_births {
             self.add_standing(Role::Standing, &family, (standing_secs / seconds).max(f64::from(all_births == 0.0)));
         }
-        if acts.rewrites + acts.renewals > (ONE_LIFE - 1.0) * all_births {
+        if is_renewed(keys) {
             self.assume(Assumption::WholeLife);
         }
         if births >= 1.0 {
@@ -65,6 +70,19 @@ impl Fit {
             self.families.push(Family { reads: Rate::shaped(&keys.times.others, reads, end), ..family });
         }
     }
+}
+
+fn is_renewed(keys: &LoggedKeys) -> bool {
+    keys.acts.rewrites + keys.acts.renewals > (ONE_LIFE - 1.0) * keys.lives.keys()
+}
+
+/// A log that opens on a running server cannot show whether its first reads missed. There nearly every new key must
+/// follow a read, since any first write of a busy key does by chance.
+fn fills_on_miss(keys: &LoggedKeys) -> bool {
+    let acts = keys.acts;
+    let fills =
+        |misses: f64, share_of_births: f64| acts.fills > FILLS.0 * misses && acts.fills > share_of_births * acts.births;
+    fills(acts.misses, FILLS.1) || fills(acts.misses - acts.unproven, FILLS.0)
 }
 
 /// Reads that favour new keys find them `lag` seconds after they expire. Even reads of few names do the same.
@@ -96,18 +114,28 @@ fn reads_at_random(keys: &LoggedKeys) -> f64 {
 /// Names that come back.
 fn reused(keys: &LoggedKeys, family: Family, end: Nanos) -> Family {
     let acts = keys.acts;
-    let fills_on_miss = acts.fills > FILLS.0 * acts.misses && acts.fills > FILLS.1 * acts.births;
+    let fills_on_miss = fills_on_miss(keys);
+    // Where every miss writes, a name that was only read was there all along.
+    let unwritten = if fills_on_miss { keys.unwritten } else { Unwritten::default() };
+    let (reads, renews_on_read) = (acts.reads + unwritten.reads, acts.renewals > (acts.reads - acts.misses) / 2.0);
     // A write that finds no key looks the same whichever kind it is.
     let births = acts.births - if fills_on_miss { acts.fills } else { 0.0 };
     let updates = acts.updates * (1.0 + births / (acts.rewrites + acts.updates).max(1.0));
     let sets = births + acts.rewrites + acts.updates - updates;
     let (requests, singles, lapses) = if fills_on_miss {
-        (sets + updates + acts.reads, keys.single_requests, acts.lapses)
+        (sets + updates + reads, keys.single_requests + unwritten.singles, acts.lapses)
     } else {
         (sets + updates, keys.single_writes, acts.write_lapses)
     };
     let ttl = Ttl::of(&keys.ttls);
-    let reuse = Reuse { requests, seconds: end.as_secs_f64(), keys: keys.sizes.keys(), singles, lapses, ttl: &ttl };
+    let reuse = Reuse {
+        requests,
+        seconds: end.as_secs_f64(),
+        keys: keys.sizes.keys() + unwritten.keys,
+        singles,
+        lapses,
+        ttl: &ttl,
+    };
     let names = reuse.names();
     // Requests on names that were never written went uncounted, and the fit sends some there too.
     let counted = if fills_on_miss { 1.0 } else { reuse.share_on_written(names) };
@@ -115,13 +143,17 @@ fn reused(keys: &LoggedKeys, family: Family, end: Nanos) -> Family {
     all.merge(others);
     let rate = |requests: f64, timeline| Rate::shaped(timeline, if requests >= 1.0 { requests } else { 0.0 }, end);
     Family {
-        role: Role::Reused,
+        role: match (fills_on_miss, renews_on_read) {
+            (true, false) => Role::CacheAside,
+            (true, true) => Role::Renewed,
+            _ => Role::Reused,
+        },
         names: Some(names),
         increments: rate(updates, &all),
-        reads: rate(acts.reads / counted, others),
+        reads: rate(reads / counted, if fills_on_miss { &keys.reads_of_prefix } else { others }),
         deletes: rate(acts.deletes / counted, others),
         fills_on_miss,
-        renews_on_read: acts.renewals > (acts.reads - acts.misses) / 2.0,
+        renews_on_read,
         ..family.written(rate(sets, if fills_on_miss || updates > sets { &all } else { &keys.times.writes }), ttl)
     }
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Fit;
 use super::assumption::Assumption;
-use super::family::{Family, Role, Ttl};
+use super::family::{Family, Role};
+use super::settled::NO_HORIZON;
+use super::ttl::Ttl;
 use super::values::Values;
 use crate::import::Reading;
 use crate::model::Model;
@@ -71,7 +73,8 @@ impl Fit {
         }
         others.retain(|&(.., keys)| keys >= 1.0);
         let sum = |of: &dyn Fn(&Family) -> f64| self.families.iter().map(of).sum::<f64>();
-        let (bytes, expiries) = (|it: &Family| it.values.mean_bytes(true, model), |it: &Family| it.settled().1);
+        let (bytes, expiries) =
+            (|it: &Family| it.values.mean_bytes(true, model), |it: &Family| it.settled(NO_HORIZON).births);
         let stale_bytes = stale_share * level.expiring().unwrap_or(0.0) * sum(&|it| expiries(it) * bytes(it))
             / sum(&expiries).max(1e-9);
         let spoken_for = level.table_bytes(model) + stale_bytes + sum(&|it| it.keys_at_start() * bytes(it));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Fit;
 use super::family::{Family, Role};
 use super::rate::Rate;
+use super::settled::{NO_HORIZON, Settled};
 use crate::observe::Observation;
 use crate::units::{Db, Nanos};
 use crate::workload::Preload;
@@ -28,7 +29,7 @@ impl Fit {
         let most_expiries = observation.expiry_rate.filter(|_| evicts).map_or(f64::INFINITY, |it| it.keys_a_second);
         let (mut databases, mut turning) = (BTreeMap::<Db, (f64, f64)>::new(), (0.0, 0.0));
         for family in self.families.iter().filter(|family| !family.ttl.is_none()) {
-            let (settled, births) = family.settled();
+            let Settled { keys: settled, births, .. } = family.settled(NO_HORIZON);
             let is_turning = matches!(family.preload, Preload::Aged(_)) && births > 0.0;
             let keys = if is_turning && !evicts { settled } else { family.keys_at_start() };
             let (all, expiries) = databases.entry(family.db).or_default();
@@ -41,9 +42,26 @@ impl Fit {
         let passes = databases.values().map(pass).max().unwrap_or_default().min(LONGEST) * PASSES;
         // Keys that start with guessed ages must first give way to written ones.
         let turnover = Nanos::from_secs_f64((turning.0 / f64::max(turning.1, 1e-9)).min(LONGEST.as_secs_f64()));
-        let settling = passes.max(turnover).clamp(SHORTEST, LONGEST).rounded_up();
+        let settling =
+            passes.max(turnover).max(self.time_to_sort_keys(observation)).clamp(SHORTEST, LONGEST).rounded_up();
         let period = self.families.iter().flat_map(Family::rates).filter_map(Rate::period).max();
         self.warm_up = period.map_or(settling, |period| period * settling.0.div_ceil(period.0));
         self.duration = self.warm_up * 2;
+    }
+
+    /// Under a limit, which keys stay depends on their use, which a preload does not know. Any question may set one.
+    fn time_to_sort_keys(&self, observation: &Observation) -> Nanos {
+        /// In the times that misses take to write as many keys as there are, within a run of so many requests.
+        const TURNOVERS: f64 = 4.0;
+        const MOST_REQUESTS: f64 = 5e6;
+        /// LFU counters take minutes to settle.
+        const LEAST_SECS: f64 = 300.0;
+        let misses =
+            observation.readings.as_ref().and_then(|it| it.rate(|it| it.misses)).filter(|_| self.reads_keep_keys());
+        let Some((misses, keys)) = misses.zip(observation.keys()) else { return Nanos::ZERO };
+        let requests: f64 = self.families.iter().map(Family::requests_a_second).sum();
+        let seconds = (TURNOVERS * keys / misses.max(1.0)).max(LEAST_SECS);
+        let is_limited = observation.server.server().settings.maxmemory.is_some();
+        Nanos::from_secs_f64(if is_limited { seconds } else { seconds.min(MOST_REQUESTS / requests) })
     }
 }

@@ -1,6 +1,6 @@
 //! A family's names, and those under which independent requests would meet keys as a log's did.
 
-use super::family::Ttl;
+use super::ttl::Ttl;
 
 /// So many names, asked for by Zipf's law with this exponent.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -12,14 +12,19 @@ pub(super) struct Names {
 impl Names {
     /// Sums, over all names, a function of a name's share of the requests.
     pub(super) fn sum(self, of_share: impl Fn(f64) -> f64) -> f64 {
-        // Ranks within an eighth of each other are taken together.
-        let width = |start: f64| (start / 8.0).floor().max(1.0).min(self.count - start);
+        self.groups().into_iter().map(|(names, share)| names * of_share(share)).sum()
+    }
+
+    /// So many names, each with this share of the requests.
+    pub(super) fn groups(self) -> Vec<(f64, f64)> {
+        // Ranks within a fifth of each other are taken together.
+        let width = |start: f64| (start / 5.0).floor().max(1.0).min(self.count - start);
         let starts =
             std::iter::successors(Some(0.0), |&start| Some(start + width(start)).filter(|&it| it < self.count));
         let segment = |start: f64| (width(start), libm::pow(start + (width(start) + 1.0) / 2.0, -self.exponent));
         let segments: Vec<_> = starts.map(segment).collect();
         let total: f64 = segments.iter().map(|(width, weight)| width * weight).sum();
-        segments.iter().map(|(width, weight)| width * of_share(weight / total)).sum()
+        segments.into_iter().map(|(width, weight)| (width, weight / total)).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! From the times that keys have left to the TTLs and the rate that they were written with.
 
-use super::family::Ttl;
+use super::ttl::Ttl;
 use crate::observe::Lifetimes;
 
 /// In standard errors. A smaller difference between two counts is chance.

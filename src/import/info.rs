@@ -56,6 +56,8 @@ pub(crate) struct Observed {
     pub is_defragmenting: bool,
     /// An exporter leaves out some of what INFO has.
     pub is_from_metrics: bool,
+    /// What the replication backlog grows to; zero if it has none.
+    pub backlog_size: Option<Bytes>,
     /// The rate that cron ran at, which `dynamic-hz` may have raised.
     pub effective_hz: Option<u64>,
     /// By their paths in a workload.
@@ -145,6 +147,10 @@ impl Observed {
             limit: Limit::of(about)?,
             policy: about.text("maxmemory_policy").map(str::to_owned),
             allocator: about.text("mem_allocator").map(str::to_owned),
+            backlog_size: match about.switch("repl_backlog_active") {
+                Some(false) => Some(Bytes(0)),
+                is_active => is_active.and(about.bytes("repl_backlog_size")?),
+            },
             is_defragmenting: about.number("active_defrag_running")? > Some(0.0),
             is_from_metrics: about.has(fields::FROM_METRICS),
             effective_hz: about.number("hz")?.map(|hz| hz as u64).filter(|&hz| hz > 0),

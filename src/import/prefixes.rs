@@ -28,6 +28,8 @@ const MOST_DIGITS: usize = 3;
 
 pub(super) struct Prefixes {
     pub catalog: Catalog,
+    /// What stands for the value of a request that stores none, if such a request is to have its prefix too.
+    pub no_value: Option<Value>,
     /// How many parts of a name make its prefix. `None` leaves it to `names`.
     depth: Option<u64>,
     names: Names,
@@ -54,7 +56,18 @@ impl Prefixes {
     pub(super) fn new(catalog: Catalog, input: &Input, mut names: Names) -> Self {
         names.follow(input);
         let (stems, by_label, founders) = Default::default();
-        Self { catalog, depth: input.prefix_depth, names, is_learning: false, stems, by_label, founders, revision: 0 }
+        let no_value = input.labels_reads.then_some(Value::Text(0));
+        Self {
+            catalog,
+            no_value,
+            depth: input.prefix_depth,
+            names,
+            is_learning: false,
+            stems,
+            by_label,
+            founders,
+            revision: 0,
+        }
     }
 
     /// Learns from the names that `read` asks the shapes of. Those shapes are not kept.

@@ -130,6 +130,7 @@ catalog! {
     NeedIsLowerBound "maxmemory_needed_is_lower_bound" Flag Neither "Memory was still rising at the end, so a longer run needs more";
     StaleFieldBytesMean "stale_field_bytes_mean" Bytes Higher "Memory of stale hash fields, averaged over time";
     ExpiredFields "expired_fields" Count Neither "Hash fields expired, on access or by the cycle";
+    MaxmemoryAdvised "maxmemory_advised" Bytes Higher "`maxmemory_needed` with the empty server, buffers, the backlog and some room: a figure to set";
 }
 
 impl Metric {

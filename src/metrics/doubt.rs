@@ -10,7 +10,7 @@ pub(crate) use of_diagnosis::{DiagnosisDoubt, Source, Unseen};
 pub(crate) use of_fit::{FitDoubt, FittedFigure, InfoPart, Shortfall};
 pub(crate) use of_input::{Distortion, InputDoubt};
 pub(crate) use of_probe::{Missed, ProbeDoubt, Stop, Unlearnt};
-pub(crate) use of_run::RunDoubt;
+pub(crate) use of_run::{RunDoubt, UncheckedPart};
 
 use super::{Metric, Unsettled};
 

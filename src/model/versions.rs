@@ -27,6 +27,8 @@ pub(crate) struct Model {
     pub commands: CommandRules,
     pub settings: SettingRules,
     pub allocator: AllocatorRules,
+    /// The default `repl-backlog-size`.
+    pub backlog: Bytes,
     pub costs: Costs,
 }
 
@@ -97,6 +99,7 @@ impl Model {
 }
 
 const REDIS_5_0: Model = Model {
+    backlog: Bytes(1 << 20),
     name: "redis-5.0",
     summary: "Redis 3.2 to 5.0: random sampling, repeated while over a quarter is stale",
     cycle: CycleRules {
@@ -277,6 +280,7 @@ const REDIS_8_10: Model = Model {
 };
 
 const VALKEY_8_0: Model = Model {
+    backlog: Bytes(10 << 20),
     name: "valkey-8.0",
     summary: "Valkey 8.0: as Redis 7.4, with the key in its entry, and lazy freeing by default",
     keys: KeyLayout::InEntry,
@@ -285,6 +289,7 @@ const VALKEY_8_0: Model = Model {
 };
 
 const VALKEY_9_1: Model = Model {
+    backlog: VALKEY_8_0.backlog,
     name: "valkey-9.1",
     summary: "Valkey 8.1 to 9.1: buckets of seven slots, and lazy freeing by default",
     cycle: CycleRules { steps_per_key: 10, skips_unused: true, spacing_gate_first: true, ..REDIS_7_4.cycle },

@@ -224,6 +224,15 @@ impl Observation {
     pub(crate) fn keys(&self) -> Option<f64> {
         self.level.as_ref().and_then(Reading::keys).or(self.inventory.as_ref().map(|it| it.total().keys()))
     }
+
+    /// Measured: lookups of keys a second.
+    pub(crate) fn read_rate(&self) -> Option<f64> {
+        self.readings.as_ref()?.rate(|reading| Some(reading.hits? + reading.misses?))
+    }
+
+    pub(crate) fn is_of_a_log_alone(&self) -> bool {
+        self.traffic.is_some() && self.readings.is_none() && self.inventory.is_none()
+    }
 }
 
 /// Saved readings from since the server last started show slower trends than a watch can.

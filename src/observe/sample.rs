@@ -141,6 +141,7 @@ impl KeySample {
         let place = |db: Db, prefix: &String| (db, prefixes.partition_point(|other| other < prefix) as u32);
         let mut tally = Tally::default();
         self.keys.iter().for_each(|key| tally.add(place(key.db, &key.prefix), &key.seen(model, usual_bytes)));
+        self.keys.iter().for_each(|key| tally.stock(place(key.db, &key.prefix)).sampled.push(key.clone()));
         self.stale_by_prefix.iter().for_each(|((db, prefix), &stale)| tally.stock(place(*db, prefix)).stale = stale);
         let mut inventory =
             Inventory { stale: self.stale, ..Inventory::of(Origin::Probe, tally, &prefixes, now.table_bytes(model)) };

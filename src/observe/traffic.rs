@@ -34,6 +34,8 @@ pub(crate) struct Traffic {
     pub groups: Vec<LoggedKeys>,
     /// The busiest keys were followed, and of the others one in so many.
     pub one_in: f64,
+    /// Of all keys.
+    pub acts: Acts,
     pub has_flushes: bool,
     pub sets_field_ttls: bool,
     /// What the reader had to say of it.
@@ -59,6 +61,17 @@ pub(crate) struct LoggedKeys {
     pub expired: f64,
     /// The time that the others were alive, in all.
     pub deleted_secs: f64,
+    /// Of its whole prefix, if it is the largest group of that.
+    pub unwritten: Unwritten,
+    pub reads_of_prefix: Timeline,
+}
+
+/// Names that were only read, their reads, and those of them with just one.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Unwritten {
+    pub keys: f64,
+    pub reads: f64,
+    pub singles: f64,
 }
 
 impl Traffic {
@@ -67,7 +80,9 @@ impl Traffic {
         if workload.input.trace.is_none() {
             return Ok(None);
         }
-        let mut source = source_of(workload, workload.seeds[0])?;
+        let mut workload = workload.clone();
+        workload.input.labels_reads = true;
+        let mut source = source_of(&workload, workload.seeds[0])?;
         let (mut histories, mut batch) = (Histories::default(), Vec::new());
         loop {
             source.next_requests(&mut batch)?;
@@ -76,7 +91,10 @@ impl Traffic {
             }
             batch.iter().for_each(|request| histories.follow(request, source.catalog()));
         }
+        let mut acts = Acts::default();
+        histories.followed().for_each(|(_, history)| acts += history.acts * history.weight());
         Ok(Some(Self {
+            acts,
             length: source.end(),
             groups: groups(&histories, source.catalog(), source.end()),
             one_in: histories.weight(),
@@ -152,6 +170,21 @@ fn groups(histories: &Histories, catalog: &Catalog, end: Nanos) -> Vec<LoggedKey
             group.times.writes.merge(&times.writes);
             group.times.others.merge(&times.others);
         }
+    }
+    let mut largest_of = BTreeMap::new();
+    for &class in largest.iter().rev() {
+        largest_of.insert((class.0, class.1), class);
+        groups.entry(class).or_default().reads_of_prefix =
+            histories.reads.get(&(class.0, class.1)).cloned().unwrap_or_default();
+    }
+    for (db, history) in histories.followed().filter(|(_, history)| history.shape.is_none() && history.acts.reads > 0.0)
+    {
+        let Some(group) = largest_of.get(&(db, history.family)).and_then(|class| groups.get_mut(class)) else {
+            continue;
+        };
+        let (Unwritten { keys, reads, singles }, weight) = (&mut group.unwritten, history.weight());
+        (*keys, *reads) = (*keys + weight, *reads + weight * history.acts.reads);
+        *singles += if history.acts.reads == 1.0 { weight } else { 0.0 };
     }
     let named = |((db, family, _), keys): (Class, LoggedKeys)| LoggedKeys {
         db,

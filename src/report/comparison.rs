@@ -2,10 +2,11 @@
 
 mod outlook;
 
+use super::plots::catalog::{MEMORY, STALE_MEMORY};
 use super::plots::cycle_log;
 use super::words::{self, label};
 use super::{Chart, Findings, OutputFolder, Series, Table, memory_chart, run_charts};
-use crate::analysis::{self, Group, Row};
+use crate::analysis::{self, Group, Need, Row};
 use crate::error::Result;
 use crate::experiment::Compared;
 use crate::metrics::{Metric, Unit, human};
@@ -44,6 +45,17 @@ const ROWS: [Metric; 31] = [
     Metric::Overloaded,
 ];
 
+#[derive(serde::Serialize)]
+struct Added {
+    maxmemory_advised: Option<u64>,
+}
+
+fn shows_withheld(chart: &Chart, row: &Row) -> bool {
+    [(MEMORY, "used_memory"), (STALE_MEMORY, "stale_bytes")]
+        .iter()
+        .any(|(plot, column)| plot.name == chart.name && row.withholds_series(column))
+}
+
 /// Whether a row is not all zero, and does not repeat another.
 fn says_something(metric: Metric, groups: &[Group]) -> bool {
     let has = |metric| groups.iter().any(|group| group.has(metric));
@@ -52,7 +64,7 @@ fn says_something(metric: Metric, groups: &[Group]) -> bool {
         && match metric {
             Metric::EventLagP99 => differs_from(Metric::LagP99),
             Metric::MaxmemoryNeeded => differs_from(Metric::UsedMemoryPeak),
-            Metric::HitRatio => has(Metric::EvictedKeys),
+            Metric::HitRatio => groups.iter().any(|group| group.mean(metric) < Some(1.0)),
             _ => true,
         }
 }
@@ -70,6 +82,9 @@ pub(crate) fn write_comparison(compared: Compared, folder: &OutputFolder) -> Res
         ..compare(title, rows)
     };
     dump.iter().for_each(|dump| findings.open_with(dump, &runs, workload.has_traffic()));
+    let advised = Need::of(analysis::lead(&Group::all(&findings.rows))).map(|need| need.bytes as u64);
+    findings.add_json(&Added { maxmemory_advised: advised });
+    findings.charts.retain(|chart| !findings.rows.iter().any(|row| shows_withheld(chart, row)));
     findings.write_with(folder, |staging| {
         findings.stage_series(staging, findings.rows.iter().zip(&runs))?;
         staging.write("cycle-latency.hlog", |out| cycle_log(out, &runs, warm_up))

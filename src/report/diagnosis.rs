@@ -6,6 +6,7 @@ mod outlook;
 mod past;
 mod trend;
 mod verdict;
+mod what_if;
 
 pub(crate) use verdict::all_clear;
 

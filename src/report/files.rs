@@ -4,6 +4,7 @@ use std::io::Write;
 
 use rayon::prelude::*;
 
+use super::sheet::checked_cells;
 use super::{Findings, OutputFolder, Sheet, Staging, html, sheet};
 use crate::analysis::Row;
 use crate::error::Result;
@@ -33,7 +34,7 @@ impl Findings {
             let mut sheet = Sheet::timeseries(out, &self.varied)?;
             for (row, run) in runs {
                 let labels = row.labels();
-                run.samples.iter().try_for_each(|sample| sheet.row(&labels, sample.cells()))?;
+                run.samples.iter().try_for_each(|sample| sheet.row(&labels, checked_cells(sample, row)))?;
             }
             sheet.finish()
         })

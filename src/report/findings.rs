@@ -30,6 +30,8 @@ pub(crate) struct Findings {
     pub changes: Vec<String>,
     /// Lines to paste, such as those for redis.conf.
     pub advice: Vec<String>,
+    /// Commands that ask more, which end the screen.
+    pub next: Vec<String>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
     pub tables: Vec<Table>,
@@ -69,6 +71,8 @@ impl Findings {
         parts.push(self.verdict_text());
         parts.push(self.advice.iter().map(|line| format!("    {}", printable(line))).collect::<Vec<_>>().join("\n"));
         parts.push(self.notes.iter().map(|note| prose(&format!("note: {note}"))).collect::<Vec<_>>().join("\n"));
+        let next = self.next.iter().map(|command| format!("\n    {}", printable(command)));
+        parts.extend((!self.next.is_empty()).then(|| format!("To ask more:{}", next.collect::<String>())));
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n") + "\n"
     }

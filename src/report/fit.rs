@@ -9,6 +9,7 @@ use crate::fit::{Fit, Naming};
 use crate::metrics::doubt::Stated;
 use crate::metrics::human;
 use crate::observe::{Observation, Origin};
+use crate::workload::Workload;
 
 /// The whole text of the file.
 pub(crate) fn fit_file(fit: &Fit, observation: &Observation, naming: Naming) -> String {
@@ -25,6 +26,9 @@ pub(crate) fn fit_file(fit: &Fit, observation: &Observation, naming: Naming) -> 
     let mut text = format!("# Fitted by ttlsim to {}. It holds {held}.\n# Assumed:\n", sources.join(" and "));
     text.extend(fit.assumptions.iter().map(|assumption| format!("# - {assumption}\n")));
     text += &fit.to_toml(naming, assumptions::about_family);
+    let digest = Workload::digest_of(&text);
+    text += "\n# What a measured figure bore out. A run leaves the rest empty. Remove this to answer for the file yourself.\n";
+    text += &fit.checked_toml(&digest);
     for Stated { why, remedy } in fit.doubts.iter().map(|doubt| doubt.words()) {
         let [why, remedy] = [why, remedy].map(toml::Value::from);
         text += "\n# Every run says `cannot-tell` while this stands. Remove it once you know better.\n";

@@ -28,6 +28,7 @@ pub(super) fn page(findings: &Findings, images: &[String]) -> String {
                     @if let Some(found) = &findings.causes { (causes(found, findings.all_clear())) }
                     @for sentence in findings.outlook.iter().chain(&findings.changes) { p { (with_code(sentence)) } }
                     @if !findings.advice.is_empty() { pre { (findings.advice.join("\n")) } }
+                    @if !findings.next.is_empty() { p { "To ask more:" } pre { (findings.next.join("\n")) } }
                 }
                 @for warning in &findings.warnings { p.warning { b { "Warning: " } (with_code(warning)) } }
                 @for note in &findings.notes { p.note { "Note: " (with_code(note)) } }

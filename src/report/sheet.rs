@@ -56,9 +56,13 @@ impl<W: Write> Sheet<W> {
 }
 
 /// A sample's cells of `timeseries.csv`, for a sweep to format in parallel and to join later.
-pub(crate) fn formatted_sample(sample: &Sample) -> String {
-    let cells = Sample::COLUMNS.iter().zip(sample.cells()).map(|(&(_, unit, _), value)| exact(unit, value));
+pub(crate) fn formatted_sample(sample: &Sample, row: &Row) -> String {
+    let cells = Sample::COLUMNS.iter().zip(checked_cells(sample, row)).map(|(&(_, unit, _), value)| exact(unit, value));
     cells.collect::<Vec<_>>().join(",")
+}
+
+pub(super) fn checked_cells(sample: &Sample, row: &Row) -> impl Iterator<Item = Option<f64>> {
+    Sample::COLUMNS.iter().zip(sample.cells()).map(|((name, ..), cell)| cell.filter(|_| !row.withholds_series(name)))
 }
 
 fn run_columns(varied: &[String]) -> impl Iterator<Item = &str> {

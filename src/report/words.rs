@@ -10,6 +10,7 @@ mod miniatures;
 mod runs;
 mod settling;
 mod warnings;
+mod what_if;
 
 pub(crate) use causes::troubles;
 pub(crate) use labels::{capitalized, label};
@@ -17,3 +18,4 @@ pub(crate) use measures::{caveat, figure, measure_name};
 pub(crate) use miniatures::scale_note;
 pub(crate) use runs::{doubts_of, main_cause, note, stale_holder, title, told};
 pub(crate) use warnings::warnings;
+pub(crate) use what_if::{advised_limit, unchecked};

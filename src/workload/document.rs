@@ -120,6 +120,10 @@ impl Node {
         if NAMED_LISTS.contains(&first.as_str()) && !rest.is_empty() {
             let (block, rest) = self.named_block(&first, rest, change)?;
             block.put(rest, change);
+        } else if change.path.contains('*') && self.get("keys").is_some() {
+            // Only a prefix has a star, so it needs no `keys.` before it.
+            let (block, rest) = self.named_block("keys", &change.path, change)?;
+            block.put(rest, change);
         } else {
             self.put(&change.path, change);
         }
@@ -138,9 +142,14 @@ impl Node {
             block.get("name").and_then(Self::as_scalar).map_or_else(|| format!("{list}-{place}"), str::to_owned)
         };
         let names: Vec<String> = blocks.iter().zip(1..).map(name).collect();
+        let printed = |(index, block): (usize, &Self)| {
+            Some((index, format!("{}*", block.get("prefix")?.as_scalar()?.trim_end_matches('*'))))
+        };
+        let prefixes: Vec<(usize, String)> = blocks.iter().enumerate().filter_map(printed).collect();
         let rests = names
             .iter()
             .enumerate()
+            .chain(prefixes.iter().map(|(index, prefix)| (*index, prefix)))
             .filter_map(|(index, name)| Some((index, path.strip_prefix(name.as_str())?.strip_prefix('.')?)));
         let quoted = quoted_name(path);
         let exact = quoted.as_ref().and_then(|(name, rest)| Some((names.iter().position(|it| it == name)?, *rest)));
@@ -213,7 +222,7 @@ impl Node {
         entries.iter().map(|(key, node)| format!("{key} = {}\n", node.inline())).collect()
     }
 
-    fn inline(&self) -> toml::Value {
+    pub(super) fn inline(&self) -> toml::Value {
         match &self.value {
             // A number stays one only if it reads back as the same text.
             Item::Scalar(text) => {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::document::{Node, Override};
-use super::schema::{FORMAT, Input, check_format, settle_lone_sample_cost};
+use super::schema::{FORMAT, Input, check_format, digest, migrate_fitted, settle_lone_sample_cost};
 use super::{BUILT_IN, Workload};
 use crate::error::{Problem, Result};
 use crate::text_file;
@@ -11,6 +11,7 @@ use crate::text_file;
 /// The text of a workload or of costs, with the meaning that it had when it was stored.
 fn read_document(text: &str, source: &str) -> Result<Node> {
     let mut document = Node::parse(text, source)?;
+    migrate_fitted(&mut document, text)?;
     settle_lone_sample_cost(&mut document, true)?;
     Ok(document)
 }
@@ -98,6 +99,11 @@ impl Workload {
             document.apply(&Override::remove(path)).expect("these paths name no family");
         }
         document.to_toml()
+    }
+
+    /// What `checked.digest` must be for a file with this text to count as unchanged.
+    pub(crate) fn digest_of(text: &str) -> String {
+        Node::parse(text, "").map(|document| digest(&document)).unwrap_or_default()
     }
 
     /// Whether the file or a flag names the strategies, rather than leaving the default.

@@ -1,10 +1,12 @@
 //! The workload file: what each key means, its default and its limits.
 
+mod checked;
 mod doubts;
 mod events;
 mod family;
 mod field_ttls;
 mod input;
+mod overhead;
 mod rate;
 mod server;
 mod sizes;
@@ -13,10 +15,13 @@ mod table_reader;
 mod ttl;
 mod unused;
 
+pub(crate) use checked::Checked;
+pub(super) use checked::{digest, migrate_fitted};
 pub(crate) use events::{Action, Event, PauseMode};
 pub(crate) use family::{Family, Popularity, Preload};
 pub(crate) use field_ttls::HashFields;
 pub(crate) use input::{Input, TraceFormat};
+pub(crate) use overhead::Overhead;
 pub(crate) use rate::Rate;
 pub(super) use server::settle_lone_sample_cost;
 pub(crate) use server::{Replication, ServerSetup};
@@ -31,12 +36,12 @@ use crate::units::{Nanos, Scale, parse_count};
 use table_reader::Fields;
 
 /// The version of the format that this release writes, and the newest that it reads.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 2;
 
 pub(crate) const DEFAULT_DURATION: Nanos = Nanos::from_secs(60);
 const DEFAULT_STRATEGIES: [&str; 3] = ["lazy", "active", "combined"];
 const DEFAULT_LATENCY_WINDOW: Nanos = Nanos::from_secs(10);
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 18] = [
     "format",
     "duration",
     "sample-every",
@@ -52,6 +57,9 @@ const KEYS: [&str; 15] = [
     "input",
     "run",
     "doubts",
+    "traffic",
+    "overhead",
+    "checked",
 ];
 const MOST_SEEDS: u64 = 10_000;
 const MOST_RATE: f64 = 1e7;
@@ -101,6 +109,11 @@ pub struct Workload {
     pub(crate) notes: Vec<String>,
     /// Every run of it carries these, and so gives no all-clear.
     pub(crate) doubts: Vec<Doubt>,
+    /// What every rate has been multiplied by.
+    pub(crate) traffic: f64,
+    /// If it is given, it has been taken off `maxmemory`.
+    pub(crate) overhead: Option<Overhead>,
+    pub(crate) checked: Option<Checked>,
     /// How many of the notes, and of the doubts, come from the document. Those added since outlast changes to it.
     pub(super) from_document: (usize, usize),
 }
@@ -142,6 +155,7 @@ impl Workload {
         let input = Input::read(&top)?;
         let duration = top.time("duration", Nanos::from_millis(1))?.or((!input.is_given()).then_some(DEFAULT_DURATION));
         let shards = top.count("shards", 1..=16_384)?.unwrap_or(1);
+        let traffic = top.number("traffic", 0.001..=1000.0)?.unwrap_or(1.0);
         let mut notes = Vec::new();
         let servers = server::read_setups(&top, &mut notes)?;
         // Every model takes it from the same key, with the same default.
@@ -160,7 +174,7 @@ impl Workload {
             given_settings: server::given_settings(&top),
             costs_source: server::costs_source(&top),
             clients: read_clients(&top)?,
-            families: read_families(&top, shards, databases)?,
+            families: read_families(&top, shards, traffic, databases)?,
             events: events::read(&top, &servers, databases, replication, duration)?,
             strategies: run.names("strategies", &DEFAULT_STRATEGIES)?,
             seeds: (0..run.count("seeds", 1..=MOST_SEEDS)?.unwrap_or(1))
@@ -177,12 +191,20 @@ impl Workload {
             input,
             notes,
             doubts: doubts::read(&top)?,
+            traffic,
+            overhead: Overhead::read(&top)?,
+            checked: Checked::read(&top, &document)?,
             from_document: (0, 0),
             document: document.clone(),
         };
         workload.check_traffic().map_err(|problem| problem.at(&document.place))?;
         workload.check_trace(&top, &run)?;
         workload.rss |= !workload.is_rss_given && workload.can_leave_holes();
+        workload.leave_room_for_overhead();
+        // A dump does not show the traffic that would be multiplied.
+        if traffic != 1.0 && workload.input.snapshot.is_some() && !workload.has_traffic() {
+            workload.checked = Some(Checked { is_changed: true, ..Checked::default() });
+        }
         workload.notes.extend(unused::notes(&top, &workload)?);
         if shards > 1 {
             workload.notes.push(format!(
@@ -200,6 +222,9 @@ impl Workload {
             _ if self.input.trace.is_none() => Ok(()),
             (Some(WantedScale::Fixed(scale)), _) if !scale.is_exact() => {
                 Err(run.fault("scale", "a trace cannot be scaled", format!("leave it out; {fit}")))
+            }
+            _ if self.traffic != 1.0 => {
+                Err(top.fault("traffic", "a trace cannot be played at another rate", format!("leave it out; {fit}")))
             }
             (_, WarmUp::Wanted) => {
                 Err(top.fault("warm-up", "a trace cannot run on until it settles", format!("give a time; {fit}")))
@@ -273,10 +298,10 @@ fn read_clients(top: &Fields) -> Result<Clients> {
     })
 }
 
-fn read_families(top: &Fields, shards: u64, databases: u16) -> Result<Vec<Family>> {
+fn read_families(top: &Fields, shards: u64, traffic: f64, databases: u16) -> Result<Vec<Family>> {
     let mut families: Vec<Family> = Vec::new();
     for (index, block) in top.blocks("keys", MOST_FAMILIES)?.iter().enumerate() {
-        let family = Family::read(block, index, shards, databases)?;
+        let family = Family::read(block, index, shards, traffic, databases)?;
         if families.iter().any(|other| other.name == family.name) {
             return Err(Problem::new(format!("two families are named `{}`", excerpt(&family.name)), "rename one")
                 .at(&block.place));

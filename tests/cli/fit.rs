@@ -28,7 +28,7 @@ fn assert_fit_gives_the_stale_bytes(trace: &str) {
     scratch.write("t.csv", trace);
     scratch.run("fit --trace t.csv --out w.toml");
     let text = scratch.read("w.toml");
-    assert!(!text.contains("secret") && text.lines().count() < 80, "{text}");
+    assert!(!text.contains("secret") && text.lines().count() < 100, "{text}");
     // Like the replay, it must start empty and last as long, even where the trace is shorter than a TTL.
     let is_kept =
         |line: &&str| !["duration", "warm-up", "preload = \"steady\""].iter().any(|key| line.starts_with(key));

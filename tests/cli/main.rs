@@ -28,3 +28,4 @@ mod tune;
 mod watch;
 #[allow(dead_code, reason = "shared with the tests against a real server, which use the rest")]
 mod watching;
+mod what_if;

@@ -32,7 +32,7 @@ fn a_fault_is_named_with_its_line_its_value_and_a_fix() {
         ("duration = '365d'\nsample-every = '1ms'", &["workload:2", "limit of 1000000 samples"]),
         ("[[keys]]\nwrite-rate = 1e9", &["over the limit", "shards"]),
         ("duration = '365d'\n[[keys]]\nread-rate = 1e6", &["over the limit of 1e12"]),
-        ("format = 2\nnovelty = 1", &["workload:1", "later release"]),
+        ("format = 3\nnovelty = 1", &["workload:1", "later release"]),
     ] {
         let message = Workload::from_toml(text).unwrap_err().to_string();
         assert!(expected.iter().all(|part| message.contains(part)), "{text:?} gave: {message}");

@@ -170,7 +170,10 @@ impl<'a> Replay<'a> {
     }
 
     fn send(&mut self, name: &[u8], op: Op, value: Option<Value>, expiry: Expiry) -> Result<(), Problem> {
-        let shape = value.map(|value| self.prefixes.shape(name, name.len() as u32, value)).transpose()?;
+        let shape = value
+            .or(self.prefixes.no_value)
+            .map(|value| self.prefixes.shape(name, name.len() as u32, value))
+            .transpose()?;
         let Key { db, id } = self.key(name);
         let request = Request { at: self.now, id, db, op, shape: shape.unwrap_or_default(), expiry };
         self.server.early_expires.follow(&request);

@@ -44,7 +44,10 @@ impl Row<'_> {
             Op::Set | Op::SetIfAbsent | Op::SetIfPresent | Op::Update => {
                 prefixes.shape(self.key, self.key_size as u32, Value::Text(self.size as u32))?
             }
-            _ => ShapeId::default(),
+            _ => match prefixes.no_value {
+                Some(value) => prefixes.shape(self.key, self.key_size as u32, value)?,
+                None => ShapeId::default(),
+            },
         };
         let request = Request { at: Nanos::ZERO, id: KeyId::of_name(self.key), db: self.db, op, shape, expiry };
         (0..self.repeats).try_for_each(|_| out.pacer.push(request))

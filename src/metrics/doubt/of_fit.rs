@@ -53,4 +53,8 @@ pub(crate) enum FittedFigure {
     StaleMemory,
     /// `expired_stale_perc`.
     StalePercent,
+    /// Of all keys, stale ones too, and their tables.
+    TotalMemory,
+    HitRatio,
+    EvictionRate,
 }

@@ -12,4 +12,20 @@ pub(crate) enum RunDoubt {
     },
     Unsettled(Unsettled),
     Miniature(ScaleLimit),
+    Unchecked(UncheckedPart),
+}
+
+/// What a fitted model's figures may rest on with no check.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum UncheckedPart {
+    StaleMemory,
+    Memory,
+    HitRatio,
+    Evictions,
+    /// The `maxmemory` that a server at its limit would need.
+    Need,
+    /// How names come back, on which any change rests.
+    Habits,
+    /// Far more keys than were observed.
+    Size,
 }

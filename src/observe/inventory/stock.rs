@@ -6,6 +6,7 @@ use std::iter::Sum;
 use crate::model::CollectionKind;
 use crate::observe::figure::{Amount, Stale};
 use crate::observe::lifetimes::Lifetimes;
+use crate::observe::sample::SampledKey;
 use crate::observe::sizes::Sizes;
 
 #[derive(Debug, Clone, Default)]
@@ -29,6 +30,8 @@ pub(crate) struct Stock {
     pub largest_expiring_collection: f64,
     /// Sampled keys with no TTL that came while the server was watched.
     pub new_without_ttl: f64,
+    /// A probe's live keys, with their marks of use.
+    pub sampled: Vec<SampledKey>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -70,6 +73,7 @@ impl Stock {
         self.expiring_sizes.merge(&other.expiring_sizes);
         self.endless_sizes.merge(&other.endless_sizes);
         self.remaining.merge(&other.remaining);
+        self.sampled.extend_from_slice(&other.sampled);
         self.remaining_seen += other.remaining_seen;
         if other.largest.bytes > self.largest.bytes {
             self.largest = other.largest;

@@ -29,6 +29,8 @@ pub(crate) struct Acts {
     pub updates: f64,
     pub reads: f64,
     pub misses: f64,
+    /// Those of the misses that came before any write, and led to none. The key may have been there before the log.
+    pub unproven: f64,
     /// Reads that gave a live key a new deadline.
     pub renewals: f64,
     /// Reads that were the first to find a key expired, and for how long it had been.
@@ -58,7 +60,10 @@ pub(super) struct History {
     pub acts: Acts,
     /// `None` until it is written.
     pub shape: Option<ShapeId>,
+    pub family: FamilyId,
     pub ttl: Option<Millis>,
+    /// Between its last read and the request before.
+    gap: Nanos,
     /// When its latest life began, and when that ends or was cut short.
     pub born: Nanos,
     pub deadline: Option<Deadline>,
@@ -89,6 +94,7 @@ pub(super) struct Histories {
     thinning: u8,
     /// By database, prefix and bin of TTL, which is `None` while a key has no deadline.
     pub times: BTreeMap<(Db, FamilyId, Option<u32>), Times>,
+    pub reads: BTreeMap<(Db, FamilyId), Timeline>,
     pub requests: Timeline,
     pub flushes: u64,
     pub field_requests: u64,
@@ -112,7 +118,12 @@ impl Histories {
         };
         let history = &mut self.followed[index as usize].1;
         let weight = history.weight();
+        let reads = history.acts.reads;
         let is_write = history.follow(request);
+        history.family = catalog.shapes().get(request.shape.index()).map_or(history.family, |shape| shape.family);
+        if history.acts.reads > reads {
+            self.reads.entry((request.db, history.family)).or_default().add(request.at, weight);
+        }
         if let Some(shape) = history.shape {
             let ttl = history.deadline.and(history.ttl).map(bin_of);
             let times = self.times.entry((request.db, catalog.shapes()[shape.index()].family, ttl)).or_default();
@@ -177,7 +188,7 @@ impl History {
         let is_alive = self.is_stored && self.deadline.is_none_or(|deadline| !deadline.has_passed(now));
         let before = if self.touched.is_some_and(|at| now - at < SAME_ACT) { self.latest } else { Latest::Other };
         self.acts.lapses += self.lapse_since(self.touched, now);
-        self.touched = Some(now);
+        let gap = self.touched.replace(now).map_or(Nanos::ZERO, |earlier| now - earlier);
         self.latest = Latest::Other;
         match request.op {
             op if op.deletes_key() => {
@@ -193,6 +204,7 @@ impl History {
             Op::Set | Op::SetIfAbsent | Op::Update if !is_alive => {
                 self.acts.births += 1.0;
                 self.acts.fills += f64::from(before == Latest::Miss);
+                self.acts.unproven -= f64::from(before == Latest::Miss && self.shape.is_none());
                 (self.born, self.deadline, self.deleted, self.is_stored) = (now, None, None, true);
                 self.write(request, Latest::Birth)
             }
@@ -205,12 +217,13 @@ impl History {
                 self.write(&Request { expiry: Expiry::Keep, ..*request }, Latest::Update)
             }
             _ => {
-                self.acts.reads += 1.0;
+                (self.acts.reads, self.gap) = (self.acts.reads + 1.0, gap);
                 if is_alive {
                     self.acts.renewals += f64::from(request.expiry != Expiry::Keep);
                     self.set_deadline(request);
                 } else {
                     self.acts.misses += 1.0;
+                    self.acts.unproven += f64::from(self.shape.is_none());
                     if let Some(deadline) = self.deadline.filter(|_| std::mem::take(&mut self.is_stored)) {
                         self.acts.discoveries += 1.0;
                         self.acts.discovery_secs += deadline.lag(now).as_secs_f64();
@@ -251,6 +264,7 @@ impl History {
             let ttl = Millis((deadline.millis() - request.at.whole_millis().0 as i64).max(1) as u64);
             let is_far = |before: Millis| bin_of(before).abs_diff(bin_of(ttl)) > 4;
             self.acts.ttl_changes += f64::from(self.ttl.is_some_and(is_far));
+            self.acts.lapses += f64::from(self.ttl.is_none() && self.gap.whole_millis() > ttl);
             self.ttl = Some(ttl);
         }
     }

@@ -3,7 +3,7 @@
 use crate::analysis::{Group, Need, Rivals, lead, models_apart, stale_bytes};
 use crate::diagnosis::{Cause, CauseKind, NOTICED_LAG, stale_share};
 use crate::metrics::{Metric, Unit, human};
-use crate::report::words::stale_holder;
+use crate::report::words::{advised_limit, stale_holder};
 
 pub(super) fn outlook(groups: &[Group], causes: &[Cause]) -> Vec<String> {
     let lead = lead(groups);
@@ -60,12 +60,21 @@ fn across_models(lead: Group, groups: &[Group]) -> Option<String> {
 
 /// The least `maxmemory`, and how much of it is for stale keys.
 fn capacity(group: Group) -> Option<String> {
-    let need = Need::of(group).filter(|need| need.bytes > 0.0)?;
+    let needed = group
+        .0
+        .iter()
+        .filter_map(|row| row.summary.get(Metric::MaxmemoryNeeded))
+        .reduce(f64::max)
+        .filter(|&it| it > 0.0)?;
+    let need = Need { bytes: needed, ..Need::of(group)? };
     let for_stale = match group.mean(Metric::MaxmemoryForStale) {
         Some(bytes) if bytes > 0.0 => format!(", of which {} is for stale keys", human(Unit::Bytes, bytes)),
         Some(_) if !group.has(Metric::StaleFieldsMean) => ", none of it for stale keys".to_owned(),
         _ => String::new(),
     };
     let outlook = if need.is_open_ended { "; a longer run may need more" } else { "" };
-    Some(format!("To evict no live key and refuse no write, `maxmemory` must be {need}{for_stale}{outlook}."))
+    Some(format!(
+        "To evict no live key and refuse no write, keys need {need}{for_stale}{outlook}. {}",
+        advised_limit(needed, group.first().overhead)
+    ))
 }

@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use crate::metrics::Metric;
-use crate::report::plots::catalog::{CYCLE_LATENCY, FRONT, HEAT, HISTORY, OF_RUNS, OF_VALIDATION, STALE_MEMORY, SWEPT};
+use crate::report::plots::catalog::{
+    CYCLE_LATENCY, FRONT, HEAT, HISTORY, HITS_BY_LIMIT, HITS_BY_TTL, MEMORY_BY_TTL, OF_RUNS, OF_VALIDATION,
+    STALE_MEMORY, SWEPT,
+};
 
 /// Whose results a folder is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,8 +57,8 @@ impl Contents {
             Self::Sweep => is_of_a_measure(SWEPT) || is_of_a_measure(HEAT),
             Self::Tuning => is_of_runs || is_of_a_measure(FRONT),
             Self::Check => false,
-            Self::Diagnosis => stem == HISTORY || stem == STALE_MEMORY.name,
             Self::Scorecard => is_of_a_measure(FRONT),
+            Self::Diagnosis => [HISTORY, STALE_MEMORY.name, HITS_BY_TTL, MEMORY_BY_TTL, HITS_BY_LIMIT].contains(&stem),
             Self::Validation => OF_VALIDATION.iter().any(|plot| plot.name == stem),
         }
     }

@@ -43,3 +43,7 @@ pub(in crate::report) const CYCLE_LATENCY: &str = "cycle-latency";
 pub(in crate::report) const SWEPT: &str = "sweep-";
 pub(in crate::report) const HEAT: &str = "heat-";
 pub(in crate::report) const FRONT: &str = "front-";
+/// Of a diagnosis's plots of what if.
+pub(in crate::report) const HITS_BY_TTL: &str = "hits-by-ttl";
+pub(in crate::report) const MEMORY_BY_TTL: &str = "memory-by-ttl";
+pub(in crate::report) const HITS_BY_LIMIT: &str = "hits-by-maxmemory";

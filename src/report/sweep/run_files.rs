@@ -84,7 +84,7 @@ impl RunFiles {
             StoredDoubt { family: doubt.family.clone(), why, remedy, only_of: doubt.only_of.clone() }
         };
         let (notes, doubts) = (row.notes.iter().map(words::note).collect(), row.doubts.iter().map(stored).collect());
-        let series = samples.iter().map(formatted_sample).collect();
+        let series = samples.iter().map(|sample| formatted_sample(sample, &row)).collect();
         self.insert(&StoredRun { format: FORMAT, digest, row: StoredRow { row, notes, doubts }, series })
     }
 

@@ -13,6 +13,7 @@ pub(crate) fn title(workload: &Workload) -> String {
         [only] => only.model.name.to_owned(),
         several => format!("{} models", several.len()),
     }];
+    parts.extend((workload.traffic != 1.0).then(|| format!("traffic ×{}", workload.traffic)));
     parts.extend((workload.shards > 1).then(|| format!("one of {} shards", workload.shards)));
     parts.extend(workload.duration.map(|duration| duration.to_string()));
     parts.extend((workload.warm_up.0 > 0).then(|| format!("warm-up {}", workload.warm_up)));
@@ -29,6 +30,12 @@ pub(crate) fn note(note: &Note) -> String {
     const SECOND_RUN: &str = "`maxmemory_needed` takes a second run with no limit";
     match note {
         Note::Stated(text) => text.clone(),
+        Note::Unchecked(part) => {
+            format!("{}: {}", super::what_if::unchecked(*part).why, super::what_if::unchecked(*part).remedy)
+        }
+        Note::Traffic(factor) => format!(
+            "every rate is {factor} times the workload's; the number of names is the same, and so are the habits of their users"
+        ),
         Note::CostsFrom(source) => format!("the costs of steps come from {source}"),
         Note::NoNeedFound(SizingObstacle::Pipe) => format!("{SECOND_RUN}, and a pipe can be read only once"),
         Note::NoNeedFound(SizingObstacle::Memory) => {

@@ -29,6 +29,7 @@ fn growth(metric: Metric) -> Growth {
         | ReplicaStaleKeysMean
         | ReplicaStaleBytesMean
         | MaxmemoryNeeded
+        | MaxmemoryAdvised
         | StaleFieldsMean
         | StaleFieldBytesMean
         | RssMean

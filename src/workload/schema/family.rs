@@ -9,7 +9,7 @@ use crate::workload::document::Node;
 
 const MOST_NAMES: u64 = 1 << 44;
 
-const KEYS: [&str; 19] = [
+const KEYS: [&str; 20] = [
     "name",
     "prefix",
     "db",
@@ -23,6 +23,7 @@ const KEYS: [&str; 19] = [
     "preload-ages",
     "population",
     "popularity",
+    "used-for",
     "write-rate",
     "read-rate",
     "delete-rate",
@@ -84,7 +85,7 @@ enum Type {
 }
 
 impl Family {
-    pub(super) fn read(block: &Node, index: usize, shards: u64, databases: u16) -> Result<Self> {
+    pub(super) fn read(block: &Node, index: usize, shards: u64, traffic: f64, databases: u16) -> Result<Self> {
         let fields = block.fields(&[&KEYS[..], &field_ttls::KEYS].concat())?;
         let db = fields.count("db", 0..=u16::MAX.into())?.unwrap_or(0) as u16;
         if db >= databases {
@@ -104,17 +105,28 @@ impl Family {
             population: fields.count("population", 1..=MOST_NAMES)?.map(|names| names.div_ceil(shards)),
             recent_names: None,
             popularity: Popularity { zipf_exponent: read_popularity(&fields)?, ranks_per_name: 1 },
-            writes: Rate::read(&fields, "write-rate", shards)?,
-            reads: Rate::read(&fields, "read-rate", shards)?,
-            deletes: Rate::read(&fields, "delete-rate", shards)?,
-            increments: Rate::read(&fields, "incr-rate", shards)?,
-            field_writes: Rate::read(&fields, "field-write-rate", shards)?,
+            writes: Rate::read(&fields, "write-rate", shards, traffic)?,
+            reads: Rate::read(&fields, "read-rate", shards, traffic)?,
+            deletes: Rate::read(&fields, "delete-rate", shards, traffic)?,
+            increments: Rate::read(&fields, "incr-rate", shards, traffic)?,
+            field_writes: Rate::read(&fields, "field-write-rate", shards, traffic)?,
             fields: HashFields::read(&fields)?,
             fill_on_miss: fields.switch("fill-on-miss")?,
             renew_on_read: fields.switch("renew-on-read")?,
         };
         family.check(&fields)?;
-        Ok(Self { recent_names: family.steady_recent_names(), ..family })
+        let Some(used_for) = fields.time("used-for", Nanos::from_millis(1))? else {
+            return Ok(Self { recent_names: family.steady_recent_names(), ..family });
+        };
+        if family.population.is_some() || family.fields.is_some() {
+            return Err(fields.fault(
+                "used-for",
+                "only new names of whole keys go out of use",
+                "remove it, or `population`",
+            ));
+        }
+        let names = (family.writes.settled() + family.increments.settled()) * used_for.as_secs_f64();
+        Ok(Self { recent_names: Some((names as u64).clamp(1, MOST_NAMES)), ..family })
     }
 
     /// Spread over ever more names, renewals and deletes would reach each ever more rarely, and nothing would be steady.

@@ -22,6 +22,8 @@ pub(crate) struct Input {
     pub show_names: bool,
     /// Families to show by these names, though they would be masked.
     pub show_families: Vec<String>,
+    /// Whether a trace's reads get their prefix too, as a fit needs and a run does not.
+    pub labels_reads: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +61,7 @@ impl Input {
             trace_rate: input.number("trace-rate", 1.0..=super::MOST_RATE)?,
             snapshot: input.text("snapshot")?.map(PathBuf::from),
             snapshot_time: input.parse("snapshot-time", parse_moment)?,
+            labels_reads: false,
             prefix_depth: input.count("prefix-depth", 0..=8)?,
             show_names: input.switch("show-names")?,
             show_families: input.names("show-families", &[])?.into_iter().map(|name| name.value).collect(),

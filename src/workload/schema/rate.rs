@@ -30,7 +30,7 @@ pub(crate) struct Spike {
 }
 
 impl Rate {
-    pub(super) fn read(family: &Fields, key: &str, shards: u64) -> Result<Self> {
+    pub(super) fn read(family: &Fields, key: &str, shards: u64, traffic: f64) -> Result<Self> {
         let endless = |per_second| vec![Step { lasts: Nanos::NEVER, per_second }];
         let mut steps = match family.get(key) {
             None => endless(0.0),
@@ -45,7 +45,7 @@ impl Rate {
                 }
             }
         };
-        steps.iter_mut().for_each(|step| step.per_second /= shards as f64);
+        steps.iter_mut().for_each(|step| step.per_second = step.per_second / shards as f64 * traffic);
         Ok(Self { steps })
     }
 

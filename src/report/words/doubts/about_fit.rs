@@ -78,6 +78,9 @@ impl FittedFigure {
             Self::Memory => "memory of keys",
             Self::ExpiryRate => "keys expired a second",
             Self::StaleMemory => "stale memory",
+            Self::TotalMemory => "total memory",
+            Self::HitRatio => "hit ratio",
+            Self::EvictionRate => "keys evicted a second",
             Self::StalePercent => "expired_stale_perc",
         }
     }
@@ -85,8 +88,9 @@ impl FittedFigure {
     pub(crate) fn unit(self) -> Unit {
         match self {
             Self::Keys => Unit::Count,
-            Self::Memory | Self::StaleMemory => Unit::Bytes,
-            Self::ExpiryRate => Unit::MeanCount,
+            Self::Memory | Self::StaleMemory | Self::TotalMemory => Unit::Bytes,
+            Self::HitRatio => Unit::Share,
+            Self::ExpiryRate | Self::EvictionRate => Unit::MeanCount,
             Self::StalePercent => Unit::Percent,
         }
     }

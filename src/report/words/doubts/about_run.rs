@@ -1,10 +1,11 @@
 //! What a run did not get to see.
 
 use crate::metrics::doubt::{RunDoubt, Stated};
-use crate::report::words::{miniatures, settling};
+use crate::report::words::{miniatures, settling, what_if};
 
 pub(super) fn words(doubt: &RunDoubt) -> Stated {
     match doubt {
+        RunDoubt::Unchecked(part) => what_if::unchecked(*part),
         RunDoubt::Unsettled(run) => Stated::new(
             format!("the run has not settled: {}", settling::why(run)),
             format!("try `{}`", settling::flags(run)),
