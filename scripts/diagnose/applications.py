@@ -26,7 +26,8 @@ from servers import Node, node
 
 APPS = Path(__file__).parent / "apps"
 # Long enough for a worker to start, and for a healthy application's keys to begin to expire.
-SETTLING_S = 25
+SETTLING_S = 20
+MOST_STARTING_S = 120
 MEASURING_S = 15
 MOST_GROWTH_ERROR = 0.3
 MOST_GROWTH_LEFT = 0.1
@@ -51,15 +52,24 @@ LEAKS = [
 ]
 
 
+def wait_for_traffic(app: str, server: Node) -> None:
+    def received() -> int:
+        return int(server.info("stats")["total_net_input_bytes"])
+
+    before, deadline = received(), time.monotonic() + MOST_STARTING_S
+    while received() < before + 100_000:
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"{app} sends nothing")
+        time.sleep(0.5)
+
+
 @contextmanager
 def running(app: str, server: Node, state: str) -> Iterator[None]:
     program = ["node", APPS / "bullmq_app.mjs"] if app == "bullmq" else [sys.executable, APPS / "python_apps.py", app]
     with subprocess.Popen([*map(str, program), str(server.port), state], stdout=subprocess.DEVNULL) as process:
         try:
-            before = int(server.info()["total_commands_processed"])
+            wait_for_traffic(app, server)
             time.sleep(SETTLING_S)
-            if int(server.info()["total_commands_processed"]) < before + 100:
-                raise RuntimeError(f"{app} sends nothing")
             yield
             if process.poll() is not None:
                 raise RuntimeError(f"{app} stopped with status {process.returncode}")
@@ -117,7 +127,7 @@ def main() -> int:
         parser.error(f"no such application: {', '.join(sorted(unknown))}")
     chosen = [leak for leak in LEAKS if leak.app in given.names or not given.names]
     trials = [(leak, state) for state in ("leaking", "healthy") for leak in chosen]
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(len(chosen)) as pool:
         found = list(pool.map(lambda trial: list(faults(*trial, given.ttlsim, given.server)), trials))
     for (leak, state), wrong in zip(trials, found, strict=True):
         print(f"{leak.app:16} {state:8} {'; '.join(wrong) or 'right'}")

@@ -217,7 +217,7 @@ fn a_dump_shows_its_stale_fields() {
         .write("d.rdb", [b"REDIS0012".to_vec(), (0..1000).flat_map(hash).collect(), vec![0xff], vec![0; 8]].concat());
     for command in ["run --strategy combined --duration 1s", "diagnose"] {
         let at = |time: u64| scratch.run(&format!("{command} --snapshot d.rdb --snapshot-time {time}")).stdout;
-        assert_says(&at(1_700_000_005), &["1. [stale-fields] 1,000 hash fields, above all under `cart:*`"]);
+        assert_says(&at(1_700_000_005), &["1. [stale-fields] 1,000 hash fields, above all in `cart:*`"]);
         assert!(!at(1_699_999_995).contains("stale-fields"));
     }
 }

@@ -88,6 +88,12 @@ pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Opening> {
 /// Copies the words of one part that may show.
 fn show_words(part: &[u8], opens_name: bool, masked: &mut [u8]) -> Option<Opening> {
     let (mut opening, address, mut shortest) = (None, address_in(part), 1);
+    if address.start == 0 && !address.is_empty() {
+        // As in `basketann@shop.example`.
+        let letters = &part[..part.iter().take_while(|byte| is_letter(byte)).count()];
+        let len = Some(opening_len(letters, false)).filter(|&len| len < letters.len()).unwrap_or(0);
+        masked[..len].copy_from_slice(&part[..len]);
+    }
     for (rank, range) in runs(part).enumerate().filter(|(_, range)| !address.contains(&range.start)) {
         let (run, may_open) = (&part[range.clone()], opens_name && rank == 0);
         let letters = &run[..run.iter().take_while(|byte| is_letter(byte)).count()];

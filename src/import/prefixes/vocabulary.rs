@@ -15,9 +15,9 @@ const LONGEST_WORD: usize = 40;
 const SHORTEST_HALF: usize = 3;
 const SHORTEST_OPENING: usize = 4;
 /// A shorter one opens too many other words, as `post` does.
-const SHORTEST_SURE_OPENING: usize = 6;
+const SHORTEST_SURE_OPENING: usize = 5;
 /// Letters that are joined to one of these are more likely to say whose it is than to make a new word.
-const OWNED: [&str; 8] = ["cache", "cart", "login", "order", "sess", "token", "user", "visit"];
+const OWNED: [&str; 3] = ["cart", "sess", "user"];
 
 fn listed(text: &'static str) -> HashSet<&'static [u8]> {
     text.split_ascii_whitespace().map(str::as_bytes).collect()

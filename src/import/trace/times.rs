@@ -79,7 +79,11 @@ impl TtlColumn {
         let has_calendar = clock.now >= LIKELY_DEADLINES.start as i64 * 1000;
         let Some(nanos) = self.deadline(cell, time_unit, clock)? else {
             let span = match cell.last() {
-                Some(last) if last.is_ascii_alphabetic() => String::from_utf8_lossy(cell).parse()?,
+                Some(last) if last.is_ascii_alphabetic() => {
+                    String::from_utf8_lossy(cell).parse().map_err(|problem: Problem| {
+                        Problem::new(format!("ttl: `{}` is not a time", quoted_cell(cell)), problem.fix)
+                    })?
+                }
                 _ => Nanos(number("ttl", cell, self.unit)?),
             };
             return Ok(if span == Nanos::ZERO {

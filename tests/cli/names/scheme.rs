@@ -77,8 +77,11 @@ impl Scheme {
                 let end = if is_numbered { format!("{separator}{}", 1000 + number) } else { String::new() };
                 scheme.names.push(parts.join(separator) + &end);
             }
+            // Before a token that opens a name, a mark such as `tok_` is the prefix, and ends the family's name.
+            let is_marked =
+                is_id_first && owners.iter().any(|(owner, _)| owner.starts_with("tok_") || owner.starts_with("sk-"));
             scheme.secrets.extend(owners.into_iter().flat_map(|(_, pieces)| pieces));
-            scheme.words.push(word);
+            scheme.words.extend((!is_marked).then_some(word));
         }
         scheme.names.sort_by_cached_key(|_| draw.0.next_u32());
         scheme.names.dedup();
