@@ -167,5 +167,5 @@ fn there_is_no_default_address_and_a_users_file_stops_it_before_it_connects() {
     scratch.write("report.html", "mine");
     scratch.refuses(&format!("diagnose --url 127.0.0.1:{} --out .", mock.port), &["report.html"]);
     assert!(mock.received().is_empty());
-    assert_says(&scratch.run("diagnose --help").stdout, &["the stale keys that it meets are deleted"]);
+    assert_says(&scratch.run("diagnose --help").stdout, &["The stale keys that it meets are deleted"]);
 }

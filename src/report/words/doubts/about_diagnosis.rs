@@ -55,7 +55,7 @@ pub(super) fn words(doubt: &DiagnosisDoubt) -> Stated {
                 match searched {
                     _ if !has_keys => ", with no keys known to hold it".to_owned(),
                     Some(part) => format!(
-                        ": it may be a few large keys, live or stale, and {} of the keys were searched for them",
+                        ": it may be a few large keys, live or stale, and {} of the keys were measured one by one",
                         share(part)
                     ),
                     None => ": the keys and the overheads that are known do not add up to it".to_owned(),
