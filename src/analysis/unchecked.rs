@@ -106,11 +106,14 @@ impl Row {
             metrics.iter().for_each(|&metric| figures.unset(metric));
         }
         self.unsettled.iter_mut().filter(|_| unfounded.is_some()).for_each(|unsettled| unsettled.settled = None);
-        // With no stale memory to go by, no run is an all-clear.
-        let gravest = unfounded.or(parts.contains(&StaleMemory).then_some(StaleMemory));
+        // With no stale memory or no evictions to go by, no run is an all-clear.
+        let gravest = unfounded.or([StaleMemory, Evictions].into_iter().find(|part| parts.contains(part)));
         self.doubts.extend(gravest.map(|part| Doubt { only_of: metrics, ..RunDoubt::Unchecked(part).into() }));
         self.notes.extend(
-            parts.iter().filter(|&&part| unfounded.is_none() && part != StaleMemory).map(|&part| Note::Unchecked(part)),
+            parts
+                .iter()
+                .filter(|&&part| unfounded.is_none() && Some(part) != gravest)
+                .map(|&part| Note::Unchecked(part)),
         );
         self.withheld = (!parts.is_empty()).then_some(Withheld { parts, as_observed });
     }
