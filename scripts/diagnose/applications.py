@@ -90,6 +90,7 @@ def growth(server: Node) -> float:
 def diagnose(ttlsim: Path, server: Node) -> tuple[list[dict[str, Any]], float]:
     """The causes above `minor`, and the growth that it measured."""
     command = [str(ttlsim), "diagnose", "--url", f"redis://127.0.0.1:{server.port}", "--format", "json"]
+    command += ["--out", str(server.folder / "diagnosis")]
     printed = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     causes = [cause for cause in printed["causes"] if cause["severity"] != "minor"]
     return causes, printed["now"]["growth_bytes_per_s"] or 0.0

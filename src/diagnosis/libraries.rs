@@ -2,9 +2,9 @@
 
 use glob::Pattern;
 
+use super::remedy::Cure::{self, Bound, DeleteUnread, KeepUp, Lower, Prune, Skip};
 use super::remedy::Remedy;
 use crate::model::CollectionKind::{self, List, Set, SortedSet};
-use Cure::{Bound, DeleteUnread, KeepUp, Lower, Prune, Skip};
 use Pile::{Elements, Endless, Expiring};
 
 /// How keys come to hold much.
@@ -15,23 +15,6 @@ pub(super) enum Pile {
     Expiring,
     /// A few collections. In the table, a kind is given where the name alone could be anyone's.
     Elements(Option<CollectionKind>),
-}
-
-/// Settings and commands go by the library's own names.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Cure {
-    /// Workers are too few, or have stopped.
-    KeepUp,
-    /// With none of these set, the keys stay for ever.
-    Bound(&'static [&'static str]),
-    /// A time to keep them for, and its default in seconds.
-    Lower(&'static str, u32),
-    /// A switch that stores nothing.
-    Skip(&'static str),
-    /// A job that drops the members of tag sets whose entries have gone.
-    Prune(&'static str),
-    /// They hold replies for a caller that has gone.
-    DeleteUnread,
 }
 
 const DAY: u32 = 86_400;

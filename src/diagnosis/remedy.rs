@@ -1,6 +1,5 @@
 //! What can be done about a cause. `report/words/` has the words for each.
 
-use super::libraries::Cure;
 use crate::analysis::Need;
 
 /// Those that concern keys are about the family of their cause.
@@ -69,6 +68,23 @@ pub(crate) enum Remedy {
     CheckReplicas,
     ReadMemoryStats,
     ExpireBothWays,
+}
+
+/// What a library offers, by its own names for settings and commands.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Cure {
+    /// Workers are too few, or have stopped.
+    KeepUp,
+    /// With none of these set, the keys stay for ever.
+    Bound(&'static [&'static str]),
+    /// A time to keep them for, and its default in seconds.
+    Lower(&'static str, u32),
+    /// A switch that stores nothing.
+    Skip(&'static str),
+    /// A job that drops the members of tag sets whose entries have gone.
+    Prune(&'static str),
+    /// They hold replies for a caller that has gone.
+    DeleteUnread,
 }
 
 impl Remedy {
