@@ -43,8 +43,15 @@ impl Observation {
         if self.visit.is_some() {
             past.extend(self.record(now.max(last), &Inventory::by_prefix(&self.inventory)).map(Arc::new));
         } else if self.inventory.is_none() {
-            let recent = since_restart(&past).iter().rev().take_while(|record| record.at > last - OLDEST_LOOK_SECS);
-            self.inventory = recent.filter_map(|record| record.sample.as_ref()).next().map(Sample::inventory);
+            let mut recent = since_restart(&past).iter().rev().take_while(|record| record.at > last - OLDEST_LOOK_SECS);
+            let look = recent.find(|record| record.sample.is_some());
+            self.inventory = look.and_then(|record| record.sample.as_ref()).map(Sample::inventory);
+            // The books are as of that look, or what has changed since would be put down to its keys.
+            if let Some((look, memory)) = look.zip(self.level.as_mut().and_then(|level| level.memory.as_mut())) {
+                let keys = Bytes(look.key_bytes.min(MOST_BYTES) as u64);
+                (memory.used, memory.keys) = (memory.used - memory.keys + keys, keys);
+                self.used_memory = Some(memory.used);
+            }
             self.stale = self.stale_keys();
         }
         self.past = past;

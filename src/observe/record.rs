@@ -232,7 +232,8 @@ impl Sample {
             }
             ((Db(0), prefix.clone()), stock)
         };
-        let stocks: BTreeMap<_, Stock> = self.prefixes.iter().map(stock).collect();
+        let stocks: BTreeMap<_, Stock> =
+            self.prefixes.iter().map(stock).filter(|(_, stock)| stock.keys() > 0.0).collect();
         let stale = self.stale_margin.map(|_| stocks.values().map(|stock| stock.stale).sum());
         Inventory { origin: Origin::Probe, stocks, stale, tables: self.table_bytes, bunches: Vec::new() }
     }

@@ -3,23 +3,14 @@
 mod metrics;
 mod page;
 
-use std::time::{Duration, SystemTime};
-
 pub(crate) use metrics::{METRICS_TYPE, metrics_text};
 pub(crate) use page::WatchPage;
 
 use super::format::printable;
+use super::words::amounts::timestamp;
 use crate::diagnosis::Cause;
 use crate::metrics::doubt::{Missed, Stop};
 use crate::watch::{News, Trouble};
-
-/// Such as 2026-03-01T14:30:00Z.
-pub(super) fn timestamp(unix_time: f64) -> String {
-    /// The end of the year 9999, after which there is no such form.
-    const LATEST: f64 = 253_402_300_799.0;
-    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(unix_time.min(LATEST) as u64))
-        .to_string()
-}
 
 /// One line, however long, so that a log keeps it together. `None` for news that is not for people.
 pub(crate) fn news_line(unix_time: f64, address: &str, news: &News) -> Option<String> {

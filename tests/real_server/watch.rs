@@ -218,5 +218,7 @@ fn it_follows_a_cluster_that_gains_a_primary_and_fails_over() {
         (are(watch.metrics()) == [Some(0.0), Some(1.0), Some(1.0)]).then_some(())
     });
     watch.terminate();
-    assert_says(&scratch.run("diagnose --history kept").stdout, &["Each primary"]);
+    assert_says(&scratch.read("kept"), &[&format!(":{}\"", second.0.port), &format!(":{}\"", replica.0.port)]);
+    // They have no keys, so each has the same doubt.
+    assert_says(&scratch.run("diagnose --history kept").stdout, &["3 of 3 primaries"]);
 }

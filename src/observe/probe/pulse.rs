@@ -50,6 +50,8 @@ impl Pulse {
     /// The lines of INFO that are fit to be stored.
     pub(crate) fn figures(&self) -> String {
         let is_kept = |line: &&str| match line.split_once(':') {
+            // Looks count in these, and would pass for the application's reads.
+            Some(("keyspace_hits" | "keyspace_misses", _)) => false,
             Some((name, value)) => value.parse::<f64>().is_ok() || WORDS.contains(&name) || value.starts_with("keys="),
             None => line.starts_with('#'),
         };

@@ -18,8 +18,8 @@ const ROUND: Nanos = Nanos::from_secs(2);
 const AIMED_SHARE: f64 = 0.0025;
 /// While someone waits for `expired` events, it aims at a pass in so many seconds.
 const AIMED_PASS_SECS: f64 = 4.0;
-/// The pace changes by no more than this factor in a round, since a round may see only a part of the table.
-const MOST_CHANGE: f64 = 2.0;
+/// The pace falls and rises by no more than these factors in a round, which may see only a part of the table.
+const MOST_CHANGE: (f64, f64) = (0.5, 4.0);
 /// A client that arrives during a call waits for its end, so calls are kept to this, in seconds.
 const LONGEST_CALL: f64 = 250e-6;
 const KEYS_A_CALL: std::ops::RangeInclusive<u64> = 20..=400;
@@ -84,7 +84,7 @@ impl Reclaimer {
         {
             deleted(self.scan(&mut link, db, calls % CALLS_A_WEIGHING == 0)? as u64);
             calls += 1;
-            if calls == CALLS_A_WEIGHING {
+            if calls == 1 || calls == CALLS_A_WEIGHING {
                 // The server's own statistics then tell the pacer how far the replies' times are to be believed.
                 link.read()?;
             }
@@ -149,7 +149,7 @@ impl Reclaimer {
         let stale_bytes: f64 = passes().map(bytes).sum();
         let by_lateness = awaited_at.map_or(0.0, |keys_a_second| all / keys_a_second.max(1.0) / AIMED_PASS_SECS);
         let excess = (stale_bytes / (AIMED_SHARE * memory).max(1.0)).max(by_lateness);
-        let share = self.share * excess.sqrt().clamp(1.0 / MOST_CHANGE, MOST_CHANGE);
+        let share = self.share * excess.sqrt().clamp(MOST_CHANGE.0, MOST_CHANGE.1);
         self.share = share.clamp(*RECLAIM_SHARES.start(), *RECLAIM_SHARES.end());
     }
 }

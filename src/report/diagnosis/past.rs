@@ -8,8 +8,7 @@ use crate::diagnosis::{DAY, Levels};
 use crate::metrics::Unit;
 use crate::observe::{Event, Happening, NamedCause, Observation, Record};
 use crate::report::plots::catalog::HISTORY;
-use crate::report::watch::timestamp;
-use crate::report::words::amounts::{bytes, seconds};
+use crate::report::words::amounts::{bytes, seconds, timestamp};
 use crate::report::{Axis, Chart, Findings, Line, Scale, Stroke, Table};
 
 const CHANGES_ON_SCREEN: usize = 6;

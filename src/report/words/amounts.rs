@@ -1,5 +1,7 @@
 //! Figures within a sentence.
 
+use std::time::{Duration, SystemTime};
+
 use crate::metrics::{Unit, human};
 
 pub(crate) fn bytes(amount: f64) -> String {
@@ -20,6 +22,14 @@ pub(crate) fn micros(time: f64) -> String {
 
 pub(crate) fn seconds(time: f64) -> String {
     human(Unit::Seconds, time)
+}
+
+/// Such as 2026-03-01T14:30:00Z.
+pub(crate) fn timestamp(unix_time: f64) -> String {
+    /// The end of the year 9999, after which there is no such form.
+    const LATEST: f64 = 253_402_300_799.0;
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(unix_time.min(LATEST) as u64))
+        .to_string()
 }
 
 /// Such as "keys of `logins`".
