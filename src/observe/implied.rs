@@ -66,8 +66,9 @@ pub(super) fn gap(observed: &Observed) -> Option<FitDoubt> {
     Some(match (observed.other_product, observed.window) {
         (Some(product), _) => FitDoubt::OtherProduct(product),
         _ if observed.role == Role::Replica => FitDoubt::InfoOfReplica,
-        _ if now.databases().is_empty() => FitDoubt::InfoLacks(InfoPart::Keys),
+        _ if now.databases.is_none() => FitDoubt::InfoLacks(InfoPart::Keys),
         _ if now.memory.is_none() => FitDoubt::InfoLacks(InfoPart::Memory),
+        _ if now.databases().is_empty() => FitDoubt::InfoOfNoKeys(now.memory?.used),
         _ if now.expired.is_none() => FitDoubt::InfoLacks(InfoPart::Expiries),
         (_, Window::Unknown) if observed.readings.len() > 1 => FitDoubt::UntimedInfo,
         (_, Window::Unknown) => FitDoubt::InfoLacks(InfoPart::Uptime),

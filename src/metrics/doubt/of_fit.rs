@@ -8,6 +8,8 @@ pub(crate) enum FitDoubt {
     OtherProduct(&'static str),
     InfoOfReplica,
     InfoLacks(InfoPart),
+    /// It counts no key, and this much memory.
+    InfoOfNoKeys(Bytes),
     /// Several dumps of INFO, and no time between them.
     UntimedInfo,
     /// So many hashes have TTLs on their fields, and only a dump shows which of those are stale.

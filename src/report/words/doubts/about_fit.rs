@@ -18,13 +18,19 @@ pub(super) fn words(doubt: &FitDoubt) -> Stated {
         ),
         FitDoubt::InfoLacks(part) => {
             let what = match part {
-                InfoPart::Keys => "keys: it has no `db0:keys=` line, or the server is empty",
+                InfoPart::Keys => "keys by database: it has no whole `db0:keys=` line",
                 InfoPart::Memory => "`used_memory`",
                 InfoPart::Expiries => "`expired_keys`",
                 InfoPart::Uptime => "`uptime_in_seconds`, so its counters give no rates",
             };
             Stated::new(format!("INFO shows no {what}"), "give the whole of INFO: `redis-cli info > FILE`")
         }
+        FitDoubt::InfoOfNoKeys(used) => Stated::new(
+            format!(
+                "the server has no keys, so none of the {used} in use is theirs, and nothing shows how keys expire"
+            ),
+            "for what holds that memory, look at CLIENT LIST and MODULE LIST; for expiry, save INFO once it has keys",
+        ),
         FitDoubt::UntimedInfo => Stated::new(
             "the dumps have no Server section, so the time between them is unknown, and so is every rate",
             "give the time between the dumps, such as `--info-interval 60s`, or the whole of INFO",
