@@ -121,7 +121,11 @@ impl Row {
     /// With every figure that can show a cause. `None` if the whole run rests on what was not checked.
     pub(crate) fn for_causes(&self) -> Option<Self> {
         let Some(withheld) = &self.withheld else { return Some(self.clone()) };
-        let (summary, families) = withheld.as_observed.clone()?;
+        let (mut summary, families) = withheld.as_observed.clone()?;
+        // It shows no cause, and would only be quoted.
+        if withheld.parts.contains(&UncheckedPart::HitRatio) {
+            summary.unset(Metric::HitRatio);
+        }
         Some(Self { summary, families, withheld: None, ..self.clone() })
     }
 

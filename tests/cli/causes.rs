@@ -305,7 +305,7 @@ fn maxmemory_needed_is_about_the_least_limit_whatever_limit_the_run_had() {
         let short = under(0.97);
         assert!(short.figure("evicted_live") + short.figure("writes_refused") > 0.0, "{policy}");
         assert_eq!(short.figure("maxmemory_needed"), needed, "{policy}");
-        assert_says(short.0["verdict"].as_str().unwrap(), &["keys need", "is for stale keys", "set as it stands"]);
+        assert_says(short.0["verdict"].as_str().unwrap(), &["keys need", "is for stale keys", "for the empty server"]);
     }
 }
 

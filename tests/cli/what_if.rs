@@ -88,6 +88,7 @@ fn a_file_that_an_earlier_release_fitted_is_unchecked_on_reads() {
     // Its resolved copy knows that it was changed.
     scratch.write("again.toml", scratch.read("out/workload.toml"));
     assert_eq!(run(&scratch, "again.toml", columns).1, [None; 3]);
+    let file = "fitted-by-0.2.0.toml --duration 20s --set warm-up=1s";
     scratch.exits(1, &format!("check {file} --despite-doubts --require hit_ratio>=1%"));
     scratch.exits(1, &format!("tune {file} --least server.maxmemory=5mb..6mb --require hit_ratio>=1% --out t"));
 }

@@ -75,6 +75,6 @@ fn capacity(group: Group) -> Option<String> {
     let outlook = if need.is_open_ended { "; a longer run may need more" } else { "" };
     Some(format!(
         "To evict no live key and refuse no write, keys need {need}{for_stale}{outlook}. {}",
-        advised_limit(needed, group.first().overhead)
+        advised_limit(needed, group.first().overhead, need.is_open_ended)
     ))
 }

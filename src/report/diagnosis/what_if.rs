@@ -52,7 +52,7 @@ impl Findings {
         self.details.extend((curves.len() > CURVES_ON_SCREEN).then(|| table(curves)));
         self.outlook.extend(curves.iter().filter_map(too_long));
         let advised = fit.zip(what_if.needed);
-        self.outlook.extend(advised.map(|(fit, needed)| advised_limit(needed, fit.overhead)));
+        self.outlook.extend(advised.map(|(fit, needed)| advised_limit(needed, fit.overhead, false)));
         self.notes.extend(fit.filter(|_| diagnosis.seen.visit.is_some()).and_then(|fit| unexplained(fit, diagnosis)));
         self.charts.extend(charts(what_if, diagnosis));
         let file = path_argument(&folder.join("workload.toml"));

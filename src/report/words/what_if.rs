@@ -35,12 +35,13 @@ pub(crate) fn unchecked(part: UncheckedPart) -> Stated {
     }
 }
 
-pub(crate) fn advised_limit(needed: f64, overhead: Overhead) -> String {
+pub(crate) fn advised_limit(needed: f64, overhead: Overhead, is_open_ended: bool) -> String {
     let names = ["the empty server", "buffers", "the replication backlog"];
     let parts = overhead.parts().into_iter().zip(names).filter(|(part, _)| part.0 > 0);
     format!(
-        "A `maxmemory` of {} can be set as it stands: {} for keys, {}and {} of room.",
-        Need { bytes: overhead.advised(needed), is_open_ended: false },
+        "A `maxmemory` of {} {}: {} for keys, {}and {} of room.",
+        Need { bytes: overhead.advised(needed), is_open_ended },
+        if is_open_ended { "is advised" } else { "can be set as it stands" },
         bytes(needed),
         parts.map(|(part, name)| format!("{part} for {name}, ")).collect::<String>(),
         bytes(Overhead::room(needed)),
