@@ -137,6 +137,13 @@ impl Trace {
     /// Replaces `batch` with the next requests. An empty batch ends them.
     pub(super) fn next_requests(&mut self, prefixes: &mut Prefixes, batch: &mut Vec<Request>) -> Result<()> {
         while self.out.pacer.ready() < BATCH {
+            if let Reader::Table(table) = &self.reader {
+                let outcome = table.read_clean_rows(&mut self.lines, prefixes, &mut self.out);
+                outcome.map_err(|problem| self.lines.blame(problem))?;
+                if self.out.pacer.ready() >= BATCH {
+                    break;
+                }
+            }
             let Some(line) = self.lines.next()? else {
                 self.out.pacer.finish();
                 if self.out.pacer.is_unused() {

@@ -71,6 +71,20 @@ impl Lines {
         }
     }
 
+    /// What the buffer holds from the start of the next line, which may end anywhere.
+    pub(super) fn unread(&self) -> &[u8] {
+        let unread = &self.buffer[self.start..self.filled];
+        unread.strip_prefix(b"\n").filter(|_| self.ending == b'\r').unwrap_or(unread)
+    }
+
+    /// Moves past `count` lines, which take `bytes` of [`Self::unread`] and end in line feeds.
+    pub(super) fn pass(&mut self, bytes: usize, count: u64) {
+        if count > 0 {
+            self.start = self.filled - self.unread().len() + bytes;
+            (self.number, self.ending) = (self.number + count, b'\n');
+        }
+    }
+
     /// The next lines, which stay unread: [`PREVIEWED_LINES`] of them, unless they are very long.
     pub(super) fn preview(&mut self) -> Result<Preview<'_>> {
         let count = |bytes: &[u8]| memchr::memchr2_iter(b'\n', b'\r', bytes).count();

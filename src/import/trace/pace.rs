@@ -33,7 +33,12 @@ impl Pacer {
     /// Moves on to a row's time, in nanoseconds from any origin.
     #[inline]
     pub(super) fn advance(&mut self, time: u64) -> Result<(), Problem> {
-        if self.origin.is_some_and(|origin| origin + self.now.0 == time) { Ok(()) } else { self.change_time(time) }
+        if self.is_at(time) { Ok(()) } else { self.change_time(time) }
+    }
+
+    #[inline]
+    pub(super) fn is_at(&self, time: u64) -> bool {
+        self.origin.is_some_and(|origin| origin + self.now.0 == time)
     }
 
     fn change_time(&mut self, time: u64) -> Result<(), Problem> {
@@ -79,13 +84,10 @@ impl Pacer {
     }
 
     /// Its time is set here.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, request: Request) -> Result<(), Problem> {
         if self.requests.len() - self.settled >= MOST_IN_A_SECOND {
-            return Err(Problem::new(
-                format!("one moment has over the limit of {MOST_IN_A_SECOND} requests"),
-                "check the time column, or replay the traffic of one server",
-            ));
+            return Err(crowded_moment());
         }
         self.requests.push(request);
         Ok(())
@@ -129,4 +131,12 @@ impl Pacer {
     pub(super) fn late_rows(&self) -> u64 {
         self.late_rows
     }
+}
+
+#[cold]
+fn crowded_moment() -> Problem {
+    Problem::new(
+        format!("one moment has over the limit of {MOST_IN_A_SECOND} requests"),
+        "check the time column, or replay the traffic of one server",
+    )
 }

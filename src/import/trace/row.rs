@@ -31,7 +31,7 @@ pub(super) struct Row<'a> {
 }
 
 impl Row<'_> {
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn send(&self, dialect: Dialect, prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
         if self.size.max(self.key_size) > LONGEST_STRING || self.repeats > MOST_REPEATS {
             let what = format!("a size is over the limit of 512 MiB, or op_count over that of {MOST_REPEATS}");

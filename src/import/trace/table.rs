@@ -2,14 +2,15 @@
 
 use super::cells::{Cells, number};
 use super::columns::{Columns, TWITTER_WIDTH, plain_name};
-use super::lines::Preview;
+use super::lines::{Lines, Preview};
 use super::output::{LineFault, Output};
 use super::row::{Dialect, Row, meaning_in_any_case};
 use super::times::{DAY, are_days, read_time};
-use super::twitter;
+use super::twitter::{CleanRow, TAIL, TimeCell};
 use crate::error::Problem;
 use crate::import::prefixes::{Prefixes, quoted_cell};
-use crate::request::Expiry;
+use crate::request::{BATCH, Expiry, Op, Request, ShapeId};
+use crate::units::{Db, KeyId, Nanos};
 
 const DEFAULT_SIZE: u64 = 100;
 const DEFAULT_RATE: f64 = 10_000.0;
@@ -18,6 +19,8 @@ const DEFAULT_RATE: f64 = 10_000.0;
 pub(super) struct Table {
     columns: Columns,
     cells: Cells,
+    /// A line with the room after it that a clean row needs.
+    padded: Vec<u8>,
     /// For a trace with no times.
     rate: Option<f64>,
     requests: u64,
@@ -25,7 +28,7 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(columns: Columns, rate: Option<f64>) -> Self {
-        Self { columns, cells: Cells::default(), rate, requests: 0 }
+        Self { columns, cells: Cells::default(), padded: Vec::new(), rate, requests: 0 }
     }
 
     /// Looks at the first rows, for times that are a spreadsheet's days.
@@ -41,14 +44,61 @@ impl Table {
         Ok(())
     }
 
-    #[inline]
+    /// The unit of time, if rows may be as Twitter wrote them.
+    fn clean_time_unit(&self) -> Option<u64> {
+        self.columns.time_unit.filter(|_| self.columns.header_width.is_none())
+    }
+
+    /// Reads the clean rows that come next in the buffer, until a batch is ready. A problem is the latest line's.
+    #[inline(never)]
+    pub(super) fn read_clean_rows(
+        &self,
+        lines: &mut Lines,
+        prefixes: &mut Prefixes,
+        out: &mut Output,
+    ) -> Result<(), Problem> {
+        let Some(unit) = self.clean_time_unit() else { return Ok(()) };
+        let (text, separator) = (lines.unread(), self.columns.separator);
+        let (mut rest, mut count) = (text, 0);
+        let mut read_moments = || {
+            while out.pacer.ready() < BATCH
+                && let Some(time) = TimeCell::read(rest, separator)
+                && let Some(mut row) = CleanRow::read(rest, &time, separator)
+                && let Some(nanos) = time.time.checked_mul(unit)
+            {
+                count += 1;
+                out.pacer.advance(nanos)?;
+                // A late row is counted each time, and a new moment may have settled a batch.
+                let goes_on = out.pacer.is_at(nanos) && out.pacer.ready() < BATCH;
+                loop {
+                    rest = &rest[row.len..];
+                    send_clean(&row, prefixes, out)?;
+                    match (goes_on && time.opens(rest)).then(|| CleanRow::read(rest, &time, separator)) {
+                        Some(Some(next)) => (row, count) = (next, count + 1),
+                        _ => break,
+                    }
+                }
+            }
+            Ok(())
+        };
+        let outcome = read_moments();
+        lines.pass(text.len() - rest.len(), count);
+        outcome
+    }
+
+    /// A clean row means the same here as in the buffer, so where a buffer ends changes nothing.
     pub(super) fn read(&mut self, line: &[u8], prefixes: &mut Prefixes, out: &mut Output) -> Result<(), LineFault> {
-        if let (None, Some(unit)) = (self.columns.header_width, self.columns.time_unit)
-            && let Some((time, row)) = twitter::clean_row(line, self.columns.separator)
-            && let Some(time) = time.checked_mul(unit)
-        {
-            out.pacer.advance(time)?;
-            return Ok(row.send(Dialect::Memcached, prefixes, out)?);
+        if let Some(unit) = self.clean_time_unit() {
+            self.padded.clear();
+            self.padded.extend_from_slice(line);
+            self.padded.extend_from_slice(&[b'\n'; TAIL]);
+            if let Some(time) = TimeCell::read(&self.padded, self.columns.separator)
+                && let Some(row) = CleanRow::read(&self.padded, &time, self.columns.separator)
+                && let Some(nanos) = time.time.checked_mul(unit)
+            {
+                out.pacer.advance(nanos)?;
+                return Ok(row.whole().send(Dialect::Memcached, prefixes, out)?);
+            }
         }
         self.read_any(line, prefixes, out)
     }
@@ -105,6 +155,15 @@ impl Table {
         let assumed: Vec<_> = assumed.into_iter().filter(|(column, _)| column.is_none()).map(|(_, it)| it).collect();
         (!assumed.is_empty()).then(|| format!("it has {}", assumed.join("; ")))
     }
+}
+
+#[inline(always)]
+fn send_clean(row: &CleanRow, prefixes: &mut Prefixes, out: &mut Output) -> Result<(), Problem> {
+    if !row.is_plain_get() {
+        return row.whole().send(Dialect::Memcached, prefixes, out);
+    }
+    let (id, shape) = (KeyId::of_name(row.key), ShapeId::default());
+    out.pacer.push(Request { at: Nanos::ZERO, id, db: Db(0), op: Op::Get, shape, expiry: Expiry::Keep })
 }
 
 fn read_row<'a>(cells: &'a Cells, columns: &Columns, out: &Output) -> Result<Row<'a>, Problem> {
