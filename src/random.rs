@@ -6,4 +6,4 @@ mod stream;
 
 pub(crate) use alias::WeightedRanges;
 pub(crate) use exponential::Exponential;
-pub(crate) use stream::Stream;
+pub(crate) use stream::{Stream, scaled_below};

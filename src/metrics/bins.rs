@@ -9,8 +9,13 @@ const PAGE: usize = 128;
 /// No bin is narrower than 2^`FINEST` nanoseconds.
 #[inline(always)]
 pub(super) fn bin_of<const FINEST: u32>(time: Nanos) -> usize {
-    let shift = (time.0 | 1 << (FINEST + PER_DOUBLING_BITS)).ilog2() - PER_DOUBLING_BITS;
-    (time.0 >> shift) as usize + (((shift - FINEST) as usize) << PER_DOUBLING_BITS)
+    const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+    if time.0 < 1 << (FINEST + PER_DOUBLING_BITS) {
+        return (time.0 >> FINEST) as usize;
+    }
+    // A float's exponent and leading bits are the bin. Counting leading zeros is slow on AMD processors.
+    let leading = |time: u64| ((time as i64 as f64).to_bits() >> (FRACTION_BITS - PER_DOUBLING_BITS)) as usize;
+    leading(time.0) - leading(1 << (FINEST + PER_DOUBLING_BITS)) + (1 << PER_DOUBLING_BITS)
 }
 
 pub(super) fn start_of<const FINEST: u32>(bin: usize) -> Nanos {

@@ -59,7 +59,12 @@ impl WeightedRanges {
 
     #[inline]
     pub(crate) fn draw(&self, stream: &mut Stream) -> u64 {
-        let scaled = u128::from(stream.u64()) * self.columns.len() as u128;
+        self.of_word(stream.u64())
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_word(&self, word: u64) -> u64 {
+        let scaled = u128::from(word) * self.columns.len() as u128;
         let column = &self.columns[(scaled >> 64) as usize];
         let height = (scaled as u64 >> 11) as i64 as f64 / (1u64 << 53) as f64;
         let part = &column.parts[usize::from(height >= column.threshold)];

@@ -27,10 +27,18 @@ impl Stream {
         self.0.next_u64()
     }
 
+    /// What as many calls of [`Self::u64`] would give, in less time.
+    #[inline(always)]
+    pub(crate) fn words<const COUNT: usize>(&mut self) -> impl Iterator<Item = u64> + use<COUNT> {
+        let mut bytes = [[0; 8]; COUNT];
+        self.0.fill_bytes(bytes.as_flattened_mut());
+        bytes.into_iter().map(u64::from_le_bytes)
+    }
+
     /// From 0 up to, but not including, `bound`.
     #[inline]
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
-        ((u128::from(self.u64()) * u128::from(bound)) >> 64) as u64
+        scaled_below(self.u64(), bound)
     }
 
     /// Strictly between 0 and 1.
@@ -38,4 +46,10 @@ impl Stream {
     pub(crate) fn unit(&mut self) -> f64 {
         ((self.u64() >> 12) as f64 + 0.5) / (1u64 << 52) as f64
     }
+}
+
+/// What [`Stream::below`] makes of a word.
+#[inline(always)]
+pub(crate) fn scaled_below(word: u64, bound: u64) -> u64 {
+    ((u128::from(word) * u128::from(bound)) >> 64) as u64
 }

@@ -114,20 +114,26 @@ impl Source for Generator {
     }
 
     fn next_requests(&mut self, batch: &mut Vec<Request>) -> Result<()> {
-        batch.clear();
-        let Some(Reverse(mut first)) = self.waiting.pop() else { return Ok(()) };
-        while batch.len() < BATCH && first.0 < self.end {
+        let Some(Reverse(mut first)) = self.waiting.pop() else {
+            batch.clear();
+            return Ok(());
+        };
+        // What the batch holds is written over, which is quicker than adding to it.
+        batch.resize(BATCH, self.flows[first.1].next_request());
+        let (room, mut filled) = (&mut batch[..], 0);
+        while filled < BATCH && first.0 < self.end {
             let flow = &mut self.flows[first.1];
             let mut second = self.waiting.peek_mut();
             let until = second
                 .as_ref()
                 .map_or(self.end, |next| (next.0.0 + Nanos(u64::from(first.1 < next.0.1))).min(self.end));
-            flow.send_until(until, &mut self.names_used[flow.family().index()], batch);
+            filled += flow.send_until(until, &mut self.names_used[flow.family().index()], &mut room[filled..]);
             first.0 = flow.next_at();
             if let Some(next) = second.as_mut().filter(|next| next.0 < first) {
                 std::mem::swap(&mut next.0, &mut first);
             }
         }
+        batch.truncate(filled);
         self.waiting.push(Reverse(first));
         if !self.field_families.is_empty() {
             self.name_fields(batch);

@@ -1,6 +1,7 @@
 //! When a flow's requests are sent.
 
 use crate::random::{Exponential, Stream};
+use crate::request::Request;
 use crate::units::Nanos;
 use crate::workload::schema::{Arrivals, Clients, Rate};
 
@@ -39,25 +40,33 @@ impl ArrivalClock {
     }
 
     /// Gives each the next time, which is `NEVER` once the run is over.
-    #[inline]
-    pub(super) fn fill<'a>(&mut self, times: impl Iterator<Item = &'a mut Nanos>) {
+    #[inline(never)]
+    pub(super) fn fill<const COUNT: usize>(&mut self, requests: &mut [Request; COUNT]) {
+        let mut gaps = [1.0; COUNT];
+        if let Some((exponential, stream)) = &mut self.gaps {
+            let exponential = *exponential;
+            gaps.iter_mut().for_each(|gap| *gap = exponential.draw(stream));
+        }
         // A local, so that the running sum stays in a register.
         let mut work = self.work;
-        for time in times {
-            work += self.gaps.as_mut().map_or(1.0, |(exponential, stream)| exponential.draw(stream));
+        for (request, gap) in requests.iter_mut().zip(&gaps) {
+            work += gap;
             if work >= self.step_work {
                 self.work = work;
                 let is_over = !self.find_step();
                 work = self.work;
                 if is_over {
-                    *time = Nanos::NEVER;
+                    request.at = Nanos::NEVER;
                     continue;
                 }
             }
-            let at = self.step_start + Nanos((work * self.nanos_per_work) as i64 as u64);
-            *time = self.batch_every.map_or(at, |every| Nanos(at.0.next_multiple_of(every.0)));
+            request.at = self.step_start + Nanos((work * self.nanos_per_work) as i64 as u64);
         }
         self.work = work;
+        if let Some(every) = self.batch_every {
+            let sent = requests.iter_mut().filter(|request| request.at != Nanos::NEVER);
+            sent.for_each(|request| request.at = Nanos(request.at.0.next_multiple_of(every.0)));
+        }
     }
 
     #[cold]

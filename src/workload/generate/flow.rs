@@ -4,7 +4,7 @@ use super::arrivals::ArrivalClock;
 use super::draws::{Expiries, Shapes};
 use super::popularity::Names;
 use crate::random::Stream;
-use crate::request::{BATCH, Expiry, FieldAction, Op, Request, ShapeId};
+use crate::request::{Expiry, FieldAction, Op, Request, ShapeId};
 use crate::units::{FamilyId, KeyId, Nanos};
 use crate::workload::schema::{Clients, Family, Rate};
 
@@ -91,25 +91,35 @@ impl Flow {
         self.family
     }
 
+    pub(super) fn next_request(&self) -> Request {
+        self.drawn[self.sent]
+    }
+
     pub(super) fn next_at(&self) -> Nanos {
         self.drawn[self.sent].at
     }
 
-    /// Adds its requests from before `until`, as far as the batch has room.
-    #[inline]
-    pub(super) fn send_until(&mut self, until: Nanos, names_used: &mut u64, batch: &mut Vec<Request>) {
-        let start = batch.len();
-        while self.drawn[self.sent].at < until && batch.len() < BATCH {
-            let unsent = &self.drawn[self.sent..];
-            let due = unsent.iter().take(BATCH - batch.len()).take_while(|request| request.at < until).count();
-            batch.extend_from_slice(&unsent[..due]);
-            self.sent += due;
-            if self.sent == AHEAD {
-                self.draw_ahead();
+    /// Puts its requests from before `until` in `room`, as far as they fit, and says how many.
+    #[inline(always)]
+    pub(super) fn send_until(&mut self, until: Nanos, names_used: &mut u64, room: &mut [Request]) -> usize {
+        let mut filled = 0;
+        loop {
+            // One by one: where flows take turns, runs are too short to be worth counting first.
+            let mut due = 0;
+            for (place, request) in room[filled..].iter_mut().zip(&self.drawn[self.sent..]) {
+                if request.at >= until {
+                    break;
+                }
+                (*place, due) = (*request, due + 1);
             }
+            (filled, self.sent) = (filled + due, self.sent + due);
+            if self.sent < AHEAD {
+                break;
+            }
+            self.draw_ahead();
         }
         if self.names.is_none() {
-            for request in &mut batch[start..] {
+            for request in &mut room[..filled] {
                 request.id = self.first_id.nth(match request.op {
                     Op::Set | Op::Update | Op::Field(FieldAction::SetThenExpire) => {
                         std::mem::replace(names_used, *names_used + 1)
@@ -121,15 +131,17 @@ impl Flow {
                 });
             }
         }
+        filled
     }
 
     /// One field at a time, so that each loop is tight and its draws overlap.
     #[inline(never)]
     fn draw_ahead(&mut self) {
         self.sent = 0;
-        self.clock.fill(self.drawn.iter_mut().map(|request| &mut request.at));
+        self.clock.fill(&mut self.drawn);
         if let Some(names) = &self.names {
-            self.drawn.iter_mut().for_each(|request| request.id = self.first_id.nth(names.draw(&mut self.name_stream)));
+            let first_id = self.first_id;
+            names.draw_for(&mut self.drawn, &mut self.name_stream, |request, name| request.id = first_id.nth(name));
         }
         if let Shapes::Drawn(_) = self.shapes {
             self.drawn.iter_mut().for_each(|request| request.shape = self.shapes.draw(&mut self.shape_stream));

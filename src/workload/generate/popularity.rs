@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::random::{Stream, WeightedRanges};
+use crate::random::{Stream, WeightedRanges, scaled_below};
 use crate::workload::schema::{Family, Popularity};
 
 /// A segment is this many times as far from the top as it is wide, so Zipf's weights differ little within it.
@@ -22,11 +22,18 @@ impl Names {
         }
     }
 
-    #[inline]
-    pub(super) fn draw(&self, stream: &mut Stream) -> u64 {
+    /// Draws a name for each item, in a loop that asks nothing else.
+    #[inline(always)]
+    pub(super) fn draw_for<T, const COUNT: usize>(
+        &self,
+        items: &mut [T; COUNT],
+        stream: &mut Stream,
+        name: impl Fn(&mut T, u64),
+    ) {
+        let words = items.iter_mut().zip(stream.words::<COUNT>());
         match self {
-            Self::Uniform(population) => stream.below(*population),
-            Self::Zipf(ranks) => ranks.draw(stream),
+            &Self::Uniform(population) => words.for_each(|(item, word)| name(item, scaled_below(word, population))),
+            Self::Zipf(ranks) => words.for_each(|(item, word)| name(item, ranks.of_word(word))),
         }
     }
 }
