@@ -7,6 +7,7 @@ mod database;
 mod hardware;
 mod hash_slots;
 mod ledger;
+mod lookups;
 mod position;
 mod prices;
 #[cfg(test)]
@@ -19,6 +20,8 @@ mod stale_history;
 mod table;
 mod upkeep;
 
+use std::cell::Cell;
+
 pub(crate) use database::{Database, Entry, Target};
 pub(crate) use hash_slots::OwnedSlots;
 pub(crate) use ledger::{Ledger, Stock};
@@ -27,15 +30,15 @@ pub(crate) use prices::Price;
 pub(crate) use sampling::{Among, Candidates, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
-use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers};
-use crate::request::{Catalog, KeyCounts, Shape, ShapeId, StoredKey};
+use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers, TableLayout};
+use crate::request::{Catalog, KeyCounts, Request, Shape, ShapeId, StoredKey};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
 use hash_slots::{HashSlots, Kind};
 use position::Hasher;
 use prices::Prices;
 use stale::StaleTimes;
 use stale_history::{Look, StaleHistory};
-use table::Resizing;
+use table::{Resizing, Table};
 
 /// Why a key, or its value, is gone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,6 +69,10 @@ pub(crate) struct Keyspace {
     key_bytes: Bytes,
     /// The part of that in keys with no deadline.
     no_ttl_bytes: Bytes,
+    /// Known until a table next changes. Eviction asks before every command.
+    table_bytes: Cell<Option<Bytes>>,
+    /// Whether any key changes that, and not only a resize.
+    tables_follow_keys: bool,
     ledger: Ledger,
     stale_times: StaleTimes,
 }
@@ -73,7 +80,7 @@ pub(crate) struct Keyspace {
 /// Of one table that holds this many of a miniature's keys, with no rehash under way.
 pub(crate) fn settled_table_bytes(keys: u64, model: &Model, scale: Scale) -> Bytes {
     let resizing = Resizing { rules: model.table, forked: false, headroom: None, scale };
-    table::Table::holding(keys, &resizing).bytes(&resizing)
+    Table::holding(keys, &resizing).bytes(&resizing)
 }
 
 impl Keyspace {
@@ -88,6 +95,8 @@ impl Keyspace {
             small_integers: settings.small_integers(),
             key_bytes: Bytes(0),
             no_ttl_bytes: Bytes(0),
+            table_bytes: Cell::new(None),
+            tables_follow_keys: model.table.layout != TableLayout::Entries,
             ledger: Ledger::default(),
             stale_times: StaleTimes::default(),
         }
@@ -98,6 +107,7 @@ impl Keyspace {
         if let ClusterLayout::TablesPerSlot(headers) = layout {
             // A miniature has fewer slots, each of the real size.
             self.resizing.scale = Scale::EXACT;
+            self.tables_follow_keys = true;
             self.databases[0].hash_slots = Some(Box::new(HashSlots::new(owned, headers)));
         }
         self
@@ -144,6 +154,16 @@ impl Keyspace {
         Target { db: key.db, position: self.hasher.position(key.id) }
     }
 
+    /// Where each request's key lies. It also starts loading those slots: in a burst, their misses of the TLB overlap.
+    #[inline(never)]
+    pub(crate) fn locate(&self, requests: &[Request], positions: &mut [Position]) {
+        let (hasher, databases) = (self.hasher, &self.databases[..]);
+        for (request, position) in requests.iter().zip(positions) {
+            *position = hasher.position(request.id);
+            databases[request.db.index()].prefetch(*position);
+        }
+    }
+
     pub(crate) fn key(&self, target: Target) -> Key {
         Key { db: target.db, id: self.hasher.id(target.position) }
     }
@@ -175,11 +195,12 @@ impl Keyspace {
     /// What a random pick from the expires table adds to its rehash.
     #[inline]
     pub(crate) fn step_expires_rehash(&mut self, db: Db, clock: &mut Clock) {
+        self.table_bytes.set(None);
         self.databases[db.index()].expires.look_up(&self.resizing, clock);
     }
 
     /// Finds a key without touching the tables, whether or not it is stale.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn peek(&self, target: Target) -> Option<Entry> {
         self.database(target.db).find(target)
     }
@@ -190,22 +211,38 @@ impl Keyspace {
         let database = &mut self.databases[target.db.index()];
         let entry = database.find(target);
         if database.is_rehashing() {
+            self.table_bytes.set(None);
             database.step_rehash(target.position, entry, &self.resizing, clock);
         }
         entry
     }
 
-    /// Adds a key that is absent.
+    /// Adds a key that is absent, with its first word for LRU or LFU.
     #[inline(always)]
-    pub(crate) fn insert(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>, clock: &mut Clock) {
-        self.add(target, shape, deadline);
+    pub(crate) fn insert(
+        &mut self,
+        target: Target,
+        shape: ShapeId,
+        deadline: Option<Deadline>,
+        usage: u32,
+        clock: &mut Clock,
+    ) {
+        self.add(target, shape, deadline, usage);
         self.record_if_late(shape, deadline, clock.now);
-        let database = &mut self.databases[target.db.index()];
-        database.change_table(Kind::Main, target.position, &self.resizing, |table| table.insert(&self.resizing, clock));
+        self.change_table(Kind::Main, target, |table, resizing| table.insert(resizing, clock));
         if deadline.is_some() {
-            database.change_table(Kind::Expires, target.position, &self.resizing, |table| {
-                table.insert(&self.resizing, clock)
-            });
+            self.change_table(Kind::Expires, target, |table, resizing| table.insert(resizing, clock));
+        }
+    }
+
+    /// Adds a key to one of the server's tables or takes one out, by a `change` that says whether its arrays may differ.
+    #[inline(always)]
+    fn change_table(&mut self, kind: Kind, target: Target, change: impl FnOnce(&mut Table, &Resizing) -> bool) {
+        let (database, resizing) = (&mut self.databases[target.db.index()], &self.resizing);
+        let mut is_resized = false;
+        database.change_table(kind, target.position, resizing, |table| is_resized = change(table, resizing));
+        if is_resized | self.tables_follow_keys {
+            self.table_bytes.set(None);
         }
     }
 
@@ -216,15 +253,14 @@ impl Keyspace {
         self.record_if_late(shape, deadline, clock.now);
         self.debit(entry);
         self.credit(shape, deadline);
-        let database = &mut self.databases[entry.target.db.index()];
-        database.replace(entry, shape, deadline);
+        self.database_mut(entry.target.db).replace(entry, shape, deadline);
         match (entry.deadline, deadline) {
-            (None, Some(_)) => database.change_table(Kind::Expires, entry.target.position, &self.resizing, |table| {
-                table.insert(&self.resizing, clock)
-            }),
-            (Some(_), None) => database.change_table(Kind::Expires, entry.target.position, &self.resizing, |table| {
-                table.remove(&self.resizing, clock)
-            }),
+            (None, Some(_)) => {
+                self.change_table(Kind::Expires, entry.target, |it, resizing| it.insert(resizing, clock))
+            }
+            (Some(_), None) => {
+                self.change_table(Kind::Expires, entry.target, |it, resizing| it.remove(resizing, clock))
+            }
             _ => {}
         }
     }
@@ -242,15 +278,10 @@ impl Keyspace {
     pub(crate) fn remove(&mut self, entry: Entry, cause: Cause, clock: &mut Clock) {
         self.record_if_stale(entry, cause, clock.now);
         self.debit(entry);
-        let database = &mut self.databases[entry.target.db.index()];
-        database.remove(entry);
-        database.change_table(Kind::Main, entry.target.position, &self.resizing, |table| {
-            table.remove(&self.resizing, clock)
-        });
+        self.database_mut(entry.target.db).remove(entry);
+        self.change_table(Kind::Main, entry.target, |table, resizing| table.remove(resizing, clock));
         if entry.deadline.is_some() {
-            database.change_table(Kind::Expires, entry.target.position, &self.resizing, |table| {
-                table.remove(&self.resizing, clock)
-            });
+            self.change_table(Kind::Expires, entry.target, |table, resizing| table.remove(resizing, clock));
         }
     }
 
@@ -265,12 +296,13 @@ impl Keyspace {
         for stored in batch {
             let target = self.target(stored.key);
             if self.peek(target).is_none() {
-                self.add(target, stored.shape, stored.deadline);
+                self.add(target, stored.shape, stored.deadline, 0);
             }
         }
     }
 
     pub(crate) fn settle_all_tables(&mut self) {
+        self.table_bytes.set(None);
         self.in_use.iter().for_each(|db| self.databases[db.index()].settle_tables(&self.resizing));
     }
 
@@ -280,14 +312,15 @@ impl Keyspace {
 
     /// Sizes a database's tables for the keys that it holds, with no rehash under way, and restarts its cursor.
     pub(crate) fn settle_tables(&mut self, db: Db) {
+        self.table_bytes.set(None);
         self.databases[db.index()].settle_tables(&self.resizing);
     }
 
     #[inline(always)]
-    fn add(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>) {
+    fn add(&mut self, target: Target, shape: ShapeId, deadline: Option<Deadline>, usage: u32) {
         self.credit(shape, deadline);
         let database = &mut self.databases[target.db.index()];
-        database.insert(target.position, shape, deadline);
+        database.insert(target.position, shape, deadline, usage);
         if !std::mem::replace(&mut database.used, true) {
             self.in_use.insert(self.in_use.partition_point(|&db| db < target.db), target.db);
         }
@@ -313,7 +346,7 @@ impl Keyspace {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record_if_stale(&mut self, entry: Entry, cause: Cause, now: Nanos) {
         if let Some(deadline) = entry.deadline.filter(|deadline| cause.is_expiry() || deadline.has_passed(now)) {
             self.stale_times.record(&self.prices[entry.shape], deadline, cause, now);
@@ -337,9 +370,21 @@ impl Keyspace {
         self.key_bytes + self.table_bytes()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn table_bytes(&self) -> Bytes {
-        self.used_databases().map(|database| database.table_bytes(&self.resizing)).sum()
+        let known = self.table_bytes.get();
+        debug_assert!(known.is_none_or(|known| known == self.measure_tables()), "a table changed unnoticed");
+        known.unwrap_or_else(|| self.measure_tables())
+    }
+
+    #[inline(never)]
+    fn measure_tables(&self) -> Bytes {
+        let mut bytes = Bytes(0);
+        for database in self.used_databases() {
+            bytes += database.table_bytes(&self.resizing);
+        }
+        self.table_bytes.set(Some(bytes));
+        bytes
     }
 
     /// The part of the tables that rehashing has yet to give back.
@@ -416,6 +461,7 @@ impl Keyspace {
     /// Exchanges keys, tables and hash seeds; each side keeps its accounts. Both hold the same keys, and must plan samples anew.
     pub(crate) fn swap_contents(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.databases, &mut other.databases);
+        self.table_bytes.swap(&other.table_bytes);
         std::mem::swap(&mut self.in_use, &mut other.in_use);
         std::mem::swap(&mut self.hasher, &mut other.hasher);
         std::mem::swap(&mut self.key_bytes, &mut other.key_bytes);

@@ -22,17 +22,15 @@ pub use session::{KeyEvent, Reply, Session};
 use crate::error::Problem;
 use crate::expiry::StrategyKind;
 use crate::fields::Indexing;
-use crate::keyspace::Target;
 use crate::metrics::Latencies;
 use crate::metrics::Role;
 use crate::model::{CycleLimits, Settings};
-use crate::request::BATCH;
 use crate::units::Nanos;
 use crate::workload::{ServerSetup, Workload};
 use agenda::Agenda;
 use eviction::Evictor;
 use recorder::RecordedStore;
-use serving::Pause;
+use serving::{AT_ONCE, Pause};
 use store::Store;
 use strategy_runner::StrategyRunner;
 
@@ -57,12 +55,11 @@ pub(crate) struct Server {
     /// When each request of this turn was sent.
     unanswered: Vec<Nanos>,
     /// For each of the requests being served that opened a turn, when the turn before ended. `NEVER` for the others.
-    turn_ends: [Nanos; BATCH],
+    turn_ends: [Nanos; AT_ONCE],
     latencies: Latencies,
     /// How long the first request of the latest turn had waited.
     behind: Nanos,
     overloaded: bool,
-    targets: Vec<Target>,
     first_limits: CycleLimits,
     seed: u64,
 }
@@ -87,11 +84,10 @@ impl Server {
             timer_at: Nanos::ZERO,
             ready_until: Nanos::ZERO,
             unanswered: Vec::new(),
-            turn_ends: [Nanos::NEVER; BATCH],
+            turn_ends: [Nanos::NEVER; AT_ONCE],
             latencies: Latencies::new(workload.clients.latency_window, workload.warm_up),
             behind: Nanos::ZERO,
             overloaded: false,
-            targets: Vec::new(),
             seed,
         }
     }

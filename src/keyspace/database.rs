@@ -1,7 +1,5 @@
 //! One database. A key is stored once, in one of two arrays; the main table is their union.
 
-use std::hint::select_unpredictable;
-
 use super::Position;
 use super::hash_slots::{HashSlots, Kind};
 use super::slots::{Slot, Slots};
@@ -48,7 +46,7 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn prefetch(&self, position: Position) {
         self.with_deadline.prefetch(position);
         if self.without.len() > 0 {
@@ -70,21 +68,6 @@ impl Database {
             deadline: None,
             index,
         })
-    }
-
-    /// Whether the key is there, or `None` if looking it up has effects: it is stale, or a table is rehashing.
-    /// Hits and misses take the same branches, since the processor cannot guess which comes next.
-    #[inline(always)]
-    pub(crate) fn contains_without_effects(&self, position: Position, now: Nanos) -> Option<bool> {
-        if self.is_rehashing() {
-            return None;
-        }
-        let slot = self.with_deadline.nearest(position);
-        let found = slot.position == position;
-        if select_unpredictable(found, slot.deadline(), Deadline::LATEST).has_passed(now) {
-            return None;
-        }
-        Some(found | (self.without.len() > 0 && self.without.nearest(position).position == position))
     }
 
     #[inline(always)]
@@ -130,24 +113,28 @@ impl Database {
         if deadline.is_some() { &mut self.with_deadline } else { &mut self.without }
     }
 
-    #[inline]
-    pub(super) fn insert(&mut self, position: Position, shape: ShapeId, deadline: Option<Deadline>) {
-        self.slots_for(deadline).insert(Slot::new(position, shape, deadline), 0);
+    #[inline(always)]
+    pub(super) fn insert(&mut self, position: Position, shape: ShapeId, deadline: Option<Deadline>, usage: u32) {
+        self.slots_for(deadline).insert(Slot::new(position, shape, deadline), usage);
     }
 
     #[inline]
     pub(super) fn replace(&mut self, entry: Entry, shape: ShapeId, deadline: Option<Deadline>) {
-        let slot = Slot::new(entry.target.position, shape, deadline);
         if entry.deadline.is_some() == deadline.is_some() {
-            self.slots_for(deadline).overwrite(entry.index, slot);
+            self.slots_for(deadline).overwrite(entry.index, Slot::new(entry.target.position, shape, deadline));
         } else {
-            let usage = self.usage(entry).map_or(0, |usage| *usage);
-            self.remove(entry);
-            self.slots_for(deadline).insert(slot, usage);
+            self.move_to_other_array(entry, shape, deadline);
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn move_to_other_array(&mut self, entry: Entry, shape: ShapeId, deadline: Option<Deadline>) {
+        let usage = self.usage(entry).map_or(0, |usage| *usage);
+        self.remove(entry);
+        self.insert(entry.target.position, shape, deadline, usage);
+    }
+
+    #[inline(always)]
     pub(super) fn remove(&mut self, entry: Entry) {
         self.slots_for(entry.deadline).remove(entry.index);
     }
@@ -184,7 +171,7 @@ impl Database {
         KeyCounts { with_deadline: self.with_deadline.len() as u64, without: self.without.len() as u64 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn table_bytes(&self, resizing: &Resizing) -> Bytes {
         match &self.hash_slots {
             None => self.main.bytes(resizing) + self.expires.bytes(resizing),

@@ -25,6 +25,8 @@ pub(crate) struct Ledger {
     offset: i64,
     /// In nanoseconds: a miniature's samples lie no whole number of milliseconds apart.
     every: u64,
+    /// 2^64 ÷ `every`. Every write needs a quotient, and a division takes as long as the rest of an entry.
+    inverse: u64,
     /// The change from each sample to the next. The last entry takes all that lies beyond.
     changes: Vec<Stock>,
     next: usize,
@@ -42,6 +44,7 @@ impl Ledger {
         Self {
             offset: MILLISECOND + every.0 as i64 - 1 - first.0 as i64,
             every: every.0,
+            inverse: u64::MAX / every.0,
             changes: vec![Stock::default(); count + 1],
             next: 0,
             stale: Stock::default(),
@@ -52,7 +55,10 @@ impl Ledger {
     #[inline]
     fn entry(&mut self, deadline: Deadline) -> &mut Stock {
         let alive_for = (deadline.millis() * MILLISECOND + self.offset).max(0) as u64;
-        let sample = ((alive_for / self.every) as usize).max(self.next).min(self.changes.len() - 1);
+        let at_least = ((u128::from(alive_for) * u128::from(self.inverse)) >> 64) as u64;
+        let quotient = at_least + u64::from(alive_for - at_least * self.every >= self.every);
+        debug_assert_eq!(quotient, alive_for / self.every);
+        let sample = (quotient as usize).max(self.next).min(self.changes.len() - 1);
         &mut self.changes[sample]
     }
 

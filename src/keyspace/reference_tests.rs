@@ -68,11 +68,15 @@ impl Pair {
 
     fn find(&mut self, key: Key) -> Option<Entry> {
         let (target, expected, now) = (self.fast.target(key), self.naive.get(&key).copied(), self.clock.now);
-        let database = self.fast.database(key.db);
+        let database = self.fast.database_mut(key.db);
         let stale = expected.and_then(|(_, deadline)| deadline).is_some_and(|deadline| deadline.has_passed(now));
         let has_effects = stale || database.main.is_rehashing() || database.expires.is_rehashing();
         assert_eq!(
-            database.contains_without_effects(target.position, now),
+            database.lookups().and_then(|mut it| it.contains::<true>(
+                target.position,
+                Deadline::after(now, Millis(0)),
+                None::<fn(&mut u32)>
+            )),
             (!has_effects).then_some(expected.is_some())
         );
 
@@ -88,7 +92,7 @@ impl Pair {
                 for key in names.map(|name| Key { db, id: KeyId(name) }) {
                     match self.find(key) {
                         Some(old) => self.fast.overwrite(old, shape, deadline, &mut self.clock),
-                        None => self.fast.insert(self.fast.target(key), shape, deadline, &mut self.clock),
+                        None => self.fast.insert(self.fast.target(key), shape, deadline, 0, &mut self.clock),
                     }
                     self.naive.insert(key, (shape, deadline));
                 }

@@ -1,13 +1,14 @@
 //! The ways in which the server walks its tables: the cycle's cursors, random picks and SCAN.
 
 mod candidates;
+mod even;
 
 use super::hardware::prefetch;
 use super::slots::{Slot, Slots};
 use super::table::Table;
 use super::{Database, Position};
 
-use crate::random::Stream;
+use crate::random::{Stream, scaled_below};
 use crate::units::Deadline;
 pub(crate) use candidates::Candidates;
 
@@ -51,7 +52,7 @@ impl Picks {
 
     #[inline]
     pub(crate) fn below(&mut self, bound: usize) -> usize {
-        ((u128::from(self.word()) * bound as u128) >> 64) as usize
+        scaled_below(self.word(), bound as u64) as usize
     }
 
     /// An index into `slots` and `more` after them, and a random fraction of [`Self::FRACTION_BITS`].
@@ -85,39 +86,27 @@ impl Database {
         let first = Position::of_cursor(self.cursor).bucket_start(bits);
         let mut last = furthest(first, most_steps, bits);
         let slots = self.with_deadline.all();
-        let (mut index, last_home) = (self.with_deadline.seek(first), self.with_deadline.home(last));
-        let mut met = 0;
-        let mut visit = |slot: Slot| {
-            if slot.is_due_before(before) {
-                due.push(slot.position);
-            }
-        };
-        // Most of a walk is whole windows, in which nothing has to be asked of each slot.
+        let (start, last_home) = (self.with_deadline.seek(first), self.with_deadline.home(last));
+        let (mut index, mut met) = (start, 0);
+        // Empty slots are counted out rather than skipped: a branch on them would be a coin toss.
         for window in slots[index..last_home.max(index)].as_chunks::<4>().0 {
             let in_window = window.iter().filter(|slot| !slot.is_empty()).count() as u64;
             if met + in_window >= keys {
                 break;
             }
             (met, index) = (met + in_window, index + window.len());
-            if window.iter().fold(false, |any, slot| any | slot.is_due_before(before)) {
-                window.iter().copied().for_each(&mut visit);
-            }
         }
-        // Empty slots are counted out rather than skipped: a branch on them would be a coin toss.
         while met < keys && (slots[index].position <= last) | (index < last_home) {
-            met += u64::from(!slots[index].is_empty());
-            visit(slots[index]);
-            index += 1;
+            (met, index) = (met + u64::from(!slots[index].is_empty()), index + 1);
         }
         if met == keys {
             last = slots[index - 1].position.bucket_end(bits);
             let last_home = self.with_deadline.home(last);
             while (slots[index].position <= last) | (index < last_home) {
-                met += u64::from(!slots[index].is_empty());
-                visit(slots[index]);
-                index += 1;
+                (met, index) = (met + u64::from(!slots[index].is_empty()), index + 1);
             }
         }
+        add_due(&slots[start..index], before, due);
         let (visit, next) = finish_walk(first, last, bits, met);
         self.cursor = next.cursor();
         visit
@@ -220,6 +209,18 @@ impl Database {
             found[count - 1..].sort_unstable();
         }
         if self.main.keys() == 0 { 0 } else { finish_walk(first, last, bits, 0).1.cursor() }
+    }
+}
+
+/// Marks the slots that are due in a word and then takes those, so that nothing branches on each slot.
+#[inline]
+fn add_due(slots: &[Slot], before: Deadline, due: &mut Vec<Position>) {
+    for part in slots.chunks(u64::BITS as usize) {
+        let mut marks = part.iter().rfold(0, |marks: u64, slot| 2 * marks + u64::from(slot.is_due_before(before)));
+        while marks != 0 {
+            due.push(part[marks.trailing_zeros() as usize].position);
+            marks &= marks - 1;
+        }
     }
 }
 

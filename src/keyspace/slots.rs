@@ -3,15 +3,19 @@
 //! A key lies at its home, which is its position scaled to the array, or in the unbroken run after it.
 
 mod indexes;
+mod probe;
+mod stretch;
 
 use std::mem::take;
 
 pub(super) use indexes::Indexes;
+pub(super) use probe::Probe;
 
 use super::Position;
 use super::hardware::{prefetch, with_huge_pages};
 use crate::request::ShapeId;
 use crate::units::Deadline;
+use probe::seek_from;
 
 /// Slots that a probe compares at once, with no branch. As many empty ones always end the array.
 const WINDOW: usize = 4;
@@ -31,7 +35,7 @@ pub(super) struct Slot {
 
 impl Slot {
     /// Never stale, so a scan need not tell it from a live key.
-    const EMPTY: Self = Self { position: Position::NONE, word: i64::MAX };
+    pub(super) const EMPTY: Self = Self { position: Position::NONE, word: i64::MAX };
 
     #[inline]
     pub(super) fn new(position: Position, shape: ShapeId, deadline: Option<Deadline>) -> Self {
@@ -97,7 +101,12 @@ impl Slots {
         home_among(position, self.homes)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn probe(&mut self) -> Probe<'_> {
+        Probe { slots: &self.slots, usage: &mut self.usage, homes: self.homes }
+    }
+
+    #[inline(always)]
     pub(super) fn prefetch(&self, position: Position) {
         let home = self.home(position);
         prefetch(&self.slots, home);
@@ -110,26 +119,13 @@ impl Slots {
     /// Where `position` is, or would go.
     #[inline(always)]
     pub(super) fn seek(&self, position: Position) -> usize {
-        let mut index = self.home(position);
-        loop {
-            let before = self.slots[index..index + WINDOW].iter().filter(|slot| slot.position < position).count();
-            index += before;
-            if before < WINDOW {
-                return index;
-            }
-        }
+        seek_from(&self.slots, self.home(position), position)
     }
 
     #[inline(always)]
     pub(super) fn find(&self, position: Position) -> Option<(usize, Slot)> {
         let index = self.seek(position);
         Some((index, self.slots[index])).filter(|(_, slot)| slot.position == position)
-    }
-
-    /// The slot where `position` is, or would go.
-    #[inline(always)]
-    pub(super) fn nearest(&self, position: Position) -> Slot {
-        self.slots[self.seek(position)]
     }
 
     /// The keys from `first` to `last`, in order.
@@ -183,15 +179,15 @@ impl Slots {
     }
 
     /// The position is not yet present.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, slot: Slot, usage: u32) {
         if self.len >= self.grow_at {
-            self.rebuild(homes_for(self.len + 1));
+            self.rebuild(self.homes_for(self.len + 1));
         }
-        let index = self.seek(slot.position);
+        let (index, slots) = (self.seek(slot.position), &mut self.slots[..]);
         let (mut gap, mut carried) = (index, slot);
         loop {
-            std::mem::swap(&mut carried, &mut self.slots[gap]);
+            std::mem::swap(&mut carried, &mut slots[gap]);
             if carried.is_empty() {
                 break;
             }
@@ -199,7 +195,9 @@ impl Slots {
         }
         self.len += 1;
         if !self.usage.is_empty() {
-            self.usage.copy_within(index..gap, index + 1);
+            if gap > index {
+                self.usage.copy_within(index..gap, index + 1);
+            }
             self.usage[index] = usage;
         }
         if gap - index > LONGEST_SHIFT {
@@ -209,22 +207,23 @@ impl Slots {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, index: usize) {
-        let mut gap = index;
+        let (mut gap, slots, words) = (index, &mut self.slots[..], &mut self.usage[..]);
         loop {
-            let next = self.slots[gap + 1];
-            if next.is_empty() | (self.home(next.position) > gap) {
+            let next = slots[gap + 1];
+            // An empty slot's home is the last, so it ends the run too, unless the run has passed that.
+            if home_among(next.position, self.homes) > gap || next.is_empty() {
                 break;
             }
-            self.slots[gap] = next;
+            slots[gap] = next;
+            if let Some(&word) = words.get(gap + 1) {
+                words[gap] = word;
+            }
             gap += 1;
         }
-        self.slots[gap] = Slot::EMPTY;
+        slots[gap] = Slot::EMPTY;
         self.len -= 1;
-        if !self.usage.is_empty() {
-            self.usage.copy_within(index + 1..gap + 1, index);
-        }
         if self.len < self.shrink_at {
             self.shrink();
         }
@@ -233,7 +232,7 @@ impl Slots {
     pub(super) fn reserve(&mut self, more: usize) {
         let keys = self.len + more;
         if keys > self.grow_at {
-            self.rebuild(if keys < FEW_KEYS { homes_for(keys) } else { keys * 100 / 58 });
+            self.rebuild(if self.is_roomy(keys) { self.homes_for(keys) } else { keys * 100 / 58 });
         }
     }
 
@@ -259,7 +258,7 @@ impl Slots {
         let parts = (self.len / 16).clamp(1, PARTS).max(if self.len > LONGEST_SHIFT { PARTS } else { 1 });
         let mut counts = [0; PARTS];
         self.iter().for_each(|slot| counts[home_among(slot.position, parts)] += 1);
-        let homes = homes_for(counts.into_iter().max().unwrap_or(0) * parts);
+        let homes = self.homes_for(counts.into_iter().max().unwrap_or(0) * parts);
         if homes < self.homes / 2 {
             self.rebuild(homes);
         }
@@ -295,8 +294,18 @@ impl Slots {
         }
         self.extend_to(self.slots.len().max(homes.max(next) + 2 * WINDOW), tracks_use);
         self.homes = homes;
-        self.grow_at = if self.len < FEW_KEYS && homes < 3 * FEW_KEYS { homes / 2 } else { homes * 72 / 100 };
+        self.grow_at = if self.is_roomy(self.len) && homes < 3 * FEW_KEYS { homes / 2 } else { homes * 72 / 100 };
         self.shrink_at = if homes > 64 { self.len.min(homes / 16) } else { 0 };
+    }
+
+    /// Eviction reads stretches of the array, so there empty slots cost more than they save.
+    fn is_roomy(&self, keys: usize) -> bool {
+        keys < FEW_KEYS && self.usage.is_empty()
+    }
+
+    /// At 16 bytes a slot, a large array takes 22 to 31 bytes a key.
+    fn homes_for(&self, keys: usize) -> usize {
+        if self.is_roomy(keys) { 4 * keys.max(1) } else { (keys * 100 / 52).max(WINDOW) }
     }
 
     fn extend_to(&mut self, length: usize, tracks_use: bool) {
@@ -308,11 +317,6 @@ impl Slots {
 #[inline]
 fn home_among(position: Position, homes: usize) -> usize {
     ((u128::from(position.0) * homes as u128) >> 64) as usize
-}
-
-/// At 16 bytes a slot, a large array takes 22 to 31 bytes a key.
-fn homes_for(keys: usize) -> usize {
-    if keys < FEW_KEYS { 4 * keys.max(1) } else { keys * 100 / 52 }
 }
 
 #[cfg(test)]

@@ -78,7 +78,7 @@ impl StaleTimes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, price: &Price, deadline: Deadline, cause: Cause, now: Nanos) {
         let family = &mut self.families[price.family.index()];
         let lag = family.sum(price, deadline, now, now.saturating_sub(self.measured_from));

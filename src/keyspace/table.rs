@@ -137,18 +137,22 @@ impl Table {
         self.capacity_bits
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(&self, resizing: &Resizing) -> Bytes {
-        let new_array = match resizing.rules.layout {
-            // Eviction asks before every command, so the usual layout takes no floats.
-            TableLayout::Entries => TableLayout::Entries.array_bytes(self.buckets, 0.0, 1.0),
-            layout => {
-                let old_keys = self.rehash.as_ref().map_or(0.0, |rehash| rehash.keys_left);
-                let keys = ((self.keys * resizing.scale.factor()) as f64 - old_keys).max(0.0);
-                self.spare_entries.bytes() + layout.array_bytes(self.buckets, keys, self.buckets as f64)
-            }
-        };
-        self.old_array_bytes(resizing) + shrunk(new_array, resizing)
+        // Eviction asks after every change, so the usual case takes no floats.
+        if resizing.rules.layout == TableLayout::Entries && !self.is_rehashing() {
+            shrunk(TableLayout::Entries.array_bytes(self.buckets, 0.0, 1.0), resizing)
+        } else {
+            self.bytes_by_fill(resizing)
+        }
+    }
+
+    #[inline(never)]
+    fn bytes_by_fill(&self, resizing: &Resizing) -> Bytes {
+        let old_keys = self.rehash.as_ref().map_or(0.0, |rehash| rehash.keys_left);
+        let keys = ((self.keys * resizing.scale.factor()) as f64 - old_keys).max(0.0);
+        let new_array = resizing.rules.layout.array_bytes(self.buckets, keys, self.buckets as f64);
+        self.old_array_bytes(resizing) + shrunk(self.spare_entries.bytes() + new_array, resizing)
     }
 
     #[inline]
@@ -164,27 +168,33 @@ impl Table {
         }
     }
 
+    /// Says whether its arrays may have changed, as [`Self::remove`] does.
     #[inline]
-    pub(super) fn insert(&mut self, resizing: &Resizing, clock: &mut Clock) {
-        if self.is_rehashing() {
+    pub(super) fn insert(&mut self, resizing: &Resizing, clock: &mut Clock) -> bool {
+        let (is_rehashing, is_full) = (self.is_rehashing(), self.keys >= self.capacity);
+        if is_rehashing {
             self.step(resizing, clock);
-        } else if self.keys >= self.capacity {
+        } else if is_full {
             self.grow(resizing);
         }
         self.keys += 1;
+        is_rehashing || is_full
     }
 
     #[inline]
-    pub(super) fn remove(&mut self, resizing: &Resizing, clock: &mut Clock) {
+    pub(super) fn remove(&mut self, resizing: &Resizing, clock: &mut Clock) -> bool {
+        let is_rehashing = self.is_rehashing();
         if let Some(rehash) = &mut self.rehash {
             rehash.keys_left -= rehash.keys_left / self.keys as f64;
             self.step(resizing, clock);
         }
         self.keys -= 1;
         self.spare_entries.removals += 1;
-        if self.may_be_sparse() && resizing.rules.resize.deletes_shrink {
+        let may_shrink = self.may_be_sparse() && resizing.rules.resize.deletes_shrink;
+        if may_shrink {
             self.shrink(resizing);
         }
+        is_rehashing || may_shrink
     }
 
     /// Cron's check.
@@ -376,7 +386,7 @@ mod tests {
         for (model, by_delete) in [("7.2", false), ("7.4", true)] {
             let (resizing, mut clock) = rules(model, false);
             let mut table = Table::holding(1024, &resizing);
-            (0..924).for_each(|_| table.remove(&resizing, &mut clock));
+            (0..924).for_each(|_| _ = table.remove(&resizing, &mut clock));
             assert_eq!(table.is_rehashing(), by_delete);
             table.check_size(&resizing);
             assert_eq!(table.buckets(), 1024 + 128);

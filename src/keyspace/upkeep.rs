@@ -10,6 +10,7 @@ impl Keyspace {
         if self.resizing.forked {
             return;
         }
+        self.table_bytes.set(None);
         let mut rehashing = false;
         for &db in &self.in_use {
             let database = &mut self.databases[db.index()];

@@ -1,13 +1,15 @@
 //! The one path of a request: any pause, eviction, the command, and the upkeep of the strategy's index.
 
+mod reads;
+
 use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 
 use super::store::{Room, Served};
 use super::{LONGEST_WAIT, Server};
-use crate::keyspace::Target;
+use crate::keyspace::{Position, Target};
 use crate::model::Cost;
-use crate::request::{BATCH, Catalog, Op, Request};
+use crate::request::{Catalog, Op, Request};
 use crate::units::Nanos;
 use crate::workload::PauseMode;
 
@@ -15,8 +17,8 @@ use crate::workload::PauseMode;
 const MOST_PER_TURN: usize = 1024;
 /// A run ends as overloaded once this many requests wait for a pause to end.
 const MOST_HELD: usize = 20_000_000;
-/// Requests ahead whose keys are already on their way from memory.
-const PREFETCH_AHEAD: usize = 16;
+/// Requests whose keys are fetched from memory together. More would not stay in the first-level cache.
+pub(super) const AT_ONCE: usize = 32;
 
 /// CLIENT PAUSE.
 pub(super) struct Pause {
@@ -38,33 +40,30 @@ impl Server {
             return;
         }
         self.learn(catalog);
-        let mut targets = std::mem::take(&mut self.targets);
+        let mut positions = [Position::default(); AT_ONCE];
         let mut rest = batch;
         while !rest.is_empty() && !self.overloaded {
-            targets.clear();
-            targets.extend(rest.iter().map(|request| self.store.keyspace.target(request.key())));
-            rest = &rest[self.serve_batch(rest, &targets)..];
+            let part = &rest[..rest.len().min(AT_ONCE)];
+            self.store.keyspace.locate(part, &mut positions);
+            rest = &rest[self.serve_batch(part, &positions)..];
         }
-        self.targets = targets;
     }
 
     /// Returns how many it served. It stops early on overload, and when a failover has changed where keys hash to.
-    fn serve_batch(&mut self, batch: &[Request], targets: &[Target]) -> usize {
-        targets.iter().take(PREFETCH_AHEAD).for_each(|target| self.prefetch(target));
+    fn serve_batch(&mut self, batch: &[Request], positions: &[Position]) -> usize {
         let mut index = 0;
         loop {
             if self.pause.is_none() {
-                let room = MOST_PER_TURN.saturating_sub(self.unanswered.len()).min(BATCH);
-                index += self.serve_until_event(&batch[index..batch.len().min(index + room)], &targets[index..]);
+                let room = MOST_PER_TURN.saturating_sub(self.unanswered.len());
+                index += self.serve_until_event(&batch[index..batch.len().min(index + room)], &positions[index..]);
             }
             let Some(request) = batch.get(index) else { return index };
             if request.at > self.ready_until || self.unanswered.len() >= MOST_PER_TURN {
                 self.turn_until(request.at);
-                if self.overloaded || self.store.keyspace.target(request.key()) != targets[index] {
+                if self.overloaded || self.store.keyspace.target(request.key()).position != positions[index] {
                     return index;
                 }
             }
-            targets.get(index + PREFETCH_AHEAD).into_iter().for_each(|ahead| self.prefetch(ahead));
             self.serve_or_hold(request, Origin::Client);
             index += 1;
             if self.overloaded {
@@ -73,31 +72,27 @@ impl Server {
         }
     }
 
-    #[inline(always)]
-    fn prefetch(&self, target: &Target) {
-        self.store.keyspace.database(target.db).prefetch(target.position);
-    }
-
     /// Serves requests for as long as the loop has nothing else to do between turns, and says how many.
     ///
     /// On a busy server it is a coin toss whether a request opens a turn, so nothing here branches on that, and
     /// replies are timed afterwards.
     #[inline(never)]
-    fn serve_until_event(&mut self, batch: &[Request], targets: &[Target]) -> usize {
+    fn serve_until_event(&mut self, batch: &[Request], positions: &[Position]) -> usize {
         let Some(first) = batch.first() else { return 0 };
         // Until then no sample is due, and no request can have waited too long.
         let calm_until = self.store.recorder.due.min(first.at + LONGEST_WAIT);
         let (mut served, turn) = (0, self.store.clock.costs[Cost::Turn]);
-        for (request, &target) in batch.iter().zip(targets) {
-            let now = self.store.clock.now;
+        while served < batch.len() {
+            if reads::only_looks(&batch[served]) {
+                served += self.serve_reads(batch, positions, served, calm_until.min(self.timer_at));
+            }
+            let Some(request) = batch.get(served) else { break };
+            let (target, now) = (Target { db: request.db, position: positions[served] }, self.store.clock.now);
             let (start, opens_turn) = (now.max(request.at), request.at > self.ready_until);
             if (start >= self.timer_at || start >= calm_until) && opens_turn {
                 break;
             }
-            if let Some(ahead) = targets.get(served + PREFETCH_AHEAD) {
-                self.prefetch(ahead);
-            }
-            self.turn_ends[served % BATCH] = select_unpredictable(opens_turn, now, Nanos::NEVER);
+            self.turn_ends[served] = select_unpredictable(opens_turn, now, Nanos::NEVER);
             self.ready_until = select_unpredictable(opens_turn, start, self.ready_until);
             self.store.tally().asleep += start - now;
             self.store.clock().now = start + select_unpredictable(opens_turn, turn, Nanos::ZERO);
@@ -108,13 +103,14 @@ impl Server {
         served
     }
 
+    #[inline(never)]
     fn answer_ended_turns(&mut self, served: &[Request]) {
         let ends = &mut self.turn_ends[..served.len()];
         let last_opener = ends.iter().rposition(|&end| end != Nanos::NEVER);
         if let Some(last) = last_opener {
             let mut next_end = Nanos::NEVER;
             for end in ends[..=last].iter_mut().rev() {
-                next_end = next_end.min(*end);
+                next_end = select_unpredictable(*end == Nanos::NEVER, next_end, *end);
                 *end = next_end;
             }
             self.latencies.record_all(self.unanswered.drain(..).map(|sent| (sent, next_end)));
@@ -151,7 +147,17 @@ impl Server {
     #[inline(always)]
     pub(super) fn begin_command(&mut self) -> Room {
         self.store.clock().step(Cost::Command);
-        if self.evictor.is_some() || self.store.index.is_some() { self.make_room() } else { Room::Available }
+        if self.needs_room() { self.make_room() } else { Room::Available }
+    }
+
+    /// Whether [`Self::make_room`] may have anything to do.
+    #[inline(always)]
+    fn needs_room(&self) -> bool {
+        match &self.evictor {
+            _ if self.store.index.is_some() => true,
+            Some(evictor) => !evictor.has_nothing_to_do(&self.store),
+            None => false,
+        }
     }
 
     #[inline(always)]

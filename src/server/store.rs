@@ -157,7 +157,7 @@ impl Store {
     }
 
     /// What keys, tables, the index and unfinished frees add to an empty server.
-    #[inline]
+    #[inline(always)]
     pub(super) fn used_memory(&self) -> Bytes {
         self.keyspace.used_bytes() + self.index_bytes() + self.frees.pending() + self.fields.list_bytes()
     }
@@ -179,9 +179,12 @@ impl Store {
         match old {
             Some(old) if value == ValueIs::New => self.keyspace.overwrite(old, shape, deadline, &mut self.clock),
             Some(old) => self.keyspace.amend(old, shape, deadline, &mut self.clock),
-            None => self.keyspace.insert(target, shape, deadline, &mut self.clock),
+            None => {
+                let word = self.usage.as_ref().map_or(0, |usage| usage.initial(self.clock.now));
+                self.keyspace.insert(target, shape, deadline, word, &mut self.clock);
+            }
         }
-        if self.usage.as_ref().is_some_and(|usage| old.is_none() || usage.ranking == Ranking::Lrm) {
+        if old.is_some() && self.usage.as_ref().is_some_and(|usage| usage.ranking == Ranking::Lrm) {
             self.restart_usage_of(target);
         }
         self.note_write(target.db);
@@ -199,7 +202,7 @@ impl Store {
         self.publish(Change::Removed { entry, cause, freeing });
     }
 
-    #[inline]
+    #[inline(always)]
     fn free_value(&mut self, entry: Entry, freeing: Freeing) {
         let price = self.keyspace.price(entry.shape);
         if freeing == Freeing::Lazy && price.can_free_lazily {
@@ -216,6 +219,9 @@ impl Store {
     #[inline(always)]
     fn publish(&mut self, change: Change) {
         change.count(&mut self.books, &mut self.tally, &mut self.totals);
+        if let Some(watch) = &mut self.listeners.stale_watch {
+            watch.follow(change.deadlines());
+        }
         if self.listeners.any() | self.fields.get().is_some() {
             self.tell_listeners(change);
         }

@@ -55,20 +55,6 @@ impl Store {
         entry
     }
 
-    /// GET, where nothing depends on what it finds.
-    #[inline(always)]
-    pub(in crate::server) fn read(&mut self, target: Target) {
-        if self.usage.is_none()
-            && let Some(found) =
-                self.keyspace.database(target.db).contains_without_effects(target.position, self.clock.now)
-        {
-            self.tally.reads += 1;
-            self.tally.found += u64::from(found);
-        } else {
-            self.get(target);
-        }
-    }
-
     /// SET, on what [`Self::access`] just found at `target`.
     #[inline]
     pub(in crate::server) fn set(&mut self, target: Target, old: Option<Entry>, shape: ShapeId, expiry: Expiry) {

@@ -57,12 +57,12 @@ impl Listeners {
         u64::from(self.append_only) + self.replica.as_ref().map_or(0, |replica| replica.count)
     }
 
+    /// But for the stale watch, which is too cheap to be worth a call.
     #[inline]
     pub(super) fn any(&self) -> bool {
         self.replica.is_some()
             | self.for_index.is_some()
             | self.log.is_some()
-            | self.stale_watch.is_some()
             | self.resident.is_some()
             | self.append_only
     }
@@ -73,9 +73,6 @@ impl Store {
     pub(super) fn tell_listeners(&mut self, change: Change) {
         let (listeners, now) = (&mut self.listeners, self.clock.now);
         let (key, (old, new)) = (|| self.keyspace.key(change.target()), change.deadlines());
-        if let Some(watch) = &mut listeners.stale_watch {
-            watch.follow(old, new);
-        }
         if let Some(changes) = listeners.for_index.as_mut().filter(|_| old != new) {
             changes.push(DeadlineChange { key: key(), old, new });
         }

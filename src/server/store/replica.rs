@@ -60,7 +60,7 @@ impl Replica {
             // The primary's commands see stale keys as alive.
             match (change, self.keyspace.find(target, &mut self.clock)) {
                 (Replicated::Store(shape, expiry), None) => {
-                    self.keyspace.insert(target, shape, expiry.deadline(at, None), &mut self.clock)
+                    self.keyspace.insert(target, shape, expiry.deadline(at, None), 0, &mut self.clock)
                 }
                 (Replicated::Store(shape, expiry), Some(old)) => {
                     self.keyspace.amend(old, shape, expiry.deadline(at, old.deadline), &mut self.clock);

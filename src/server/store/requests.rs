@@ -3,7 +3,7 @@
 use super::Store;
 use crate::keyspace::{Cause, Target};
 use crate::model::Cost;
-use crate::request::{Condition, Expiry, Op, Request};
+use crate::request::{Condition, Op, Request};
 
 /// Whether `maxmemory` lets a command store.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,18 +23,23 @@ impl Store {
     /// Runs a request whose first command has been charged.
     #[inline(always)]
     pub(in crate::server) fn execute(&mut self, request: &Request, target: Target, room: Room) -> Served {
-        let Request { op, shape, expiry, .. } = *request;
-        match op {
-            Op::Get if expiry == Expiry::Keep => self.read(target),
+        match request.op {
             Op::Set if room == Room::Available => {
                 let old = self.access(target);
-                self.set(target, old, shape, expiry);
+                self.set(target, old, request.shape, request.expiry);
+            }
+            Op::GetOrFill if room == Room::Available && !self.paused => {
+                if self.get(target).is_none() {
+                    self.clock.charge(Cost::Command, 1);
+                    self.set(target, None, request.shape, request.expiry);
+                }
             }
             _ => return self.execute_other(request, target, room),
         }
         Served::Wholly
     }
 
+    #[inline(never)]
     fn execute_other(&mut self, request: &Request, target: Target, room: Room) -> Served {
         let Request { op, shape, expiry, db, .. } = *request;
         let has_room = room == Room::Available;

@@ -6,7 +6,7 @@ use crate::keyspace::Keyspace;
 use crate::units::{Deadline, Nanos};
 
 /// A stretch is also a millisecond for every few keys, so that scans take a fixed share of the time at any size.
-const SHORTEST_STRETCH_MILLIS: u64 = 1 << 16;
+const SHORTEST_STRETCH_MILLIS: u64 = 1 << 18;
 const KEYS_PER_MILLI: u64 = 4;
 
 #[derive(Debug, Default)]
@@ -20,8 +20,8 @@ pub(super) struct StaleWatch {
 }
 
 impl StaleWatch {
-    #[inline]
-    pub(super) fn follow(&mut self, old: Option<Deadline>, new: Option<Deadline>) {
+    #[inline(always)]
+    pub(super) fn follow(&mut self, (old, new): (Option<Deadline>, Option<Deadline>)) {
         old.into_iter().for_each(|old| self.count(old, -1));
         new.into_iter().for_each(|new| self.count(new, 1));
     }

@@ -25,6 +25,7 @@ impl UseTracker {
         Self { ranking, scale, stream: Stream::new(seed, &["primary", "lfu"]) }
     }
 
+    #[inline]
     pub(in crate::server) fn initial(&self, now: Nanos) -> u32 {
         let now = if self.ranking == Ranking::Ttl { now } else { self.scale.full_time(now) };
         match self.ranking {
@@ -34,25 +35,44 @@ impl UseTracker {
         }
     }
 
-    fn after_use(&mut self, word: u32, now: Nanos, settings: &Settings) -> u32 {
+    #[inline(always)]
+    pub(in crate::server) fn after_use(&mut self, word: u32, now: Nanos, settings: &Settings) -> u32 {
         let now = self.scale.full_time(now);
         match self.ranking {
             Ranking::Lfu => {}
             Ranking::Ttl | Ranking::Lrm => return word,
             Ranking::Lru | Ranking::Random => return second(now),
         }
-        let count = decayed_count(word, now, settings);
+        let count = decayed_count(word, minute(now), settings.lfu_decay_minutes);
         let odds = u64::from(count.saturating_sub(INITIAL_COUNT)) * settings.lfu_log_factor + 1;
         minute(now) << 8 | (count + u32::from(self.stream.below(odds) == 0)).min(MOST_COUNT)
     }
 
-    /// The higher, the sooner the key should go.
-    pub(in crate::server) fn idleness(&self, word: u32, now: Nanos, settings: &Settings) -> i64 {
+    #[inline(always)]
+    pub(in crate::server) fn idleness(&self, now: Nanos, settings: &Settings) -> Idleness {
         let now = self.scale.full_time(now);
         if self.ranking == Ranking::Lfu {
-            MOST_COUNT - decayed_count(word, now, settings)
+            Idleness::ByCount { minute: minute(now), decay_minutes: settings.lfu_decay_minutes }
         } else {
-            second(now).saturating_sub(word)
+            Idleness::ByAge { second: second(now) }
+        }
+    }
+}
+
+/// How keys rank for eviction at one moment.
+#[derive(Debug, Clone, Copy)]
+pub(in crate::server) enum Idleness {
+    ByCount { minute: u32, decay_minutes: u64 },
+    ByAge { second: u32 },
+}
+
+impl Idleness {
+    /// The higher, the sooner the key with this word should go.
+    #[inline(always)]
+    pub(in crate::server) fn of(self, word: u32) -> i64 {
+        match self {
+            Self::ByCount { minute, decay_minutes } => MOST_COUNT - decayed_count(word, minute, decay_minutes),
+            Self::ByAge { second } => second.saturating_sub(word),
         }
         .into()
     }
@@ -66,13 +86,13 @@ fn minute(now: Nanos) -> u32 {
     second(now) / 60
 }
 
-fn decayed_count(word: u32, now: Nanos, settings: &Settings) -> u32 {
-    let periods = u64::from(minute(now).saturating_sub(word >> 8)).checked_div(settings.lfu_decay_minutes).unwrap_or(0);
+fn decayed_count(word: u32, minute: u32, decay_minutes: u64) -> u32 {
+    let periods = u64::from(minute.saturating_sub(word >> 8)).checked_div(decay_minutes).unwrap_or(0);
     (word & MOST_COUNT).saturating_sub(periods as u32)
 }
 
 impl Store {
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_use(&mut self, entry: Entry) {
         if let (Some(usage), Some(word)) = (&mut self.usage, self.keyspace.database_mut(entry.target.db).usage(entry)) {
             *word = usage.after_use(*word, self.clock.now, &self.settings);
