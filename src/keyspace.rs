@@ -30,7 +30,7 @@ pub(crate) use prices::Price;
 pub(crate) use sampling::{Among, Candidates, Picks, Visit};
 pub(crate) use stale::StaleTotals;
 
-use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers, TableLayout};
+use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers, TableLayout, WorkingSet};
 use crate::request::{Catalog, KeyCounts, Request, Shape, ShapeId, StoredKey};
 use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
 use hash_slots::{HashSlots, Kind};
@@ -69,6 +69,11 @@ pub(crate) struct Keyspace {
     key_bytes: Bytes,
     /// The part of that in keys with no deadline.
     no_ttl_bytes: Bytes,
+    /// The part of it that freeing the keys would touch.
+    touched_bytes: Bytes,
+    /// The same at its latest height.
+    spread_over: Bytes,
+    scale: Scale,
     /// Known until a table next changes. Eviction asks before every command.
     table_bytes: Cell<Option<Bytes>>,
     /// Whether any key changes that, and not only a resize.
@@ -95,6 +100,9 @@ impl Keyspace {
             small_integers: settings.small_integers(),
             key_bytes: Bytes(0),
             no_ttl_bytes: Bytes(0),
+            touched_bytes: Bytes(0),
+            spread_over: Bytes(0),
+            scale,
             table_bytes: Cell::new(None),
             tables_follow_keys: model.table.layout != TableLayout::Entries,
             ledger: Ledger::default(),
@@ -330,6 +338,7 @@ impl Keyspace {
     fn credit(&mut self, shape: ShapeId, deadline: Option<Deadline>) {
         let bytes = self.price(shape).bytes(deadline);
         self.key_bytes += bytes;
+        self.touched_bytes += bytes.min(WorkingSet::MOST_TOUCHED);
         match deadline {
             Some(deadline) => self.ledger.add(deadline, bytes),
             None => self.no_ttl_bytes += bytes,
@@ -340,6 +349,7 @@ impl Keyspace {
     fn debit(&mut self, entry: Entry) {
         let bytes = self.bytes_of(&entry);
         self.key_bytes -= bytes;
+        self.touched_bytes -= bytes.min(WorkingSet::MOST_TOUCHED);
         match entry.deadline {
             Some(deadline) => self.ledger.subtract(deadline, bytes),
             None => self.no_ttl_bytes -= bytes,
@@ -465,6 +475,7 @@ impl Keyspace {
         std::mem::swap(&mut self.in_use, &mut other.in_use);
         std::mem::swap(&mut self.hasher, &mut other.hasher);
         std::mem::swap(&mut self.key_bytes, &mut other.key_bytes);
+        std::mem::swap(&mut self.touched_bytes, &mut other.touched_bytes);
         std::mem::swap(&mut self.no_ttl_bytes, &mut other.no_ttl_bytes);
     }
 

@@ -19,7 +19,7 @@ mod versions;
 pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum, ThreadCacheRules};
 pub(crate) use clock::Clock;
 pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
-pub(crate) use costs::{ColdStart, Cost, Costs};
+pub(crate) use costs::{ColdStart, Cost, Costs, WorkingSet};
 pub(crate) use field_rules::{FieldRules, Reclaim, StaleAccess};
 pub(crate) use field_sizes::{FieldSizes, HashForm, HashOutline};
 pub(crate) use memory::{Allocations, Footprint, KeyAllocations, Value};

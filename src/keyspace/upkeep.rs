@@ -1,12 +1,13 @@
 //! Cron's work on the tables: the resize check, then rehashing within its budget.
 
 use super::Keyspace;
-use crate::model::{Clock, CronRehash, Settings};
-use crate::units::Nanos;
+use crate::model::{Clock, CronRehash, Settings, WorkingSet};
+use crate::units::{Bytes, Nanos};
 
 impl Keyspace {
     #[inline]
     pub(crate) fn maintain(&mut self, settings: &Settings, hz: u64, clock: &mut Clock) {
+        self.price_steps(clock);
         if self.resizing.forked {
             return;
         }
@@ -23,6 +24,15 @@ impl Keyspace {
         if rehashing && settings.active_rehashing {
             self.rehash_from_cron(hz, clock);
         }
+    }
+
+    /// Tells the clock how much memory the keys lie in.
+    #[inline]
+    pub(crate) fn price_steps(&mut self, clock: &mut Clock) {
+        /// Keys that a cycle leaves are spread over all the pages that held the others, until about this few are left.
+        const THINNEST: u64 = 8;
+        self.spread_over = self.spread_over.clamp(self.touched_bytes, self.touched_bytes * THINNEST);
+        clock.set_working_set(WorkingSet::of_bytes(Bytes(self.spread_over.0.saturating_mul(self.scale.factor()))));
     }
 
     fn rehash_from_cron(&mut self, hz: u64, clock: &mut Clock) {

@@ -1,6 +1,6 @@
 //! The virtual clock, which every step of the server advances by its cost.
 
-use super::{Cost, Costs};
+use super::{Cost, Costs, WorkingSet};
 use crate::units::Nanos;
 
 const PACE_BITS: u32 = 10;
@@ -14,13 +14,21 @@ pub(crate) struct Clock {
     pace: u64,
     /// To sample and to free a key, by the logarithm of its table's capacity.
     key_costs: [(Nanos, Nanos); TABLE_SIZES],
+    /// Of all the server's keys, which those follow from.
+    working_set: WorkingSet,
 }
 
 impl Clock {
     pub(crate) fn new(costs: Costs) -> Self {
-        let key_costs =
-            std::array::from_fn(|bits| (costs.sample_key_among(bits as u32), costs.free_key_among(bits as u32)));
-        Self { now: Nanos::ZERO, costs, pace: 1 << PACE_BITS, key_costs }
+        let working_set = WorkingSet::default();
+        Self { now: Nanos::ZERO, costs, pace: 1 << PACE_BITS, key_costs: key_costs(&costs, working_set), working_set }
+    }
+
+    #[inline]
+    pub(crate) fn set_working_set(&mut self, set: WorkingSet) {
+        if std::mem::replace(&mut self.working_set, set) != set {
+            self.key_costs = key_costs(&self.costs, set);
+        }
     }
 
     #[inline]
@@ -58,4 +66,12 @@ impl Clock {
     pub(crate) fn spend(&mut self, time: Nanos) {
         self.now += Nanos(time.0.saturating_mul(self.pace) >> PACE_BITS);
     }
+}
+
+#[cold]
+fn key_costs(costs: &Costs, whole: WorkingSet) -> [(Nanos, Nanos); TABLE_SIZES] {
+    std::array::from_fn(|bits| {
+        let set = whole.of_table_within(bits as u32);
+        (costs.sample_key_among(set), costs.free_key_among(set))
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use crate::units::Nanos;
+use crate::units::{Bytes, Nanos};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cost {
@@ -10,7 +10,7 @@ pub(crate) enum Cost {
     Command,
     /// One turn of the event loop: its system calls.
     Turn,
-    /// Looking at one key's deadline, or at one candidate for eviction, in a table of two million buckets or more.
+    /// Looking at one key's deadline, or at one candidate for eviction, in a table of two million small keys.
     SampleKey,
     /// The same in a table of 65,536 buckets or fewer, which stays in the processor's caches.
     SampleKeyCached,
@@ -18,7 +18,7 @@ pub(crate) enum Cost {
     SampleKeyCold,
     /// A cursor step or a random draw that finds no key. It takes half as long in a table that stays in the caches.
     EmptyBucket,
-    /// Unlinking and freeing a small key in a table of half a million buckets or more.
+    /// Unlinking and freeing a small key in a table of half a million to two million: see [`WorkingSet`].
     FreeKey,
     /// The same in a table of 65,536 buckets or fewer, which stays in the processor's cache.
     FreeKeyCached,
@@ -89,6 +89,45 @@ pub(super) struct VersionCosts {
     pub rehash_key: u64,
 }
 
+/// How much memory a table's keys lie in, which decides how often a step misses the processor's caches and its TLB.
+///
+/// It is the logarithm of the number of small keys that would fill as much, in [`Self::STEPS`] to a doubling.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct WorkingSet(u32);
+
+impl WorkingSet {
+    const STEPS: u32 = 4;
+    /// A key with a value of 100 bytes, as the costs were measured on.
+    const SMALL_KEY: Bytes = Bytes(210);
+    /// Freeing a larger key touches no more than a page of it.
+    pub(crate) const MOST_TOUCHED: Bytes = Bytes(4096);
+    const CACHED: Self = Self::of_table(16);
+    /// Beyond this the page tables outgrow the caches too.
+    const LARGE: Self = Self::of_table(21);
+    /// So many doublings from there add one [`Cost::FreeKey`].
+    const DOUBLINGS_A_FREE: u32 = 3;
+    /// By then every walk of the page tables misses.
+    const MOST_BEYOND: u32 = 2 * Self::STEPS;
+
+    /// Of small keys in a table of 2^`bits` buckets.
+    pub(crate) const fn of_table(bits: u32) -> Self {
+        Self(bits * Self::STEPS)
+    }
+
+    /// Of keys whose freeing would touch this much in all.
+    #[inline]
+    pub(crate) fn of_bytes(touched: Bytes) -> Self {
+        let small_keys = (touched.0 / Self::SMALL_KEY.0).clamp(1, u32::MAX.into());
+        Self(u128::from(small_keys).pow(Self::STEPS).ilog2())
+    }
+
+    /// Of the keys of one table, which lie among all those of the server. Its buckets alone can outgrow the caches.
+    pub(super) fn of_table_within(self, bits: u32) -> Self {
+        let (table, a_page_each) = (Self::of_table(bits), Self::of_bytes(Self::MOST_TOUCHED));
+        Self(self.0.clamp(table.0.min(Self::LARGE.0), table.0 + a_page_each.0))
+    }
+}
+
 /// What a cycle pays for the time since the one before it, in which the processor's caches fill with other things.
 ///
 /// The short cycles of a steady server are cold throughout. In a storm they follow each other closely, and stay warm.
@@ -155,21 +194,27 @@ impl Costs {
         ColdStart { keys, for_each_free: self[Cost::FreeKeyAfterSleep] * keys / ColdStart::MOST_KEYS }
     }
 
-    /// Freeing a key in a table of 2^`bits` slots. It touches all of the key's memory, so 2^19 keys outgrow the caches.
-    #[inline]
-    pub(crate) fn free_key_among(&self, bits: u32) -> Nanos {
-        by_table_size(bits, self[Cost::FreeKeyCached], (19, self[Cost::FreeKey]))
+    /// Freeing a key. It touches all of the key's memory, so 2^19 small keys outgrow the caches.
+    pub(crate) fn free_key_among(&self, set: WorkingSet) -> Nanos {
+        let beyond = set.0.saturating_sub(WorkingSet::LARGE.0).min(WorkingSet::MOST_BEYOND);
+        let page_walks =
+            self[Cost::FreeKey] * u64::from(beyond) / u64::from(WorkingSet::DOUBLINGS_A_FREE * WorkingSet::STEPS);
+        by_working_set(set, self[Cost::FreeKeyCached], (WorkingSet::of_table(19), self[Cost::FreeKey])) + page_walks
     }
 
-    /// Sampling a key in such a table. It touches less, so the caches hold more keys.
-    #[inline]
-    pub(crate) fn sample_key_among(&self, bits: u32) -> Nanos {
-        by_table_size(bits, self[Cost::SampleKeyCached], (21, self[Cost::SampleKey]))
+    /// Sampling a key. It touches less, so the caches hold more keys.
+    pub(crate) fn sample_key_among(&self, set: WorkingSet) -> Nanos {
+        by_working_set(set, self[Cost::SampleKeyCached], (WorkingSet::LARGE, self[Cost::SampleKey]))
     }
 
+    /// In a table of 2^`bits` buckets.
     #[inline]
     pub(crate) fn empty_bucket_among(&self, bits: u32) -> Nanos {
-        by_table_size(bits, self[Cost::EmptyBucket] / 2, (19, self[Cost::EmptyBucket]))
+        by_working_set(
+            WorkingSet::of_table(bits),
+            self[Cost::EmptyBucket] / 2,
+            (WorkingSet::of_table(19), self[Cost::EmptyBucket]),
+        )
     }
 
     /// Makes `sample-key` the whole cost of a sample, as it is in files from before the other two: there is nothing for
@@ -181,13 +226,11 @@ impl Costs {
     }
 }
 
-/// Between a table that stays in the caches and one of 2^`large_bits`, a cost follows the logarithm of the size.
+/// Between keys that stay in the caches and a `large` working set, a cost follows the logarithm of their memory.
 #[inline]
-fn by_table_size(bits: u32, cached: Nanos, (large_bits, large): (u32, Nanos)) -> Nanos {
-    const CACHED_BITS: u32 = 16;
-    let bits = bits.clamp(CACHED_BITS, large_bits);
-    (cached * u64::from(large_bits - bits) + large * u64::from(bits - CACHED_BITS))
-        / u64::from(large_bits - CACHED_BITS)
+fn by_working_set(set: WorkingSet, cached: Nanos, (WorkingSet(large), dear): (WorkingSet, Nanos)) -> Nanos {
+    let (small, steps) = (WorkingSet::CACHED.0, set.0.clamp(WorkingSet::CACHED.0, large));
+    (cached * u64::from(large - steps) + dear * u64::from(steps - small)) / u64::from(large - small)
 }
 
 impl Index<Cost> for Costs {
@@ -216,8 +259,19 @@ mod tests {
     fn sampling_and_freeing_get_cheaper_as_a_table_fits_the_cache() {
         let sampling = Costs::FREE.with(Cost::SampleKey, 800);
         let costs = sampling.with(Cost::FreeKey, 1000).with(Cost::FreeKeyCached, 500).with_one_sampling_cost();
-        assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.free_key_among(bits).0), [500, 500, 833, 1000, 1000]);
-        assert_eq!([2, 16, 18, 21, 30].map(|bits| costs.sample_key_among(bits).0), [400, 400, 560, 800, 800]);
-        assert_eq!(sampling.with_one_sampling_cost().sample_key_among(16), Nanos(800));
+        let sets = [2, 16, 18, 21, 22, 30].map(WorkingSet::of_table);
+        assert_eq!(sets.map(|set| costs.free_key_among(set).0), [500, 500, 833, 1000, 1333, 1666]);
+        assert_eq!(sets.map(|set| costs.sample_key_among(set).0), [400, 400, 560, 800, 800, 800]);
+        assert_eq!(sampling.with_one_sampling_cost().sample_key_among(sets[1]), Nanos(800));
+    }
+
+    #[test]
+    fn large_keys_cost_as_more_small_ones_up_to_a_page_each() {
+        let among = |bits, keys: u64, bytes: u64| WorkingSet::of_bytes(Bytes(keys * bytes)).of_table_within(bits);
+        let sizes = [0, 100, 210, 420, 1680];
+        assert_eq!(sizes.map(|bytes| among(18, 1 << 18, bytes)), [18, 18, 18, 19, 21].map(WorkingSet::of_table));
+        assert_eq!(among(10, 1 << 30, 210), among(10, 1 << 10, 4096));
+        // A table that has just doubled holds no more than before.
+        assert_eq!(among(23, 1 << 22, 210), WorkingSet::of_table(22));
     }
 }

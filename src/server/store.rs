@@ -130,6 +130,7 @@ impl Store {
     pub(super) fn finish_loading(&mut self) {
         self.keyspaces().for_each(Keyspace::settle_all_tables);
         self.books.stored = self.keyspace.counts().total();
+        self.keyspace.price_steps(&mut self.clock);
         self.restart_usage();
     }
 

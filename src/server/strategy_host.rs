@@ -208,7 +208,7 @@ impl StrategyHost<'_> {
     fn expire_found(&mut self, db: Db, visit: Visit, pick: Pick) -> u64 {
         let (bits, clock) = (self.store.keyspace.capacity_bits(db), self.store.clock());
         let passing = clock.costs.empty_bucket_among(bits) * visit.steps.saturating_sub(visit.keys);
-        clock.spend(clock.costs.sample_key_among(bits) * visit.keys + passing);
+        clock.spend(clock.sample_key_among(bits) * visit.keys + passing);
         let count = self.turn.found.len();
         if count > 0 {
             self.store.change().keyspace.database_mut(db).expires.scanning = pick == Pick::ScanCursor;

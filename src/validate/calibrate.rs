@@ -11,7 +11,7 @@ use std::fmt::Write;
 
 use super::Build;
 use crate::error::Result;
-use crate::model::{Cost, Costs};
+use crate::model::{Cost, Costs, WorkingSet};
 use cycles::{FEW_KEYS, FREES_INLINE, FREES_LAZILY, KEYS_PER_STALE, MANY_KEYS, STEADY_KEYS};
 
 /// Returns the text of a cost file. `progress` is told the name of each step as it begins.
@@ -45,7 +45,7 @@ pub(crate) fn calibrate(build: &Build, progress: &mut dyn FnMut(&str)) -> Result
     let sampling = |among_live: f64, alone: f64| ((among_live - alone) / (KEYS_PER_STALE - 1) as f64).clamp(0.0, alone);
     let (sample, sample_cached) = (sampling(among_live, busy), sampling(among_few_live, among_few));
     let warm = Costs::FREE.with(Cost::SampleKey, sample as u64).with(Cost::SampleKeyCached, sample_cached as u64);
-    let steady_sample = warm.sample_key_among(STEADY_KEYS.next_power_of_two().ilog2());
+    let steady_sample = warm.sample_key_among(WorkingSet::of_table(STEADY_KEYS.next_power_of_two().ilog2()));
     let nanos = [
         (Cost::Command, Some(command)),
         (Cost::Turn, Some(turn)),

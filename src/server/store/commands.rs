@@ -117,7 +117,7 @@ impl Store {
             let before = work.now;
             let free_time = self.keyspace.price(entry.shape).free_time;
             self.keyspace.remove(entry, Cause::Deleted, &mut work);
-            work.spend(work.costs.free_key_among(self.keyspace.capacity_bits(db)) + free_time);
+            work.spend(work.free_key_among(self.keyspace.capacity_bits(db)) + free_time);
             if !is_in_background {
                 self.clock.spend(work.now - before);
             }
