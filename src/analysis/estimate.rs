@@ -30,10 +30,37 @@ fn student_t(degrees: usize) -> f64 {
     FIRST.get(degrees - 1).copied().unwrap_or(1.96 + 2.372 * inverse + 2.823 * inverse * inverse)
 }
 
-/// How far the model has been found from real servers, as a share of the figure.
+/// A storm's figures take the error of its length once this share of all expiries are in it, since that sets the p99 of lag.
+const STORMY_SHARE: f64 = 0.01;
+
+/// A cycle that runs out of time takes that time on any machine. Real waits for one were within a tenth of the simulated.
+const ERROR_AT_LIMIT: f64 = 0.10;
+
+/// What a figure depends on, beside the mechanism.
+#[derive(PartialEq, Eq)]
+enum Basis {
+    /// The costs of steps.
+    Time,
+    /// Those costs too, while the cycle is held back by its time limit.
+    Backlog,
+    Counts,
+}
+
+fn basis(metric: Metric) -> Basis {
+    use Metric::*;
+    match metric {
+        _ if metric.unit() == Unit::Micros => Basis::Time,
+        TimeLimitHits | TimeLimitHitRate | TimeAtLimit | CycleCpuShare | IndexCpuShare | BusyShare => Basis::Time,
+        LagP50 | LagP99 | LagMax | EventLagP50 | EventLagP99 => Basis::Backlog,
+        StaleKeysMean | StaleBytesMean | StaleShare | ReplicaStaleKeysMean | ReplicaStaleBytesMean => Basis::Backlog,
+        _ => Basis::Counts,
+    }
+}
+
+/// How far the model has been found from real servers, as a share of the figure. `docs/validation.md` has the runs.
 pub(crate) fn model_error(metric: Metric) -> f64 {
     match metric {
-        Metric::RequestP50 | Metric::RequestP99 | Metric::RequestP99Worst | Metric::RequestMax => 0.25,
+        _ if basis(metric) == Basis::Time => 0.25,
         Metric::StaleKeysMean | Metric::StaleKeysEnd | Metric::KeysMean | Metric::HitRatio => 0.03,
         _ if metric.unit() == Unit::Bytes => 0.03,
         _ => 0.10,
@@ -108,6 +135,22 @@ impl<'a> Group<'a> {
     pub(crate) fn less(self, other: Self, metric: Metric) -> Option<SeedMean> {
         let pairs = self.0.iter().zip(other.0).filter(|(a, b)| a.seed == b.seed);
         SeedMean::of(pairs.filter_map(|(a, b)| Some(a.summary.get(metric)? - b.summary.get(metric)?)))
+    }
+
+    /// The model's error in a figure that the machine's speed decides, and zero for any other. A pass needs that much room.
+    pub(crate) fn timing_error(self, metric: Metric) -> f64 {
+        let total = |metric| self.mean(metric).unwrap_or(0.0);
+        let expired = total(Metric::ExpiredActive) + total(Metric::ExpiredLazy);
+        let (figure, capped) = (total(metric), self.first().cycle_limit.as_micros_f64() * (1.0 + ERROR_AT_LIMIT));
+        let is_capped = metric.unit() == Unit::Micros && self.has(Metric::TimeLimitHitRate) && figure <= capped;
+        match basis(metric) {
+            Basis::Time if is_capped => (capped / figure.max(1.0) - 1.0).clamp(ERROR_AT_LIMIT, model_error(metric)),
+            Basis::Time => model_error(metric),
+            Basis::Backlog if total(Metric::ExpiredAtLimit) > STORMY_SHARE * expired => {
+                model_error(Metric::TimeAtLimit)
+            }
+            Basis::Backlog | Basis::Counts => 0.0,
+        }
     }
 
     /// Whether the difference lies outside both the noise and the model's known error.

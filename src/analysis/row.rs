@@ -24,6 +24,9 @@ pub(crate) struct Row {
     /// The same while clients were paused.
     pub stale_share_in_pause: f64,
     pub ends_in_pause: bool,
+    /// The time limit of a slow cycle.
+    #[serde(skip)]
+    pub cycle_limit: Nanos,
     pub unsettled: Option<Unsettled>,
     /// A sweep stores these, and the doubts, in words.
     #[serde(skip)]
@@ -67,6 +70,7 @@ impl Row {
             stale_share_at_limit: stale_share_at_limit(measured, Nanos::from_secs(1) / workload.server().settings.hz),
             stale_share_in_pause: stale_share_where(measured, |pair| is_paused(&pair[1])),
             ends_in_pause: run.samples.last().is_some_and(is_paused),
+            cycle_limit: run.slow_cycles.limit,
             unsettled: Unsettled::find(workload, run, measured),
             notes: Note::of_workload(workload).chain(Note::of_run(workload, run, measured)).collect(),
             doubts: run.doubts.iter().cloned().chain(unmet_deadlines(workload, end)).collect(),

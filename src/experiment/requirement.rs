@@ -152,7 +152,18 @@ impl Requirement {
     /// An undefined figure meets nothing, nor does a run that overload cut short.
     pub(crate) fn is_met(&self, group: Group) -> bool {
         let whole = !group.has(Metric::Overloaded) || self.measure.metric == Metric::Overloaded;
-        whole && self.measure.of(group).is_some_and(|value| self.allows(value, 0.0))
+        whole && self.measure.of(group).is_some_and(|value| self.allows(value, self.room(group)))
+    }
+
+    /// The share of the figure that must be to spare. A term that pins a figure asks about the simulation alone.
+    pub(crate) fn room(&self, group: Group) -> f64 {
+        if self.accepted == [Equal] { 0.0 } else { group.timing_error(self.measure.metric) }
+    }
+
+    /// That share, if the figure itself meets the term and only the room is lacking.
+    pub(crate) fn lacking_room(&self, group: Group) -> Option<f64> {
+        let (value, room) = (self.measure.of(group)?, self.room(group));
+        (self.allows(value, 0.0) && !self.allows(value, room)).then_some(room)
     }
 
     /// Whether the figure meets it even if it is off by this share, in either direction.
@@ -178,7 +189,11 @@ impl Requirement {
     pub(super) fn shortfall(&self, group: Group) -> f64 {
         match self.measure.of(group) {
             _ if self.is_met(group) => 0.0,
-            Some(value) if !group.has(Metric::Overloaded) => (value - self.bound).abs() / (value + self.bound + 1.0),
+            Some(value) if !group.has(Metric::Overloaded) => {
+                let room = self.room(group);
+                let worst = value * if self.accepted.contains(&Less) { 1.0 + room } else { 1.0 - room };
+                (worst - self.bound).abs() / (worst + self.bound + 1.0)
+            }
             _ => 2.0,
         }
     }

@@ -44,8 +44,10 @@ impl<'a> Shown<'a> {
     /// Such as "`hit_ratio>=0.9` is missed with 85%".
     fn missed_terms(&self, group: Group) -> String {
         let missed = self.tried.goal.requirements.iter().filter(|term| !term.is_met(group));
-        let missed = missed
-            .map(|term| format!("`{term}` is missed with {}", words::figure(&term.measure, term.measure.of(group))));
+        let missed = missed.map(|term| {
+            let found = words::figure(&term.measure, term.measure.of(group));
+            format!("`{term}` is missed with {found}{}", words::lacking_room(term, group))
+        });
         let overload = group.has(Metric::Overloaded).then(|| "the server is overloaded".to_owned());
         missed.chain(overload).collect::<Vec<_>>().join(" and ")
     }

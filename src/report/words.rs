@@ -14,7 +14,7 @@ mod what_if;
 
 pub(crate) use causes::troubles;
 pub(crate) use labels::{capitalized, label};
-pub(crate) use measures::{caveat, figure, measure_name};
+pub(crate) use measures::{caveat, figure, lacking_room, measure_name};
 pub(crate) use miniatures::scale_note;
 pub(crate) use runs::{doubts_of, main_cause, note, stale_holder, title, told};
 pub(crate) use warnings::warnings;

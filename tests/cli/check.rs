@@ -1,6 +1,6 @@
 //! `check`.
 
-use crate::support::{Scratch, assert_says};
+use crate::support::{Scratch, assert_says, number};
 
 const CHECK: &str = "check small.toml --baseline base.toml";
 
@@ -153,4 +153,24 @@ fn a_term_on_the_whole_runs_p99_warns_of_a_storm_that_the_worst_window_fails() {
     assert_says(&warned, &["the worst window would break it", "request_p99_worst_us<=2000"]);
     scratch.exits(1, "check midnight.toml --require request_p99_worst_us<=2ms");
     assert!(!scratch.run("check midnight.toml --require request_p99_us<=1s").stderr.contains("worst window"));
+}
+
+#[test]
+fn a_term_on_a_time_passes_only_with_room_for_the_models_error() {
+    let scratch = Scratch::with_fixtures(&["cli/midnight.toml"]);
+    let storm = scratch.run("run midnight.toml --strategy combined --seeds 1 --out out").stdout;
+    assert_says(&storm, &["on a real server"]);
+    let run = scratch.records("out/summary.csv").remove(0);
+    let check = |measure: &str, times: f64| {
+        format!("check midnight.toml --seeds 1 --require {measure}<={}", number(&run, measure) * times)
+    };
+    for measure in ["request_p50_us", "time_at_limit_s", "lag_p99_ms"] {
+        assert_says(&scratch.exits(1, &check(measure, 1.2)).stdout, &["which may be 25% off on a real server"]);
+        scratch.run(&check(measure, 1.3));
+    }
+    // The time limit sets the longest cycle.
+    scratch.exits(1, &check("cycle_max_us", 1.08));
+    scratch.run(&check("cycle_max_us", 1.12));
+    // The machine's speed does not decide how many keys go stale at once.
+    scratch.run(&check("stale_bytes_peak", 1.01));
 }

@@ -92,7 +92,7 @@ impl Judge<'_> {
         };
         let found = term.measure.of(self.group).zip(self.scale_error(&term.measure));
         metric.worse() == Worse::Neither
-            || (found.is_none_or(|(value, error)| term.allows(value, error))
+            || (found.is_none_or(|(value, error)| term.allows(value, error + term.room(self.group)))
                 && self.group.0.iter().all(|row| !row.doubts.iter().any(concerns_it) && holds_once_settled(row)))
     }
 

@@ -30,6 +30,8 @@ impl CheckLine {
                 } else if is_unsupported {
                     let error = scale_error.map(|error| format!(" ±{:.0}%", (100.0 * error).ceil()));
                     found += &format!("{} on a run that cannot support it", error.unwrap_or_default());
+                } else {
+                    found += &words::lacking_room(term, group);
                 }
                 let bound = human(term.measure.metric.unit(), term.bound);
                 [format!("{} (required)", term.measure), found, format!("it must be {}{bound}", term.sign)]

@@ -59,6 +59,13 @@ fn verdict(least: &Least, shown: &Shown) -> Vec<String> {
         None if range.low == 0.0 => "The terms are met with none.".to_owned(),
         None => "That is the low end of the range, so less may do.".to_owned(),
     });
+    let room = goal.requirements.iter().map(|term| term.room(trials[index].latest())).fold(0.0, f64::max);
+    verdict.extend((room > 0.0).then(|| {
+        format!(
+            "That leaves {:.0}% of room for the error of simulated times. A real machine adds waits of its own.",
+            100.0 * room
+        )
+    }));
     verdict.extend(least.is_cut_short.then(|| "The time budget ended the search, so less may do.".to_owned()));
     verdict.extend(trials[index].fresh.is_empty().then(|| "There was no time to confirm it.".to_owned()));
     verdict

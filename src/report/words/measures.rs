@@ -2,7 +2,7 @@
 
 use super::labels::label;
 use crate::analysis::{Group, SeedMean};
-use crate::experiment::{Caveat, Measure};
+use crate::experiment::{Caveat, Measure, Requirement};
 use crate::metrics::{Metric, Unit, human};
 
 pub(crate) fn measure_name(measure: &Measure) -> String {
@@ -11,6 +11,12 @@ pub(crate) fn measure_name(measure: &Measure) -> String {
 
 pub(crate) fn figure(measure: &Measure, value: Option<f64>) -> String {
     value.map_or("undefined".to_owned(), |value| human(measure.metric.unit(), value))
+}
+
+/// What follows a figure that misses a term only by the model's error.
+pub(crate) fn lacking_room(term: &Requirement, group: Group) -> String {
+    let words = |room: f64| format!(", which may be {:.0}% off on a real server", 100.0 * room);
+    term.lacking_room(group).map_or_else(String::new, words)
 }
 
 pub(crate) fn caveat(caveat: &Caveat) -> String {

@@ -1,7 +1,8 @@
 //! A sentence for each fact, without its capital and its full stop.
 
-use crate::analysis::Evicts;
+use crate::analysis::{Evicts, model_error};
 use crate::diagnosis::{BufferKind, BurstTime, CycleState, DAY, Fact, Holder, Lifespan, Tally, When};
+use crate::metrics::Metric;
 use crate::report::words::amounts::{bytes, count, keys_of, micros, seconds, share};
 
 /// `family` is that of the fact's cause.
@@ -219,8 +220,10 @@ fn burst(time: BurstTime, keys: Option<f64>, family: Option<&str>) -> String {
     match time {
         BurstTime::InRun { at_limit } => format!(
             "{keys} expire in a burst{}",
-            optional((at_limit > 0.0).then(|| seconds(at_limit)), |it| format!(
-                ". For {it} the cycle is held back by its time limit"
+            optional((at_limit > 0.0).then_some(at_limit), |it| format!(
+                ". For {} the cycle is held back by its time limit, or for up to {} on a real server",
+                seconds(it),
+                seconds(it * (1.0 + model_error(Metric::TimeAtLimit)))
             ))
         ),
         BurstTime::Draining { expiries, left, limit_hits } => format!(
