@@ -46,13 +46,8 @@ def pinned(command: Sequence[str]) -> list[str]:
     return ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0))), *command]
 
 
-def measure(command: Sequence[str], repeats: int = 1) -> Timing:
-    """The fastest of some runs of a command that prints a timing as its last line."""
-    timings = []
-    for _ in range(repeats):
-        # GNU time, since a child's peak memory would include this process's at the fork.
-        timed = ["time", "--format", "%M", *pinned(command)]
-        done = subprocess.run(timed, check=True, capture_output=True, text=True)
-        peak_bytes = 1024 * int(done.stderr.splitlines()[-1])
-        timings.append(Timing(**json.loads(done.stdout.splitlines()[-1]), peak_bytes=peak_bytes))
-    return min(timings, key=lambda timing: timing.seconds)
+def measure(command: Sequence[str]) -> Timing:
+    """Runs a command that prints a timing as its last line."""
+    # GNU time, since a child's peak memory would include this process's at the fork.
+    done = subprocess.run(["time", "--format", "%M", *pinned(command)], check=True, capture_output=True, text=True)
+    return Timing(**json.loads(done.stdout.splitlines()[-1]), peak_bytes=1024 * int(done.stderr.splitlines()[-1]))
