@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs each workload of `workloads/` exactly and in miniature, and prints the table of docs/scale.md.
+"""Runs each workload of `workloads/` exactly and in miniature, and prints a table of the errors.
 
 It fails if a figure is past its tolerance and the scaled run did not say so.
 """
