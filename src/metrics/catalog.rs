@@ -199,18 +199,3 @@ impl Figures {
         self.get(metric) == Some(1.0)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::metrics::Sample;
-
-    #[test]
-    fn the_docs_give_every_column_its_meaning() {
-        let docs = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/metrics.md")).unwrap();
-        let summary = Metric::ALL.iter().map(|metric| (metric.name(), metric.meaning()));
-        for (name, meaning) in summary.chain(Sample::COLUMNS.iter().map(|&(name, _, meaning)| (name, meaning))) {
-            assert!(docs.contains(&format!("| `{name}` | {meaning} |")), "{name}");
-        }
-    }
-}

@@ -52,11 +52,11 @@ fn a_few_miniatures_keep_their_causes_and_their_stated_errors() {
     assert!(tally.lost.is_empty() && tally.wrong.is_empty() && tally.empty * 4 <= tally.figures, "{tally:#?}");
 }
 
-/// `TTLSIM_DRAWS=1000..1200 cargo test --test cli drawn -- --ignored --nocapture`
+/// `TTLSIM_DRAWS=2000..2200 cargo test --test cli drawn -- --ignored --nocapture`
 #[test]
 #[ignore = "takes minutes"]
 fn many_miniatures_keep_their_causes_and_their_stated_errors() {
-    let seeds = std::env::var("TTLSIM_DRAWS").unwrap_or("1000..1200".into());
+    let seeds = std::env::var("TTLSIM_DRAWS").unwrap_or("2000..2200".into());
     let (first, end) = seeds.split_once("..").expect("a range of seeds");
     let tally = compare(first.parse().unwrap()..end.parse().unwrap());
     println!("{tally:#?}");

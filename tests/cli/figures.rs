@@ -154,7 +154,7 @@ fn keys_that_are_always_written_again_are_all_clear_once_the_run_outlasts_their_
 fn sizes_that_shift_are_fragmentation_and_steady_ones_are_not_followed() {
     let shifted = Results::of_fixture("sizes-shift", "");
     assert_eq!(shifted.causes()[0], "fragmentation");
-    assert_says(shifted.verdict(), &["resident for 201 MiB"]);
+    assert_says(shifted.verdict(), &["uses 201 MiB and keeps 301 MiB resident"]);
     assert_eq!(Results::of_fixture("sizes-shift", "--set keys.old.preload=0 --duration 3m").figure("rss_mean"), None);
 }
 

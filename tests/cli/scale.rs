@@ -41,7 +41,8 @@ fn a_scale_that_is_too_coarse_is_called_so() {
 fn a_short_run_is_told_what_it_settles_at_and_its_advice_holds() {
     let scratch = with_workload(SLOW);
     let short = scratch.run("run w.toml --strategy combined --format json");
-    assert_says(&short.stdout, &["cannot-tell", "looks ahead settles after about"]);
+    // It settles at under 1% of memory.
+    assert_says(&short.stdout, &["All clear", "looks ahead settles after about"]);
     let flags = short.stderr.split_whitespace().skip_while(|&word| word != "Try").skip(1).take(4);
     let flags = flags.collect::<Vec<_>>().join(" ");
     let advised = scratch.run(&format!("run w.toml --strategy combined --scale 4 {flags} --out advised"));

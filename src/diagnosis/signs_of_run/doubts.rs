@@ -58,7 +58,7 @@ pub(super) fn near_misses(signs: &Signs, runs: &Runs) -> Vec<Doubt> {
     };
     let near = [
         (Metric::StaleBytesMean, !is_stale(1.0) && is_stale(most(Metric::StaleBytesMean))),
-        (Metric::RssMean, !has_holes(1.0) && has_holes(most(Metric::RssMean) * most(Metric::RssMean))),
+        (Metric::RssMean, !has_holes(1.0) && has_holes(most(Metric::RssMean))),
     ];
     let doubt = |metric| Doubt::from(RunDoubt::Miniature(ScaleLimit::NearlyACause(metric)));
     near.into_iter().filter(|&(_, is_near)| is_near).map(|(metric, _)| doubt(metric)).collect()

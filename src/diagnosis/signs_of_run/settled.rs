@@ -3,8 +3,7 @@
 use super::runs::Runs;
 use crate::diagnosis::causes::is_worth_freeing;
 use crate::diagnosis::signs::{Held, Signs, Tally, When};
-use crate::metrics::doubt::Reason;
-use crate::metrics::doubt::RunDoubt;
+use crate::metrics::doubt::{DiagnosisDoubt, Reason, RunDoubt};
 use crate::metrics::{Metric, Unsettled};
 
 /// That miniature is a coarse one, so a level that is this much higher must be harmless too.
@@ -52,5 +51,8 @@ pub(super) fn add_to(signs: &mut Signs, runs: &Runs) {
         && runs.group.has(Metric::ExpiredEvents);
     if has_cause || is_harmless {
         signs.doubts.retain(|doubt| !matches!(doubt.reason, Reason::Run(RunDoubt::Unsettled(_))));
+        signs
+            .lesser_doubts
+            .retain(|it| !matches!(it.reason, Reason::Diagnosis(DiagnosisDoubt::NoDeadlineReached { .. })));
     }
 }

@@ -21,7 +21,7 @@ const MOST: f64 = 10.0;
 /// One playing of a burst differs from another by up to this much in its p99.
 const OF_ONE_BURST: f64 = 0.2;
 /// Holes depend on which few slabs the last keys lie in, so this share of them is in doubt.
-const OF_HOLES: f64 = 0.5;
+const OF_HOLES: f64 = 0.75;
 
 /// Scatter may be the server's own, so it earns a warning, but never empties a figure.
 const MOST_BY_SCATTER: f64 = 0.3;
@@ -97,9 +97,9 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
 
     let mut floors = Figures::default();
     floors.set(Metric::UsedMemoryMean, (rounding + memory_noise) / figure(Metric::UsedMemoryMean));
-    // Large keys that are rare come whole or not at all.
+    // Large keys that are rare come whole or not at all, and a peak is where several come together.
     let one_key = scale * holdings.iter().map(|it| it.key_bytes_squared / it.key_bytes).fold(0.0, f64::max);
-    let excess = (rounding + PEAK_DEVIATIONS * memory_noise + one_key) / figure(Metric::UsedMemoryPeak);
+    let excess = (rounding + PEAK_DEVIATIONS * (memory_noise + one_key)) / figure(Metric::UsedMemoryPeak);
     floors.set(Metric::UsedMemoryPeak, (excess / (1.0 - excess).max(0.0)).min(MOST));
     floors.set(
         Metric::StaleBytesMean,

@@ -57,7 +57,8 @@ pub(super) fn judge(miniatures: &Miniatures, windows: &[Window], run: &Measureme
     let has_steady_replies = worst <= STEADY_REPLIES * usual;
     let is_known = match may_leap {
         true => has_steady_replies && busiest <= STEADY_CYCLE * figure(Metric::CycleCpuShare),
-        false => has_steady_replies || playing_worst().next().is_some(),
+        // Clones come due together, so a burst that was played alone may have longer cycles than it should.
+        false => has_steady_replies || !has_long_cycles && playing_worst().next().is_some(),
     };
     let may_be_felt = worst >= FELT.1 || busiest >= FELT.0 && (meets_limit || figure(Metric::CycleP99) >= FELT.1);
     match (is_known, may_be_felt) {
