@@ -57,7 +57,7 @@ impl Unsettled {
             suggested,
             warm_up: Some(warm_up).filter(|&time| time > workload.warm_up),
             settled: Some(outlook.summary.clone()),
-            families: outlook.families.clone(),
+            families: outlook.families.iter().map(|it| (it.name.clone(), it.figures.clone())).collect(),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FamilyFigures, Figures};
+use super::Figures;
 use crate::units::Nanos;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub(crate) struct Unsettled {
     pub settled: Option<Figures>,
     /// The same for each family.
     #[serde(default)]
-    pub families: Vec<FamilyFigures>,
+    pub families: Vec<(String, Figures)>,
 }
 
 /// How a run that `lasts` so long is known to be too short.

@@ -4,14 +4,16 @@ mod bursts;
 mod choice;
 mod dump;
 mod enlarge;
+mod expected_time;
 mod limits;
 mod miniatures;
 mod trust;
 mod window;
 mod worst_window;
 
-pub(crate) use choice::{SECONDS_A_REQUEST, expected_seconds, scale_of, scale_within, work_of};
+pub(crate) use choice::{SECONDS_A_REQUEST, scale_of, scale_within, work_of};
 pub(super) use choice::{coarsest_scale, shrink_of, work_at};
+pub(crate) use expected_time::expected_seconds;
 pub(super) use miniatures::Miniatures;
 pub(super) use window::MOST_KEYS as MOST_WINDOW_KEYS;
 

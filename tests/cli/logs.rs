@@ -95,7 +95,8 @@ fn a_run_that_is_idle_for_long_after_its_log_gets_no_all_clear() {
     assert_says(&Replayed::of_commands(writes(), "--duration 1h").cause("cannot-tell"), &["idle for most of the run"]);
 
     let renewals = (0..600).map(|step| (f64::from(step) / 10.0, "SETEX page:1 1 x".to_owned()));
-    assert_says(&Replayed::of_commands(renewals, "").json["causes"].to_string(), &["Record a longer log"]);
+    // The log is sixty times as long as its TTL, so it shows that this key never goes stale.
+    assert_eq!(Replayed::of_commands(renewals, "").json["causes"].to_string(), "[]");
 }
 
 #[test]

@@ -100,10 +100,11 @@ fn its_folder_of_results_can_be_written_again() {
 fn its_baseline_gates_every_figure_in_it_and_is_named_when_it_fails() {
     let scratch = stored_files();
     let check = "check shop.toml --baseline baseline.toml";
-    // That release assumed what its steps cost, so its times are lower. Its counts and sizes hold.
+    // That release assumed what its steps cost, so its times are lower. Its counts and sizes hold,
+    // but for a peak that it took from samples, and so put too low.
     let slower = failures(&scratch.exits(1, &format!("{check} --format json")).stdout);
     let is_timed = |measure: &String| ["_us", "cpu_share", "busy_share"].iter().any(|end| measure.ends_with(end));
-    assert!(slower.iter().all(is_timed), "{slower:?}");
+    assert!(slower.iter().all(|measure| is_timed(measure) || measure == "stale_bytes_peak"), "{slower:?}");
     let failed = scratch.exits(1, &format!("{check} --set server.hz=10 --format json"));
     assert_says(&failed.stdout, &["ttlsim 0.1.0 wrote the baseline"]);
     assert!(failures(&failed.stdout).contains(&"keys.pages.stale_keys_mean".to_owned()));

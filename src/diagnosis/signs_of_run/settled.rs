@@ -16,7 +16,8 @@ pub(super) fn add_to(signs: &mut Signs, runs: &Runs) {
     let Some(unsettled @ Unsettled { settled: Some(settled), .. }) = unsettled else { return };
     let figure = |metric| settled.get(metric).unwrap_or(0.0);
     let with_most = |metric| {
-        let amounts = unsettled.families.iter().filter_map(|it| Some((it.name.clone(), it.figures.get(metric)?)));
+        let amounts =
+            unsettled.families.iter().filter_map(|(name, figures)| Some((name.clone(), figures.get(metric)?)));
         amounts.max_by(|a, b| a.1.total_cmp(&b.1))
     };
     // The second half of its time is measured.

@@ -55,7 +55,12 @@ pub(crate) fn note(note: &Note) -> String {
 
 /// Why these runs cannot support an answer.
 pub(crate) fn doubts_of(group: Group) -> Vec<Cause> {
-    diagnosis::causes(group).into_iter().filter(|cause| cause.kind == CauseKind::CannotTell).collect()
+    let mut doubts = diagnosis::causes(group);
+    doubts.retain(|cause| cause.kind == CauseKind::CannotTell);
+    // A verdict may know what a short run settles into, but the run's own figures are still those of a short one.
+    let too_short = group.0.iter().find_map(|row| row.unsettled.as_ref()).map(|it| Cause::from(&it.doubt()));
+    doubts.extend(too_short.filter(|cause| !doubts.contains(cause)));
+    doubts
 }
 
 /// A cause and its remedy.

@@ -20,8 +20,8 @@ const OF_PEAK: f64 = 2.0;
 const MOST: f64 = 10.0;
 /// One playing of a burst differs from another by up to this much in its p99.
 const OF_ONE_BURST: f64 = 0.2;
-/// Holes depend on which few slabs the last keys lie in, so this share of them is in doubt.
-const OF_HOLES: f64 = 0.75;
+/// A miniature has few slabs to leave holes in, so the full server may have this many times its holes besides.
+const OF_HOLES: f64 = 1.5;
 
 /// Scatter may be the server's own, so it earns a warning, but never empties a figure.
 const MOST_BY_SCATTER: f64 = 0.3;
@@ -118,11 +118,12 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
             2.0 * (shrink.run.as_f64() / figure(metric)).sqrt() + 2.0 * memory_noise / figure(Metric::UsedMemoryMean),
         );
     }
-    floors.set(
-        Metric::RssMean,
-        OF_HOLES * (1.0 - figure(Metric::UsedMemoryMean) / figure(Metric::RssMean))
-            + memory_noise / figure(Metric::RssMean),
-    );
+    let unseen = OF_HOLES * (1.0 - figure(Metric::UsedMemoryMean) / figure(Metric::RssMean));
+    floors.set(Metric::RssMean, unseen / (1.0 + unseen) + memory_noise / figure(Metric::RssMean));
+    // At the limit, chance in the keys' sizes decides how many there are for the cycle to free.
+    if figure(Metric::EvictedKeys) + figure(Metric::WritesRefused) > 0.0 {
+        floors.set(Metric::CycleCpuShare, 2.0 * memory_noise / figure(Metric::UsedMemoryMean));
+    }
     floors
 }
 
