@@ -155,7 +155,7 @@ fn example(cause: &str) -> Example {
 #[test]
 fn every_cause_has_an_explanation_an_example_and_a_neighbour_that_does_not_show_it() {
     let listed = Scratch::new().run("list causes").stdout;
-    let rows: Vec<_> = listed.lines().skip(2).filter(|line| !line.starts_with(' ') && !line.is_empty()).collect();
+    let rows: Vec<_> = listed.lines().skip(3).filter(|line| !line.starts_with(' ') && !line.is_empty()).collect();
     assert!(rows.len() >= 12, "{listed}");
     for row in rows {
         let (cause, explanation) = row.split_once(' ').unwrap_or((row, ""));
