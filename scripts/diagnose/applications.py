@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Hold `diagnose --url` to the right answer under real Celery, RQ, BullMQ and django-redis.
 
+It needs an idle machine, or the workers fall behind.
 Each runs once healthy, and once with its usual leak. The leak is then cured as the remedy says, and must stop.
 
     pip install 'celery[redis]' rq django django-redis
@@ -98,6 +99,8 @@ def diagnose(ttlsim: Path, server: Node) -> tuple[list[dict[str, Any]], float]:
 
 def faults(leak: Leak, state: str, ttlsim: Path, binary: Path) -> Iterator[str]:
     with node(binary) as server:
+        # In the application's own database, so many long-lived keys would hide its short-lived ones from the cycle.
+        server.call("SELECT", 1)
         draw = random.Random(1)
         server.send(("SET", f"page:{n}", "v" * 300, "EX", draw.randint(3600, 86_400)) for n in range(20_000))
         with running(leak.app, server, state):
@@ -106,7 +109,7 @@ def faults(leak: Leak, state: str, ttlsim: Path, binary: Path) -> Iterator[str]:
                 yield from (f"{cause['cause']}: {cause['text']}" for cause in causes)
                 return
             real = growth(server)
-        first = causes[0] if causes else {"cause": "all clear", "family": None, "text": "", "remedy": ""}
+        first = causes[0] if causes else {"cause": "all clear", "family": "", "text": "", "remedy": ""}
         if first["cause"] != leak.cause or not (first["family"] or "").startswith(leak.family):
             yield f"{first['cause']} in {first['family']}, not {leak.cause} in {leak.family}: {first['text']}"
         if leak.cure not in first["remedy"]:
@@ -129,7 +132,7 @@ def main() -> int:
     chosen = [leak for leak in LEAKS if leak.app in given.names or not given.names]
     trials = [(leak, state) for state in ("leaking", "healthy") for leak in chosen]
     with ThreadPoolExecutor(len(chosen)) as pool:
-        found = list(pool.map(lambda trial: list(faults(*trial, given.ttlsim, given.server)), trials))
+        found = list(pool.map(lambda trial: list(faults(trial[0], trial[1], given.ttlsim, given.server)), trials))
     for (leak, state), wrong in zip(trials, found, strict=True):
         print(f"{leak.app:16} {state:8} {'; '.join(wrong) or 'right'}")
     print(f"{found.count([])} of {len(found)} right")

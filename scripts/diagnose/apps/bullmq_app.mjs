@@ -7,8 +7,8 @@ const { Queue, Worker } = createRequire(import.meta.url)("bullmq");
 
 const [port, state] = process.argv.slice(2);
 const connection = { host: "127.0.0.1", port: Number(port) };
-const kept = state === "leaking" ? {} : { removeOnComplete: { count: 100 }, removeOnFail: { count: 100 } };
+const kept = state === "leaking" ? {} : { removeOnComplete: { count: 20 }, removeOnFail: { count: 20 } };
 
 new Worker("thumbnails", async () => "done", { connection, ...kept });
-const queue = new Queue("thumbnails", { connection, streams: { events: { maxLen: 500 } } });
-setInterval(() => queue.add("resize", { image: randomBytes(2000).toString("hex") }), 50);
+const queue = new Queue("thumbnails", { connection, streams: { events: { maxLen: 100 } } });
+setInterval(() => queue.add("resize", { image: randomBytes(8000).toString("hex") }), 200);

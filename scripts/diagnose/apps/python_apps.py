@@ -8,19 +8,19 @@ from collections.abc import Callable
 from importlib import import_module
 from itertools import count
 
-PERIOD_S = 0.05
+PERIOD_S = 0.2
 # Short, so that a healthy application is level within seconds.
 TTL_S = 5
 
 
 def keep_sending(send: Callable[[str], object]) -> None:
-    """Each payload is 4,000 characters, which compress by half at most."""
+    """Each payload is 16,000 characters, which compress by half at most."""
 
     def loop() -> None:
         start = time.monotonic()
         for turn in count():
             time.sleep(max(0.0, start + turn * PERIOD_S - time.monotonic()))
-            send(os.urandom(2000).hex())
+            send(os.urandom(8000).hex())
 
     threading.Thread(target=loop, daemon=True).start()
 
