@@ -8,11 +8,11 @@ watched with --reclaim. Stale keys are counted from INFO, which deletes none. Ex
 """
 
 import argparse
+import socket
 import subprocess
 import sys
 import threading
 import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -55,10 +55,9 @@ def cpu_seconds(server: Node) -> float:
 
 def scrape(port: int) -> tuple[float, str]:
     start = time.perf_counter()
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        f"http://127.0.0.1:{port}/metrics"
-    ) as answer:
-        text: str = answer.read().decode()
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        text = connection.makefile().read()
     return time.perf_counter() - start, text
 
 
