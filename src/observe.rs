@@ -20,6 +20,7 @@ mod past;
 mod probe;
 mod record;
 mod sample;
+mod sampled_key;
 mod settings;
 #[cfg(all(test, feature = "cli"))]
 mod simulated;
@@ -42,7 +43,8 @@ pub(crate) use probe::{
     probe_cluster, probe_with, run_id_in,
 };
 pub(crate) use record::{Detail, Event, Expiries, Happening, Holding, NamedCause, Past, Record, Sample};
-pub(crate) use sample::{ProbeCost, Probed, SampledKey, Use};
+pub(crate) use sample::{ProbeCost, Probed};
+pub(crate) use sampled_key::{SampledKey, Use};
 #[cfg(all(test, feature = "cli"))]
 pub(crate) use simulated::SimulatedServer;
 pub(crate) use sizes::Sizes;

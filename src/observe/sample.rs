@@ -6,11 +6,12 @@ use derive_more::{Add, Sum};
 
 use super::figure::Stale;
 use super::inventory::{Inventory, Life, Origin, SeenKey, Tally};
+use super::sampled_key::SampledKey;
 use super::watched::Watched;
 use crate::import::{Observed, Reading};
 use crate::metrics::Doubt;
-use crate::model::{Collection, CollectionKind, KeyLayout, Model, SmallIntegers, Value};
-use crate::units::{Bytes, Db, Millis, Nanos};
+use crate::model::{Collection, Model, SmallIntegers, Value};
+use crate::units::Db;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Probed {
@@ -51,43 +52,7 @@ pub(crate) struct KeySample {
     pub new_without_ttl: BTreeMap<String, f64>,
 }
 
-/// A live key.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct SampledKey {
-    pub db: Db,
-    /// Such as `page:*`.
-    pub prefix: String,
-    pub name_len: u32,
-    /// `None` for a string.
-    pub kind: Option<CollectionKind>,
-    /// By MEMORY USAGE.
-    pub usage: Option<Bytes>,
-    /// `None` if it has no TTL.
-    pub remaining: Option<Millis>,
-    /// `None` if OBJECT was refused.
-    pub last_use: Option<Use>,
-    /// How long before the end of the watch it was seen.
-    pub seen_ago: Nanos,
-    /// How many of the server's keys it stands for.
-    pub weight: f64,
-}
-
-/// What a server keeps of a key's use: its idle time, or under an LFU policy a logarithmic counter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Use {
-    Idle(Nanos),
-    Frequency(u8),
-}
-
 impl SampledKey {
-    /// Its own allocations, tables aside, if MEMORY USAGE gives `usage`.
-    pub(super) fn bytes_by(&self, usage: Bytes, model: &Model) -> f64 {
-        /// A TTL's own entry, which MEMORY USAGE leaves out.
-        const DEADLINE_ENTRY: f64 = 24.0;
-        let has_entry = self.remaining.is_some() && model.keys == KeyLayout::Separate;
-        usage.0 as f64 + if has_entry { DEADLINE_ENTRY } else { 0.0 }
-    }
-
     /// `usual_bytes` stands in if the server would not tell its size.
     fn seen(&self, model: &Model, usual_bytes: f64) -> SeenKey {
         let bytes = self.usage.map_or(usual_bytes, |usage| self.bytes_by(usage, model));

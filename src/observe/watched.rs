@@ -2,7 +2,7 @@
 
 use derive_more::{Add, AddAssign, Sum};
 
-use super::sample::SampledKey;
+use super::sampled_key::SampledKey;
 use crate::model::CollectionKind;
 use crate::units::Bytes;
 

@@ -68,7 +68,9 @@ fn following_resident_memory_changes_no_other_figure() {
     }
     assert_eq!((on.get("request_p99_us"), off.0.figure("rss_mean")), (off.get("request_p99_us"), None));
     assert!(on.series("rss").iter().zip(on.series("used_memory")).all(|(&rss, used)| rss >= used));
-    assert_eq!(on.get("rss_peak"), on.series("rss").into_iter().fold(0.0, f64::max));
+    // The peak is taken at every tick, and not only at the samples.
+    let sampled = on.series("rss").into_iter().fold(0.0, f64::max);
+    assert!((sampled..1.01 * sampled).contains(&on.get("rss_peak")));
 }
 
 #[test]

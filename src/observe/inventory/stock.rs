@@ -6,7 +6,7 @@ use std::iter::Sum;
 use crate::model::CollectionKind;
 use crate::observe::figure::{Amount, Stale};
 use crate::observe::lifetimes::Lifetimes;
-use crate::observe::sample::SampledKey;
+use crate::observe::sampled_key::SampledKey;
 use crate::observe::sizes::Sizes;
 
 #[derive(Debug, Clone, Default)]

@@ -13,7 +13,7 @@ use super::link::Link;
 use super::query::{Query, collection_kind};
 use crate::import::Names;
 use crate::metrics::doubt::Stop;
-use crate::observe::sample::{SampledKey, Use};
+use crate::observe::sampled_key::{SampledKey, Use};
 use crate::units::{Bytes, Db, KeyId, Millis, Nanos};
 use growth::History;
 

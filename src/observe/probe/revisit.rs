@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::link::Link;
 use super::query::{Filter, Window};
 use crate::metrics::doubt::Stop;
-use crate::observe::sample::SampledKey;
+use crate::observe::sampled_key::SampledKey;
 use crate::observe::watched::Flow;
 use crate::units::{Db, KeyId, Nanos};
 

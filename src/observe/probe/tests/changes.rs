@@ -1,7 +1,7 @@
 //! Keys that come, go and grow.
 
 use super::*;
-use crate::observe::sample::Use;
+use crate::observe::sampled_key::Use;
 use crate::observe::watched::Flow;
 
 fn flow<'a>(probed: &'a Probed, prefix: &str) -> &'a Flow {
