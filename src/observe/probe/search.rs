@@ -122,7 +122,12 @@ impl Search {
         self.count = link.pacer.adjusted(self.count).clamp(*KEYS_A_CALL.start(), self.most_keys);
         let (stale, finds) = (scanned.met.at_once + scanned.met.lazily, self.stale.entry(db).or_default());
         finds.expected += if scanned.met.keys > 0.0 || pass.is_unfiltered() { expected } else { 0.0 };
-        finds.met += if stale.bytes >= least { stale } else { Weighed::default() };
+        if stale.bytes >= least {
+            finds.met += stale;
+            // Under a hash tag, keys that the sample already stands for come many to a call.
+            let of_one = ordinary / sampler.tally.total(sampler.population).keys.max(1.0);
+            finds.expected = finds.expected.max((finds.met.keys * of_one).min(ordinary));
+        }
 
         let known = keys.known.len();
         let names = self.worth_asking(link, keys, db, &pass, &scanned.names)?;
