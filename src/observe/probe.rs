@@ -233,7 +233,7 @@ impl Visit<'_> {
         survey.revisit(link, link.now() + revisit_time)?;
         // Only now is it known whether growth is accounted for.
         survey.search(link, Deadlines { latest: searching.wanted, ..searching })?;
-        survey.follow_to_the_end(link, link.now() + TIME_TO_FOLLOW)
+        survey.follow_to_the_end(link, searching.wanted.max(link.now() + TIME_TO_FOLLOW))
     }
 
     fn finish(self, start: Nanos) -> Probed {

@@ -114,8 +114,19 @@ impl Rate {
         }
         let off = levels.windows(2).map(|pair| pair[1].1 - pair[0].1 - value * (pair[1].0 - pair[0].0));
         let squares = off.map(|off| off * off).sum::<f64>() * (steps + FOR_FEW_STEPS) / (steps - 1.0);
-        Some(Self { value, variance: squares / (seconds * seconds) })
+        Some(Self { value, variance: squares.min(variance_of_a_climb(levels)) / (seconds * seconds) })
     }
+}
+
+/// Lists and streams grow a node at a time, and a table steps as it is resized. Of a level that climbs so, all that is
+/// unknown is where within a step each end of the watch fell.
+fn variance_of_a_climb(levels: &[(f64, f64)]) -> f64 {
+    /// A level that only swings seldom has so many rises, and so many more for each fall.
+    const FEWEST_RISES: (usize, usize) = (3, 4);
+    let steps = || levels.windows(2).map(|pair| pair[1].1 - pair[0].1);
+    let (rises, falls) = (steps().filter(|&step| step > 0.0).count(), steps().filter(|&step| step < 0.0).count());
+    let tallest = steps().map(f64::abs).fold(0.0, f64::max);
+    if rises >= FEWEST_RISES.0 + FEWEST_RISES.1 * falls { tallest * tallest / 6.0 } else { f64::INFINITY }
 }
 
 impl Flow {
@@ -139,6 +150,27 @@ impl Listeners {
             Some(true) => some(self.of_expired.or(self.channels)) || some(self.patterns),
             Some(false) => false,
             None => some(self.of_expired),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grows(level: impl Fn(f64) -> f64) -> bool {
+        Rate::of_levels(&(0..11).map(|it| 1.5 * f64::from(it)).map(|at| (at, level(at))).collect::<Vec<_>>())
+            .unwrap()
+            .is_sure()
+    }
+
+    #[test]
+    fn a_level_that_climbs_in_steps_grows_and_a_sawtooth_or_one_step_does_not() {
+        assert!(grows(|at| 4096.0 * (at / 4.5).floor()), "a stream's nodes");
+        assert!(grows(|at| 31e3 * at - if at > 8.0 { 131e3 } else { 0.0 }), "a rehash that ends");
+        assert!(!grows(|at| at + if at > 8.0 { 4096.0 } else { 0.0 }));
+        for period in [4.0, 6.0, 8.0, 11.0, 14.0] {
+            assert!(!grows(|at| 1e3 * (at % period)), "{period}");
         }
     }
 }

@@ -27,6 +27,8 @@ const MOST_STRINGS_A_FORM: usize = 64;
 const FEWEST_A_FORM: usize = 4;
 const FEWEST_MEASURES: usize = 3;
 const WANTED_MEASURES: usize = 6;
+/// Of a key that has only risen, but in too few steps to be sure.
+const MEASURES_OF_A_SLOW_CLIMB: usize = 24;
 /// A deadline that moved by less may have moved only with the time that replies take.
 const LEAST_RENEWAL: Nanos = Nanos::from_millis(500);
 /// The standard errors by which a key must grow for that to be sure.
@@ -106,7 +108,13 @@ impl Keys {
 
     /// Whether a key that is followed has too few measures to tell growth from a swing.
     pub(in crate::observe::probe) fn lacks_measures(&self) -> bool {
-        let lacks = |known: &Known| !known.history.is_followed || known.history.sizes.len() < WANTED_MEASURES;
+        let lacks = |known: &Known| {
+            let sizes = &known.history.sizes;
+            let has_only_risen =
+                sizes.is_sorted_by_key(|it| it.1) && sizes.first().map(|it| it.1) < sizes.last().map(|it| it.1);
+            let wanted = if has_only_risen && !known.has_grown() { MEASURES_OF_A_SLOW_CLIMB } else { WANTED_MEASURES };
+            !known.history.is_followed || sizes.len() < wanted
+        };
         self.followed().into_iter().any(|index| lacks(&self.known[index]))
     }
 
