@@ -111,7 +111,7 @@ def workload(kind: Callable[[Draw], str], draw: Draw) -> str:
 
 def meets_targets(ttlsim: str, path: Path, is_storm: bool) -> bool:
     out = path.with_suffix("")
-    command = [ttlsim, "run", str(path), "--strategy", "combined,paced", "--scale", "1", "--out", str(out)]
+    command = [ttlsim, "scorecard", str(path), "--strategy", "combined,paced", "--seeds", "1", "--out", str(out)]
     subprocess.run(command, check=True, capture_output=True)
     with (out / "summary.csv").open() as file:
         real, paced = csv.DictReader(file)
