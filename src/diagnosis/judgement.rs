@@ -131,7 +131,10 @@ impl Judgement {
         let of_past = Trend::of_past(seen).filter(|trend| named == 0.0 || is_near(trend));
         books.trend = of_past.or(books.trend);
         // A slow leak is lost in the swing of the total.
-        let is_lost = |trend: &&mut Trend| named > 0.0 && (!trend.rises() || by_history && !is_near(trend));
+        let is_lost = |trend: &&mut Trend| {
+            let may_hide_it = !trend.rises() && trend.rate.high >= named / ROUGHLY;
+            named > 0.0 && (may_hide_it || by_history && !is_near(trend))
+        };
         if let Some(Trend { rate, seconds }) = books.trend.as_mut().filter(is_lost) {
             *seconds = steady_for.unwrap_or(*seconds);
             *rate = Range { low: named / ROUGHLY, likely: named, high: named * ROUGHLY };

@@ -50,12 +50,27 @@ impl Trend {
         Self::of_steps(&readings.intervals().filter_map(step).collect::<Vec<_>>(), swing)
     }
 
+    /// The same, or else a rise that began during a watch and was still going on at its end.
+    pub(super) fn of_bytes(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, swing: f64) -> Option<Self> {
+        /// The end of a longer series may be the rising side of a wave.
+        const LONGEST_WATCH_SECS: f64 = 120.0;
+        const LAST_STEPS: usize = 2 * STRETCHES;
+        /// A queue may gain less than this in a few seconds, and lose it again.
+        const LEAST_LATE_RISE: f64 = 1e6;
+        let whole = Self::of(readings, &level, swing)?;
+        let step = |[from, to]: [&Reading; 2]| Some((to.at - from.at, level(to)? - level(from)?));
+        let steps: Vec<_> = readings.intervals().filter_map(step).collect();
+        let late = steps.last_chunk::<LAST_STEPS>().and_then(|steps| Self::of_steps(steps, swing));
+        let late = late.filter(|late| late.rises() && late.rate.likely * late.seconds > LEAST_LATE_RISE + swing);
+        Some(late.filter(|_| !whole.rises() && whole.seconds <= LONGEST_WATCH_SECS).unwrap_or(whole))
+    }
+
     /// How the whole of memory moves. Clients' buffers come and go, so they count only if they rise steadily.
     pub(super) fn of_memory(seen: &Observation) -> Option<Self> {
         let (readings, swing) = (seen.readings.as_ref()?, swing(seen));
-        let clients = Self::of(readings, |it| it.memory?.clients.map(float), swing).filter(|trend| trend.rises());
+        let clients = Self::of_bytes(readings, |it| it.memory?.clients.map(float), swing).filter(|trend| trend.rises());
         let others =
-            Self::of(readings, |it| it.memory.map(|it| float(it.used) - it.clients.map_or(0.0, float)), swing)?;
+            Self::of_bytes(readings, |it| it.memory.map(|it| float(it.used) - it.clients.map_or(0.0, float)), swing)?;
         Some(clients.map_or(others, |clients| others.plus(clients)))
     }
 

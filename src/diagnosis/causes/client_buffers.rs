@@ -9,7 +9,7 @@ use crate::diagnosis::signs::{BufferKind, Held, Signs};
 pub(super) const RULE: Rule = Rule {
     name: "client-buffers",
     trouble: "large buffers",
-    explanation: "The buffers of clients, replicas or the AOF hold a fifth of memory and 8 MiB, or 2 MiB and keep growing. \
+    explanation: "The buffers of clients, replicas or the AOF hold a fifth of memory and 8 MiB, or 1 MiB and keep growing. \
                   Only a real server shows this.",
     comes_of: None,
     sees: |signs| signs.buffers.as_ref().is_some_and(|buffers| buffers.are_clients_known),
@@ -19,7 +19,7 @@ pub(super) const RULE: Rule = Rule {
 /// A few hundred idle clients take this much.
 const LEAST_BYTES: f64 = (8 << 20) as f64;
 const LEAST_SHARE: f64 = 0.2;
-const LEAST_IF_GROWING: f64 = (2 << 20) as f64;
+const LEAST_IF_GROWING: f64 = (1 << 20) as f64;
 
 fn find(signs: &Signs) -> Option<Finding> {
     let buffers = signs.buffers.as_ref()?;

@@ -79,11 +79,13 @@ pub(super) fn rising(growth: &Growth, holder: Holder, signs: &Signs) -> Finding 
     // A cache that has a limit and a policy that evicts is meant to fill it.
     let is_warming = growth.is_filled_on_miss && signs.limit().is_some() && signs.setup.evicts != Evicts::Nothing;
     let can_be_evicted = holder != Holder::KeysWithNoTtl || signs.setup.evicts == Evicts::AnyKey;
+    // At its limit such a server drops old keys for new ones, and no request fails.
+    let makes_room = signs.setup.evicts == Evicts::AnyKey && !growth.is_in_elements;
     Finding::new(growth.family.as_ref(), Harm::wasted_memory(in_a_day / (growth.memory + in_a_day).max(1.0)))
         .stating(Fact::Grows { holder, bytes_a_second: growth.bytes_a_second, keys: growth.keys })
         .stating(growth.by_ages_over.map(Fact::ByAges))
         .stating(growth.by_history_over.map(Fact::ByHistory))
-        .stating(growth.held.map(|held| Fact::Holds(Holder::TheSame, held)))
+        .stating(growth.held.filter(|held| held.bytes > 0.0).map(|held| Fact::Holds(Holder::TheSame, held)))
         .stating(growth.is_renewed.then_some(Fact::AlwaysRenewed))
         .stating(growth.settles.map(|it| Fact::Settles {
             at: growth.memory + it.rise,
@@ -91,7 +93,7 @@ pub(super) fn rising(growth: &Growth, holder: Holder, signs: &Signs) -> Finding 
             ttl: it.ttl,
         }))
         .stating(full_in.map(Fact::FullIn))
-        .at_least(full_in.filter(|&seconds| seconds < DAY).map(|_| Severity::Urgent))
+        .at_least(full_in.filter(|&seconds| seconds < DAY && !makes_room).map(|_| Severity::Urgent))
         .at_most((is_warming && can_be_evicted).then_some(Severity::Minor))
 }
 

@@ -15,7 +15,7 @@ const LUA_RESIDENT: f64 = 1.3;
 const SWING_BYTES: f64 = 131_072.0;
 
 fn growth(readings: &Observed, part: impl Fn(&Reading) -> Option<f64>) -> Option<f64> {
-    Some(Trend::of(readings, part, SWING_BYTES).filter(|trend| trend.rises())?.rate.likely)
+    Some(Trend::of_bytes(readings, part, SWING_BYTES).filter(|trend| trend.rises())?.rate.likely)
 }
 
 pub(super) fn resident(seen: &Observation, readings: &Observed) -> Option<Resident> {

@@ -103,3 +103,11 @@ fn events_are_late_only_if_someone_listens_and_short_ttls_are_few_among_long_one
     assert_eq!(first_cause(true, 0).unwrap(), r#""late-events" "timer:*""#);
     assert_eq!([first_cause(false, 0), first_cause(true, 1)], [None, None]);
 }
+
+#[test]
+fn a_client_that_stalls_halfway_through_the_watch_gets_no_all_clear() {
+    let mut server = SimulatedServer::new(1);
+    server.send_each(0..8000, |key| format!("SET session:{key} *300 EX {}", 4000 + 9 * key));
+    server.every(Nanos::from_millis(100), |server, turn| server.client_buffers += if turn >= 105 { 25_000 } else { 0 });
+    assert_eq!(diagnosed(&mut server)["causes"][0]["cause"], "client-buffers");
+}

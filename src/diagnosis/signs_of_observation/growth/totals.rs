@@ -18,7 +18,7 @@ fn endless(reading: &Reading) -> Option<f64> {
 }
 
 pub(super) fn memory_of_keys(server: &Server) -> Option<Trend> {
-    Trend::of(server.readings, |it| Some(float(it.memory?.keys)), swing(server.seen))
+    Trend::of_bytes(server.readings, |it| Some(float(it.memory?.keys)), swing(server.seen))
 }
 
 pub(super) fn keys_with_no_ttl(server: &Server) -> Option<Growth> {

@@ -31,7 +31,9 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::StoreLess => "store fewer or smaller values".into(),
         &Remedy::OfLibrary(library, cure) => of_library(library, cure),
         Remedy::GiveTtl => {
-            format!("give the {keys} a TTL when they are written, or delete them once they are done with")
+            format!(
+                "give the {keys} a TTL when they are written (a plain SET drops it, unless with KEEPTTL), or delete them once they are done with"
+            )
         }
         Remedy::AddJitter => format!("add jitter to the TTLs of the {keys}, so that they come due over minutes"),
         Remedy::WidenJitter => format!("widen the jitter on the TTLs of the {keys}"),
