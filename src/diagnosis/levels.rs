@@ -76,11 +76,14 @@ impl Levels {
         self.now() - since > TIMES_THE_LONGEST_WAIT * longest
     }
 
-    /// Whether it rose far less than `rate` would have it, in five minutes or in the time that a `notable` rise takes.
+    /// Whether it rose far less than `rate` would have it, from whichever record of the last five minutes one counts: a
+    /// rise may have just begun. A slow one gets the time that a `notable` rise takes.
     pub(super) fn belies(&self, rate: f64, notable: f64) -> bool {
         const LATELY_SECS: f64 = 300.0;
-        let [(from, was), .., (to, level)] = *self.last(LATELY_SECS.max(2.0 * notable / rate)) else { return false };
-        rate * (to - from) >= notable && !is_kept_up(rate, level - was, to - from)
+        let lately = self.last(LATELY_SECS.max(2.0 * notable / rate));
+        let Some((&(to, level), earlier)) = lately.split_last() else { return false };
+        let mut telling = earlier.iter().copied().filter(|&(from, _)| rate * (to - from) >= notable).peekable();
+        telling.peek().is_some() && telling.all(|(from, was)| !is_kept_up(rate, level - was, to - from))
     }
 
     /// Whether it has risen at about this `rate`, and about this high, before, and has come down again. A daily wave has,
