@@ -15,7 +15,8 @@ pub(super) fn bin_of<const FINEST: u32>(time: Nanos) -> usize {
     }
     // A float's exponent and leading bits are the bin. Counting leading zeros is slow on AMD processors.
     let leading = |time: u64| ((time as i64 as f64).to_bits() >> (FRACTION_BITS - PER_DOUBLING_BITS)) as usize;
-    leading(time.0) - leading(1 << (FINEST + PER_DOUBLING_BITS)) + (1 << PER_DOUBLING_BITS)
+    // A zero far below those bits, so that rounding cannot carry into them.
+    leading(time.0 & !(time.0 >> 32)) - leading(1 << (FINEST + PER_DOUBLING_BITS)) + (1 << PER_DOUBLING_BITS)
 }
 
 pub(super) fn start_of<const FINEST: u32>(bin: usize) -> Nanos {

@@ -216,7 +216,8 @@ mod tests {
     fn the_pick_is_the_mildest_of_the_best_and_spares_clients() {
         let figures = [[500.0, 20.0, 0.01], [100.0, 30.0, 0.09], [102.0, 30.0, 0.03], [10.0, 9000.0, 0.2]];
         assert_eq!(pick(&[], &figures), Some(2));
-        assert_eq!(pick(&["request_p99_worst_us<=10ms"], &figures), Some(3));
+        assert_eq!(pick(&["request_p99_worst_us<=12ms"], &figures), Some(3));
+        assert_eq!(pick(&["request_p99_worst_us<=10ms"], &figures), Some(2), "no room for the model's error");
         assert_eq!(pick(&["request_p99_worst_us<=1"], &figures), None);
         assert_eq!(pick(&[], &[[500.0, 9000.0, 0.1], [480.0, 2000.0, 0.1], [400.0, 8000.0, 0.1]]), Some(1), "a storm");
         assert_eq!(pick(&[], &[[8.0, 20.0, 0.01], [1.0, 20.0, 0.01]]), Some(AS_IS), "under 1% of memory");
