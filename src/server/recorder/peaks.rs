@@ -8,7 +8,7 @@ use crate::units::{Bytes, Nanos};
 /// A last quarter that peaks this much higher than the rest has not levelled off.
 const STILL_RISING: f64 = 1.02;
 
-/// Since the warm-up. No sample has a part in these.
+/// Since the warm-up.
 #[derive(Debug, Default)]
 pub(super) struct Peaks {
     memory: Bytes,
@@ -87,9 +87,11 @@ impl Recorder {
             (std::mem::take(&mut self.peaks), Figures::default());
         figures.set_count(Metric::UsedMemoryPeak, memory.0);
         figures.set_count(Metric::StaleBytesPeak, stale.0);
-        figures.set(Metric::RssPeak, rss.map(|rss| rss.0 as f64));
+        let measured = &self.samples[self.samples.partition_point(|sample| sample.at <= self.warm_up)..];
+        // RSS is looked at only at ticks, so a sample between two may have met more.
+        let rss = measured.iter().map(|sample| sample.rss).fold(rss.map(|rss| rss.0), Option::max);
+        figures.set(Metric::RssPeak, rss.map(|rss| rss as f64));
         if is_unlimited {
-            let measured = &self.samples[self.samples.partition_point(|sample| sample.at <= self.warm_up)..];
             let peak = |samples: &[Sample]| {
                 samples.iter().filter_map(|sample| sample.used_memory_peak).max().unwrap_or(0) as f64
             };
