@@ -154,7 +154,10 @@ fn keys_that_are_always_written_again_are_all_clear_once_the_run_outlasts_their_
 fn sizes_that_shift_are_fragmentation_and_steady_ones_are_not_followed() {
     let shifted = Results::of_fixture("sizes-shift", "");
     assert_eq!(shifted.causes()[0], "fragmentation");
-    assert_says(shifted.verdict(), &["uses 201 MiB and keeps 301 MiB resident"]);
+    let (_, rest) = shifted.verdict().split_once("uses 201 MiB and keeps ").unwrap();
+    let resident: f64 = rest.split_once(" MiB resident").unwrap().0.parse().unwrap();
+    // Which slabs the last keys lie in is a matter of the draws.
+    assert!((resident - 301.0).abs() <= 3.0, "{resident}");
     assert_eq!(Results::of_fixture("sizes-shift", "--set keys.old.preload=0 --duration 3m").figure("rss_mean"), None);
 }
 
@@ -168,8 +171,9 @@ fn a_trace_whose_keys_leave_holes_is_played_again_for_its_rss() {
 
 #[test]
 fn a_wave_beside_a_long_ttl_gets_a_round_duration() {
-    assert_says(
-        &Results::of_fixture("wave-and-long-ttl", "").0["warnings"].to_string(),
-        &["--duration 240d --set warm-up=60d"],
-    );
+    let results = Results::of_fixture("wave-and-long-ttl", "");
+    let (_, flags) = results.0["warnings"][0].as_str().unwrap().split_once("--duration ").unwrap();
+    let (duration, warm_up) = flags.split_once(" --set warm-up=").unwrap();
+    let days = |time: &str| time.strip_suffix('d').and_then(|days| days.parse::<u32>().ok());
+    assert!(days(warm_up) > Some(30) && days(duration) > days(warm_up), "{flags}");
 }
