@@ -114,6 +114,7 @@ impl Fit {
     pub(crate) fn unexplained_prefixes(&self) -> Vec<&str> {
         let unexplained = self.families.iter().filter(|it| it.is_unexplained());
         let mut prefixes: Vec<&str> = unexplained.filter_map(|family| family.prefix.as_deref()).collect();
+        prefixes.sort_unstable();
         prefixes.dedup();
         prefixes
     }

@@ -30,6 +30,8 @@ const UNTOUCHED: f64 = 0.8;
 const WHOLE_LIFE: f64 = 0.8;
 /// A model may settle at this many times the keys that a server which is still filling has.
 const NEARLY_FULL: f64 = 1.08;
+/// In seconds: idle times come in whole ones, and the TTL is known to about one.
+const CLOCK_SLACK: f64 = 3.0;
 const STEEPEST: f64 = 2.5;
 
 struct Errors {
@@ -65,6 +67,8 @@ pub(super) struct Subject {
     /// Under LFU, what becomes of a name at each rate of reads.
     pub counters: Option<Counters>,
     is_ever_read: bool,
+    /// Whether some key was used well after its deadline was set.
+    is_read_after_writes: bool,
 }
 
 pub(super) struct Guess {
@@ -127,6 +131,7 @@ impl Subject {
                 Marks::of(&uses, idle_edges.take_while(|&it| it <= last_edge.max(1.5)))
             },
             ages: age_edges.map_or_else(Marks::default, |edges| Marks::of(&ages, edges)),
+            is_read_after_writes: keys.iter().any(|&key| age(key) > mark(key) + CLOCK_SLACK),
             counters: is_counted.then(Counters::default),
             is_ever_read: !is_counted || uses.quantile(1.0) > FIRST_COUNT.into(),
         })
@@ -181,7 +186,9 @@ impl Subject {
     fn dress(&self, family: &mut Family, numbers: &[f64; 6]) {
         let value = |index: usize| libm::exp(numbers[index].clamp(-15.0, 25.0));
         let names = Names { count: value(NAMES).max(self.keys).max(1.0), exponent: numbers[SKEW].abs().min(STEEPEST) };
-        family.reads = Rate::Constant(if self.is_ever_read { value(READS) } else { 0.0 });
+        // Reads that renew nothing would leave keys that were used after their last write.
+        let is_read = self.is_ever_read && (self.is_read_after_writes || family.role != Role::WrittenAhead);
+        family.reads = Rate::Constant(if is_read { value(READS) } else { 0.0 });
         (family.names, family.used_for) = match family.role {
             Role::Table => (Some(Names { count: self.keys.max(1.0), ..names }), None),
             Role::ReadWhileNew if family.renews_on_read || family.ttl.is_none() => (None, Some(value(USED_FOR))),

@@ -77,9 +77,9 @@ impl SimulatedServer {
                 self.peek(name)
                     .map_or(-2, |entry| entry.deadline.map_or(-1, |deadline| (deadline - now).whole_millis().0 as i64)),
             ),
-            ("object", [b"IDLETIME", name]) if !counts_uses => {
-                self.peek(name).map_or(Value::Nil, |entry| Value::Int((now - entry.used_at).as_secs_f64() as i64))
-            }
+            ("object", [b"IDLETIME", name]) if !counts_uses => self
+                .peek(name)
+                .map_or(Value::Nil, |entry| Value::Int(now.as_secs_f64() as i64 - entry.used_at.as_secs_f64() as i64)),
             ("object", [b"FREQ", name]) if counts_uses => {
                 // A counter starts at 5, and each step takes ten more uses than the one before.
                 let counter = |entry: &Entry| (5 + (entry.uses / 5).isqrt()).min(255) as i64;
