@@ -193,7 +193,7 @@ pub(in crate::import) fn quoted_cell(cell: &[u8]) -> String {
     const MOST_LETTERS_OF_A_FIGURE: usize = 4;
     let letters = cell.iter().filter(|byte| is_letter(byte)).count();
     let unit = cell.iter().rev().take_while(|byte| is_letter(byte)).count();
-    let is_figure = !cell.first().is_some_and(is_letter) && !cell.contains(&b'@');
+    let is_figure = cell == b"NaN" || !cell.first().is_some_and(is_letter) && !cell.contains(&b'@');
     if is_figure && (letters <= MOST_LETTERS_OF_A_FIGURE || letters == unit && is_common(&cell[cell.len() - unit..])) {
         return excerpt(&String::from_utf8_lossy(cell));
     }
