@@ -145,5 +145,5 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
 fn setting_named(key: &str) -> Result<String> {
     let name = key.trim().to_ascii_lowercase().trim_start_matches("server.").to_owned();
     let is_known = Settings::SERVER_KEYS.contains(&name.as_str());
-    if is_known { Ok(name) } else { Err(Problem::unknown("setting", key, &Settings::SERVER_KEYS).at("--fixed")) }
+    if is_known { Ok(name) } else { Err(Problem::unknown("setting", key, Settings::SERVER_KEYS).at("--fixed")) }
 }

@@ -74,7 +74,7 @@ impl Values {
         while bytes(next(low)) <= bytes_each && next(next(low)) < LONGEST_STRING {
             low = next(low);
         }
-        let of_high = ((bytes_each - bytes(low)) / (bytes(next(low)) - bytes(low)).max(1.0)).max(0.0).min(1.0);
+        let of_high = ((bytes_each - bytes(low)).max(0.0) / (bytes(next(low)) - bytes(low)).max(1.0)).min(1.0);
         Self::text([(low, 1.0 - of_high), (next(low), of_high)].into_iter().filter(|it| it.1 > LEAST_SHARE).collect())
     }
 

@@ -163,7 +163,9 @@ fn sizes_that_shift_are_fragmentation_and_steady_ones_are_not_followed() {
 
 #[test]
 fn a_trace_whose_keys_leave_holes_is_played_again_for_its_rss() {
-    let row = |key: u32| format!("{},set,k{key},400,{}\n", f64::from(key) / 1e4, if key % 10 == 0 { 9000 } else { 10 });
+    let row = |key: u32| {
+        format!("{},set,k{key},400,{}\n", f64::from(key) / 1e4, if key.is_multiple_of(10) { 9000 } else { 10 })
+    };
     let scratch = Scratch::new();
     scratch.write("t.csv", format!("time,op,key,size,ttl\n{}", (0..50_000).map(row).collect::<String>()));
     assert!(Results::of(&scratch, "--trace t.csv --duration 1m").has("fragmentation"));

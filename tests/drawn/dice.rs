@@ -65,7 +65,11 @@ impl Dice {
 
     pub fn poisson(&mut self, mean: f64) -> u64 {
         let gaps = std::iter::repeat_with(|| -libm::log(1.0 - self.between(0.0, 1.0)));
-        gaps.scan(0.0, |time, gap| Some(*time += gap).filter(|()| *time < mean)).count() as u64
+        let times = gaps.scan(0.0, |time, gap| {
+            *time += gap;
+            Some(*time)
+        });
+        times.take_while(|&time| time < mean).count() as u64
     }
 
     /// With a word that no earlier one has.

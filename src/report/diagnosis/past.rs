@@ -125,7 +125,8 @@ fn chart(past: &[Arc<Record>]) -> Option<Chart> {
     let past = &past[past.partition_point(|record| record.at < now - PLOTTED_SECS)..];
     let start = Some(past[0].at).filter(|&start| start < now)?;
     let no_ttl = |it: &Record| Some(it.sample.as_ref()?.prefixes.values().map(|held| held.no_ttl.bytes).sum());
-    let parts: [(&str, fn(&Record) -> Option<f64>); 3] =
+    type Level = fn(&Record) -> Option<f64>;
+    let parts: [(&str, Level); 3] =
         [("in use", |it| Some(it.used_bytes)), ("stale keys", Record::stale_bytes), ("keys with no TTL", no_ttl)];
     let line = |((label, level), colour)| {
         Line::new(

@@ -12,8 +12,10 @@ pub(crate) const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8"
 
 /// A name, its help, and its value.
 type Gauge<F> = (&'static str, &'static str, F);
+type OfServer = fn(&Look) -> Option<f64>;
+type OfPrefix = fn(&Look, &Stock) -> Option<f64>;
 
-const OF_A_SERVER: [Gauge<fn(&Look) -> Option<f64>>; 4] = [
+const OF_A_SERVER: [Gauge<OfServer>; 4] = [
     ("used_bytes", "Memory in use at the last look, as it would be without the watch.", |look| look.books.used_memory),
     (
         "memory_growth_bytes_per_second",
@@ -26,7 +28,7 @@ const OF_A_SERVER: [Gauge<fn(&Look) -> Option<f64>>; 4] = [
     ("last_look_timestamp_seconds", "When the keys were last looked at.", |look| Some(look.at.round())),
 ];
 
-const OF_A_PREFIX: [Gauge<fn(&Look, &Stock) -> Option<f64>>; 4] = [
+const OF_A_PREFIX: [Gauge<OfPrefix>; 4] = [
     ("stale_bytes", "Memory of keys that are past their TTL, as it would be without the watch.", |look, stock| {
         look.books.counted_stale().map(|_| stock.stale.bytes.value.round())
     }),

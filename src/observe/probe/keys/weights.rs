@@ -39,7 +39,7 @@ impl Keys {
             match group.sampled {
                 0 => 1.0,
                 _ if !self.is_large(known) => by_sample(known),
-                ..FEWEST_TO_MULTIPLY => 1.0,
+                1..FEWEST_TO_MULTIPLY => 1.0,
                 _ => 1.0 + (group.estimate - group.known).max(0.0) * by_sample(known) / group.estimate,
             }
         };
