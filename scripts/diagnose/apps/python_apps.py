@@ -33,9 +33,15 @@ def celery(url: str, has_worker: bool, **settings: object) -> None:
         return text
 
     task = app.task(name="echo")(echo)
-    keep_sending(lambda text: task.delay(text).id)
+
+    def start_sending(**_: object) -> None:
+        keep_sending(lambda text: task.delay(text).id)
+
     if has_worker:
+        import_module("celery.signals").worker_ready.connect(start_sending)
         app.worker_main(["--quiet", "worker", "--pool=solo", "--loglevel=ERROR"])
+    else:
+        start_sending()
 
 
 def celery_queue(url: str, leaks: bool) -> None:
