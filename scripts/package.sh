@@ -17,14 +17,15 @@ trap 'rm -rf -- "$work"' EXIT
 
 tools=$PWD/target/tools/package
 python3 -m venv "$tools"
-"$tools/bin/pip" install --quiet --disable-pip-version-check maturin==1.17.3 ziglang==0.17.1
+"$tools/bin/pip" install --quiet --disable-pip-version-check maturin==1.17.3 wheel==0.48.0 ziglang==0.17.1
 # Zig links against an old glibc. A static one could not look up host names.
 PATH=$tools/bin:$PATH maturin build --release --locked --strip --bindings bin --zig --compatibility manylinux2014 \
-    --out "$work/packages"
+    --out "$work/built"
 
-python3 -m zipfile --extract "$work"/packages/*.whl "$work/wheel"
+"$tools/bin/wheel" unpack --dest "$work/wheel" "$work"/built/*.whl
+wheel=$(echo "$work"/wheel/*)
 root=$work/archive
-install -D "$work"/wheel/*.data/scripts/ttlsim "$root/bin/ttlsim"
+install -D "$wheel"/*.data/scripts/ttlsim "$root/bin/ttlsim"
 ttlsim() { "$root/bin/ttlsim" "$@"; }
 # Keeps standard input as this file under share/.
 share() { install -D --mode 644 /dev/stdin "$root/share/$1"; }
@@ -38,6 +39,12 @@ ttlsim completions fish | share fish/vendor_completions.d/ttlsim.fish
 share ttlsim/ttlsim.rules.yml <alerts/ttlsim.rules.yml
 share doc/ttlsim/NOTICE <NOTICE
 share doc/ttlsim/README.md <README.md
+
+# The font's licence must go with the binary. maturin's list of parts holds paths of the machine that built it.
+cp NOTICE "$wheel"/*.dist-info
+rm -r -- "$wheel"/*.dist-info/sboms
+mkdir "$work/packages"
+"$tools/bin/wheel" pack --dest-dir "$work/packages" "$wheel"
 
 version=$(ttlsim --version)
 tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner \
