@@ -10,6 +10,8 @@ const NEAR_LIMIT: f64 = 0.9;
 const AT_LIMIT: f64 = 0.98;
 /// In a cache that is filled on a miss, each eviction follows one. Some misses are of keys that do not exist.
 const MISSES_AN_EVICTION: std::ops::Range<f64> = 0.7..2.0;
+/// With fewer hits, the misses may as well be of keys that were evicted for good.
+const HITS_OF_A_REFILLED_CACHE: f64 = 0.7;
 
 /// How a counter rises, as well as the readings can say.
 pub(super) fn tally(readings: &Observed, counter: impl Fn(&Reading) -> Option<f64> + Copy) -> Option<Tally> {
@@ -56,7 +58,8 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
         is_past,
         has_room,
         hit_ratio: seen.hit_ratio(),
-        are_refilled: misses.is_some_and(|(misses, evicted)| MISSES_AN_EVICTION.contains(&(misses / evicted))),
+        are_refilled: misses.is_some_and(|(misses, evicted)| MISSES_AN_EVICTION.contains(&(misses / evicted)))
+            && seen.hit_ratio() >= Some(HITS_OF_A_REFILLED_CACHE),
     })
 }
 

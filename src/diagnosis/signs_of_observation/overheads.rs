@@ -9,6 +9,8 @@ use crate::units::float;
 
 /// Code, stacks and the allocator's own books: what any server keeps resident beside its `used_memory`.
 const PROCESS_BYTES: f64 = (20 << 20) as f64;
+/// That is generous, so holes of this size by the allocator's own count are no part of it.
+const MANY_HOLES: f64 = (8 << 20) as f64;
 /// Lua's many small objects take about this many times their size from the system's allocator.
 const LUA_RESIDENT: f64 = 1.3;
 /// A few clients that connect, or a few scripts, move their part by less.
@@ -22,10 +24,13 @@ pub(super) fn resident(seen: &Observation, readings: &Observed) -> Option<Reside
     // The probe's deletions leave holes that the server did not have, but pages that were about to go back are no cause.
     let (before, now) = (seen.level.as_ref()?.memory?, readings.now().memory?);
     let memory = if before.resident < now.resident { before } else { now };
+    let (bytes, used) = (float(memory.resident?), float(memory.used));
+    let usual = PROCESS_BYTES + memory.lua_outside.map_or(0.0, float) * LUA_RESIDENT;
+    let many_holes = memory.holes.map(float).filter(|&holes| holes >= MANY_HOLES.max(used / 2.0));
     Some(Resident {
-        bytes: float(memory.resident?),
-        used: float(memory.used),
-        baseline: PROCESS_BYTES + memory.lua_outside.map_or(0.0, float) * LUA_RESIDENT,
+        bytes,
+        used,
+        baseline: many_holes.map_or(usual, |holes| usual.min(bytes - used - holes).max(0.0)),
         holes: memory.holes.map(float),
         unreturned: memory.unreturned.map(float),
         is_defragmenting: readings.is_defragmenting,

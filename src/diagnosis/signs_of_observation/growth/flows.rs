@@ -9,6 +9,8 @@ use crate::units::float;
 /// By how many standard deviations arrivals must outnumber departures: where only expiry takes keys, so that their TTLs
 /// bear the count out, and where deletes do too.
 const DEVIATIONS: (f64, f64) = (2.0, 3.0);
+/// Where deletes take keys, but none of this prefix was seen to go: five arrivals.
+const DEVIATIONS_IF_NONE_WENT: f64 = 2.2;
 const DELETES: [&str; 3] = ["del", "unlink", "getdel"];
 const PUSHES: [&str; 2] = ["lpush", "rpush"];
 const POPS: [&str; 9] = ["lpop", "rpop", "blpop", "brpop", "lmove", "blmove", "rpoplpush", "brpoplpush", "lmpop"];
@@ -73,7 +75,8 @@ pub(super) fn keys_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
     let new = Arrivals::of(server, flow, true)?;
     let deletes = server.readings.rate(|it| it.calls_of(&DELETES));
     let only_expire = deletes.is_some_and(|deletes| deletes < new.keys_a_second / 2.0);
-    if new.deviations < if only_expire { DEVIATIONS.0 } else { DEVIATIONS.1 } {
+    let beside_deletes = if flow.departed.seen == 0 { DEVIATIONS_IF_NONE_WENT } else { DEVIATIONS.1 };
+    if new.deviations < if only_expire { DEVIATIONS.0 } else { beside_deletes } {
         return None;
     }
     let (rate, held) =
