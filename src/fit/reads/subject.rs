@@ -189,9 +189,14 @@ impl Subject {
         // Reads that renew nothing would leave keys that were used after their last write.
         let is_read = self.is_ever_read && (self.is_read_after_writes || family.role != Role::WrittenAhead);
         family.reads = Rate::Constant(if is_read { value(READS) } else { 0.0 });
+        // A run plays the past of every name that is still in use, so they may not far outnumber the keys.
+        const MOST_NAMES_A_KEY: f64 = 100.0;
+        let longest_use = MOST_NAMES_A_KEY * self.keys.max(1.0) / value(WRITES);
         (family.names, family.used_for) = match family.role {
             Role::Table => (Some(Names { count: self.keys.max(1.0), ..names }), None),
-            Role::ReadWhileNew if family.renews_on_read || family.ttl.is_none() => (None, Some(value(USED_FOR))),
+            Role::ReadWhileNew if family.renews_on_read || family.ttl.is_none() => {
+                (None, Some(value(USED_FOR).min(longest_use)))
+            }
             Role::ReadWhileNew => (None, Some(value(USED_FOR).min(family.ttl.mean_of(|ttl| ttl)))),
             _ => (Some(names), None),
         };
