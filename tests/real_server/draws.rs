@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Instant, UNIX_EPOCH};
 
 use redis::{Connection, InfoDict};
 
@@ -43,6 +43,21 @@ fn send(connection: &mut Connection, commands: &[Command]) {
     }
 }
 
+/// Long TTLs become deadlines, so that keys which are to share one do so however slowly they are loaded.
+fn as_of_now(mut commands: Vec<Command>) -> Vec<Command> {
+    const LONG_MS: u128 = 300_000;
+    let now = UNIX_EPOCH.elapsed().unwrap().as_millis();
+    for words in &mut commands {
+        if let [.., unit, amount] = &mut words[..]
+            && *unit == "PX"
+            && let ttl @ LONG_MS.. = amount.parse::<u128>().unwrap()
+        {
+            (*unit, *amount) = ("PXAT".to_owned(), (now + ttl).to_string());
+        }
+    }
+    commands
+}
+
 /// Without what clients hold, which the loader's and the probe's connections would add to.
 fn used_memory(connection: &mut Connection) -> (f64, f64) {
     let info: InfoDict = redis::cmd("INFO").arg("memory").query(connection).unwrap();
@@ -55,7 +70,7 @@ fn play(case: &mut Case) -> Answer {
     let (mut application, mut meter, mut stalled) = (server.connect(), server.connect(), Vec::new());
     for step in std::mem::take(&mut case.steps) {
         match step {
-            Step::Send(commands) => send(&mut server.connect(), &commands),
+            Step::Send(commands) => send(&mut server.connect(), &as_of_now(commands)),
             Step::Stall(commands) => {
                 stalled.push(server.connect());
                 stalled.last_mut().unwrap().send_packed_command(&packed(&commands)).unwrap();
