@@ -32,7 +32,7 @@ pub(crate) use stale::StaleTotals;
 
 use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers, TableLayout, WorkingSet};
 use crate::request::{Catalog, KeyCounts, Request, Shape, ShapeId, StoredKey};
-use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
+use crate::units::{Bytes, Db, Deadline, Key, Millis, Nanos, Scale};
 use hash_slots::{HashSlots, Kind};
 use position::Hasher;
 use prices::Prices;
@@ -422,6 +422,19 @@ impl Keyspace {
         families
     }
 
+    /// Each family's keys of [`Bytes::LARGE_KEY`] or more. It scans only if some shape is so large.
+    pub(crate) fn large_by_family(&self) -> Vec<Stock> {
+        let mut families = vec![Stock::default(); self.stale_times.accounts()];
+        let is_large = |price: &&Price| price.bytes(None) >= Bytes::LARGE_KEY;
+        if self.prices.all().any(|price| is_large(&price)) {
+            let slots = self.used_databases().flat_map(|it| it.with_deadline.iter().chain(it.without.iter()));
+            for price in slots.map(|slot| self.price(slot.shape())).filter(is_large) {
+                families[price.family.index()].add(Stock { keys: 1, bytes: price.bytes(None).0 });
+            }
+        }
+        families
+    }
+
     /// Every key that has a deadline, by a full scan.
     pub(crate) fn deadlines(&self) -> impl Iterator<Item = (Target, ShapeId, Deadline)> {
         self.in_use.iter().flat_map(|&db| {
@@ -430,6 +443,13 @@ impl Keyspace {
                 .iter()
                 .map(move |slot| (Target { db, position: slot.position }, slot.shape(), slot.deadline()))
         })
+    }
+
+    /// The keys that are stale at `at`. An empty slot fails the same test as a live key, so few branches are misjudged.
+    fn stale_at(&self, at: Nanos) -> impl Iterator<Item = (&Price, Deadline)> {
+        let first_live = Deadline::after(at, Millis(0));
+        let slots = self.used_databases().flat_map(|database| database.with_deadline.all());
+        slots.filter(move |slot| slot.is_due_before(first_live)).map(|slot| (self.price(slot.shape()), slot.deadline()))
     }
 
     /// Makes [`Self::stale_at_next_sample`] answer for `count` samples, `every` apart, from the one at `first`.
@@ -453,8 +473,8 @@ impl Keyspace {
     /// The looks since the last call, and each family's most stale bytes in them. It scans the keys.
     pub(crate) fn settle_stale_history(&mut self) -> (Vec<Look>, Vec<Bytes>) {
         let history = std::mem::take(self.stale_history());
-        let prices = self.deadlines().map(|(_, shape, deadline)| (self.price(shape), deadline));
-        history.settle(prices.map(|(price, deadline)| (price.family, deadline, price.bytes(Some(deadline)))))
+        let stale = self.stale_at(history.last_look());
+        history.settle(stale.map(|(price, deadline)| (price.family, deadline, price.bytes(Some(deadline)))))
     }
 
     /// Leaves everything before `now` out of [`Self::stale_totals`].
@@ -464,8 +484,7 @@ impl Keyspace {
 
     /// For each family. One full scan adds the keys that are still stale at `end`.
     pub(crate) fn stale_totals(&self, end: Nanos) -> Vec<StaleTotals> {
-        let stale = self.deadlines().filter(|(.., deadline)| deadline.has_passed(end));
-        self.stale_times.totals(stale.map(|(_, shape, deadline)| (self.price(shape), deadline)), end)
+        self.stale_times.totals(self.stale_at(end), end)
     }
 
     /// Exchanges keys, tables and hash seeds; each side keeps its accounts. Both hold the same keys, and must plan samples anew.

@@ -76,6 +76,10 @@ impl Prices {
         })
     }
 
+    pub(super) fn all(&self) -> impl Iterator<Item = &Price> {
+        self.listed.iter().chain(self.made.iter().map(|(_, price)| price))
+    }
+
     pub(super) fn shape(&self, id: ShapeId) -> Shape {
         self.listed_shapes.get(id.index()).copied().unwrap_or_else(|| self.made(id).0)
     }

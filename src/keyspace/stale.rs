@@ -94,12 +94,12 @@ impl StaleTimes {
         end: Nanos,
     ) -> Vec<StaleTotals> {
         let mut families = self.families.clone();
-        for (price, deadline) in still_stale {
+        still_stale.for_each(|(price, deadline)| {
             let family = &mut families[price.family.index()];
             let lag = family.sum(price, deadline, end, end.saturating_sub(self.measured_from));
             family.remaining.record(lag);
             family.at_end.add(Stock { keys: 1, bytes: price.bytes(Some(deadline)).0 });
-        }
+        });
         families
     }
 }

@@ -6,7 +6,7 @@
 use crate::units::{Bytes, Deadline, FamilyId, Millis, Nanos};
 
 /// Most keys go within this many milliseconds of their deadline, and their first look is found with no search.
-const RECENT_MILLIS: u64 = 1 << 13;
+const RECENT_MILLIS: u64 = 1 << 16;
 /// Enough looks are kept to pay for a scan, but at about a byte for each key.
 const FEWEST_KEPT: u64 = 4096;
 
@@ -83,6 +83,10 @@ impl StaleHistory {
         self.changes[family.index()].resize((self.looks.len() + 1).next_multiple_of(256), 0);
     }
 
+    pub(super) fn last_look(&self) -> Nanos {
+        self.looks.last().map_or(Nanos::ZERO, |last| last.at.into())
+    }
+
     /// Among up to this many keys, it is time to settle.
     #[inline]
     pub(crate) fn keys_paid_for(&self) -> Option<u64> {
@@ -91,7 +95,7 @@ impl StaleHistory {
         (looks >= FEWEST_KEPT).then_some(looks * bytes_a_look as u64)
     }
 
-    /// Gives the looks, and each family's most stale bytes in any. `present` are all the keys that have a deadline.
+    /// Gives the looks, and each family's most stale bytes in any. `present` are the keys that were stale at the last.
     pub(super) fn settle(
         mut self,
         present: impl Iterator<Item = (FamilyId, Deadline, Bytes)>,

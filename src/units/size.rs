@@ -18,6 +18,11 @@ pub(crate) fn float(bytes: Bytes) -> f64 {
     bytes.0 as f64
 }
 
+impl Bytes {
+    /// A key of this size or more is a large one.
+    pub(crate) const LARGE_KEY: Self = Self(1 << 20);
+}
+
 impl FromStr for Bytes {
     type Err = Problem;
 

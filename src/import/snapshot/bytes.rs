@@ -158,7 +158,11 @@ impl<'a> RdbBytes<'a> {
             let count = 2 + (control >> 5) + if control >> 5 == 7 { usize::from(self.byte()?) } else { 0 };
             let back = ((control & 31) << 8) + usize::from(self.byte()?) + 1;
             let from = head.len().checked_sub(back).ok_or_else(broken)?;
-            (from..from + count).for_each(|index| head.push(head[index]));
+            // A copy may overlap its own output, which then repeats.
+            let full = wanted.min(head.len() + count);
+            while head.len() < full {
+                head.extend_from_within(from..head.len().min(from + full - head.len()));
+            }
         }
         let rest = end.checked_sub(self.offset()).filter(|_| head.len() >= wanted).ok_or_else(broken)?;
         head.truncate(wanted);
