@@ -7,6 +7,8 @@ mod database;
 mod info;
 mod queries;
 
+pub(super) use queries::matches;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use redis::{Arg, Cmd, RedisResult, Value};

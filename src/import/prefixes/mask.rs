@@ -70,6 +70,7 @@ pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Opening> {
             // Where another mark divides the name, a dot or a space before a strange word is a person's or a host's.
             let is_joined = matches!(masked[start + place.end..], [b'.' | b' ', HIDDEN, ..]) && part != piece;
             let place = start + place.start..start + place.end;
+            let is_joined = is_joined || is_shown && is_of_a_person(&name[place.clone()], &name[place.end..]);
             if is_joined {
                 masked[place.clone()].fill(HIDDEN);
             }
@@ -83,6 +84,15 @@ pub(super) fn mask(name: &[u8], masked: &mut Vec<u8>) -> Option<Opening> {
         masked.push(HIDDEN);
     }
     opening
+}
+
+/// By what follows an opening word: a given name after a comma, a mail address spelt out, or the application's own
+/// word after one in a script whose names no list here has.
+fn is_of_a_person(word: &[u8], rest: &[u8]) -> bool {
+    let may_be_a_name = !word.is_ascii() && !String::from_utf8_lossy(word).starts_with(char::is_lowercase);
+    let next = rest.get(1..).unwrap_or_default().split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
+    [&b", "[..], b"_at_", b"-at-", b".at."].iter().any(|mark| rest.starts_with(mark))
+        || may_be_a_name && is_common(next)
 }
 
 /// Copies the words of one part that may show.

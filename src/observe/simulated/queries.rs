@@ -138,7 +138,7 @@ impl Entry {
 }
 
 /// A glob pattern, but for ranges in a class.
-fn matches(pattern: &[u8], name: &[u8]) -> bool {
+pub(in crate::observe) fn matches(pattern: &[u8], name: &[u8]) -> bool {
     match (pattern, name) {
         ([b'*'], _) | ([], []) => true,
         ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| matches(rest, &name[skipped..])),

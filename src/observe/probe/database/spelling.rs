@@ -27,7 +27,10 @@ pub(super) fn spell(
             let pattern = |class: &&[u8]| [&escaped(&stem)[..], b"[", &escaped(class), b"]*"].concat();
             let Some(index) = first_match(&stem, &classes.iter().map(pattern).collect::<Vec<_>>())? else { break None };
             match classes[index] {
-                DIGITS if word > LONGEST_NUMBERED_WORD || (word == 0 && stem != b":") => return Ok(stem),
+                DIGITS if word > LONGEST_NUMBERED_WORD || (word == 0 && stem != b":") => {
+                    let is_address = first_match(&stem, &ends_of_an_address(&stem))?.is_some();
+                    return Ok(if is_address { Vec::new() } else { stem });
+                }
                 &[only] => break Some(only),
                 class => classes = class.chunks(class.len().div_ceil(3)).collect(),
             }
@@ -39,9 +42,20 @@ pub(super) fn spell(
     Ok(stem)
 }
 
+/// Patterns for a name that opens with a host or an e-mail address, as `web-4.shop.org` and `ann85@shop.org` do.
+fn ends_of_an_address(stem: &[u8]) -> Vec<Vec<u8>> {
+    const MOST_DIGITS: usize = 4;
+    let is_first_part = stem.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(byte));
+    let pattern = |digits| {
+        [escaped(stem), b"[0123456789]".repeat(digits), b"[.@][abcdefghijklmnopqrstuvwxyz]*.*".to_vec()].concat()
+    };
+    (1..=MOST_DIGITS).filter(|_| is_first_part).map(pattern).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::observe::simulated::matches;
 
     #[test]
     fn a_prefix_is_spelt_up_to_its_id_and_never_to_the_end_of_a_name() {
@@ -53,13 +67,12 @@ mod tests {
             ("user:alice", "user:"),
             ("leaderboard", ""),
             ("8f3a", ""),
+            ("web-4.shop.org:page:1", ""),
+            ("quoz1985@shop.org:cart", ""),
+            ("job-4.lock", "job-"),
         ] {
-            let matches = |stem: &[u8], pattern: &Vec<u8>| {
-                let class = &pattern[escaped(stem).len() + 1..pattern.len() - 2];
-                name.as_bytes().strip_prefix(stem).and_then(<[u8]>::first).is_some_and(|next| class.contains(next))
-            };
             let spelt =
-                spell(Vec::new(), |stem, patterns| Ok(patterns.iter().position(|pattern| matches(stem, pattern))));
+                spell(Vec::new(), |_, patterns| Ok(patterns.iter().position(|it| matches(it, name.as_bytes()))));
             assert_eq!(spelt.unwrap(), prefix.as_bytes(), "{name}");
         }
     }

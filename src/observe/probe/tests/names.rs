@@ -17,11 +17,7 @@ fn no_identifier_leaves_the_probe_and_the_applications_words_do() {
         server.send_each(0..names.len() as u64, |key| format!("SET {} *2000 {ttl}", names[key as usize]));
         server.send(&format!("SET {} *3000000", names[0]));
         let shown = format!("{:?}", look(&mut server)).to_lowercase();
-        // Stale names are spelt only up to a digit, so one host such as `web-4.shop.org` reads as the prefix `web-`.
-        let reads_as_prefix = |secret: &String| {
-            are_stale && names.iter().filter(|name| name.starts_with(&format!("{secret}-"))).count() >= 100
-        };
-        let leaked = scheme.secrets.iter().find(|secret| shown.contains(*secret) && !reads_as_prefix(secret));
+        let leaked = scheme.secrets.iter().find(|secret| shown.contains(*secret));
         // No reply names a stale key, so its words after an id are never learnt.
         let lost = scheme.words.iter().find(|word| !are_stale && !shown.contains(*word));
         faults.extend(leaked.or(lost).map(|word| format!("seed {seed}: {word}, of names such as {:?}", &names[..4])));
