@@ -84,7 +84,9 @@ impl Fit {
             );
             for Habit { family, births: own } in endless.into_iter().chain(expiring) {
                 births = births.map(|births| (births - own).max(0.0));
-                self.reach = self.reach.or((family.fills_on_miss).then(|| Bytes((REACH * inventory.bytes()) as u64)));
+                self.reach =
+                    self.reach.or((family.fills_on_miss && family.names.is_some())
+                        .then(|| Bytes((REACH * inventory.bytes()) as u64)));
                 self.families.push(Family { is_seen: true, ..family });
                 self.assume(Assumption::Habits);
             }

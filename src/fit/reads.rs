@@ -1,7 +1,7 @@
 //! How each prefix of a live server is read, from its keys' idle times or LFU counters.
 //!
 //! Each habit that could have left those marks is fitted to them, and all prefixes together to the server's totals of
-//! reads and of new keys. The share of reads that hit is left to check the result.
+//! reads, of new keys, of writes and of renewals. The share of reads that hit is left to check the result.
 
 mod counters;
 mod marks;
@@ -10,7 +10,10 @@ mod subject;
 #[cfg(all(test, feature = "cli"))]
 mod tests;
 
+use derive_more::{Add, Sum};
+
 use super::family::Family;
+use super::settled::Settled;
 use crate::model::Policy;
 use crate::observe::{Observation, Stock};
 use crate::units::Db;
@@ -25,6 +28,8 @@ const DRIFT: f64 = 0.03;
 const HOPELESS: f64 = 60.0;
 /// Prefixes past this many have too few sampled keys to show a habit.
 const MOST_SUBJECTS: usize = 12;
+const WRITES: [&str; 4] = ["set", "setex", "psetex", "setnx"];
+const RENEWALS: [&str; 5] = ["expire", "pexpire", "expireat", "pexpireat", "getex"];
 
 /// The keys of one prefix that have a TTL, or those that have none.
 pub(super) struct Habit {
@@ -58,6 +63,32 @@ impl Total {
     }
 }
 
+/// What families send that the server's statistics of commands count, a second.
+#[derive(Clone, Copy, Default, Add, Sum)]
+struct Sent {
+    reads: f64,
+    births: f64,
+    writes: f64,
+    renewals: f64,
+}
+
+impl Sent {
+    fn by(family: &Family, outcome: &Settled) -> Self {
+        Self {
+            reads: outcome.reads,
+            births: outcome.births,
+            writes: if family.fills_on_miss { outcome.births } else { family.writes.mean() },
+            renewals: if family.renews_on_read { outcome.hits } else { 0.0 },
+        }
+    }
+}
+
+/// Other keys may get the same commands, so a total of them can tip the scales and no more.
+fn tipping(misfit: f64) -> f64 {
+    const FULL_WEIGHT_UP_TO: f64 = 4.0;
+    FULL_WEIGHT_UP_TO * libm::log1p(misfit / FULL_WEIGHT_UP_TO)
+}
+
 /// Only those that fit their marks.
 pub(super) fn habits(stocks: &[(Db, Option<&str>, &Stock)], seen: &Observation) -> Vec<Habit> {
     let Some((readings, births)) = seen.readings.as_ref().zip(seen.birth_rate) else { return Vec::new() };
@@ -79,6 +110,11 @@ pub(super) fn habits(stocks: &[(Db, Option<&str>, &Stock)], seen: &Observation) 
 
     let seconds = seen.visit.as_ref().map_or(1.0, |visit| visit.cost.seconds.max(1.0));
     let totals = [reads, births, misses].map(|rate| Total::of(rate, seconds));
+    // Applications that write or renew by other commands leave these too few to say anything.
+    let [writes, renewals] = [&WRITES[..], &RENEWALS].map(|commands| {
+        let rate = readings.rate(|it| it.calls_of(commands)).filter(|&rate| are_all_seen && rate > births / 2.0);
+        rate.map(|rate| Total::of(rate, seconds))
+    });
     let mut guesses: Vec<Vec<Guess>> = subjects.iter().map(|subject| subject.first_guesses(reads, births)).collect();
     let server = Server::of(seen).filter(|_| subjects.iter().any(|it| it.counters.is_some()));
     for slack in SLACKS {
@@ -91,16 +127,25 @@ pub(super) fn habits(stocks: &[(Db, Option<&str>, &Stock)], seen: &Observation) 
                 .for_each(|(it, counters)| it.counters = Some(counters));
         }
         for index in 0..subjects.len() {
-            let others = guesses.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, it)| &it[0].outcome);
-            let (other_reads, other_births) = others.fold((0.0, 0.0), |sum, it| (sum.0 + it.reads, sum.1 + it.births));
+            let others = guesses.iter().enumerate().filter(|&(other, _)| other != index);
+            let of_others: Sent = others.map(|(_, it)| Sent::by(&it[0].family, &it[0].outcome)).sum();
             for guess in &mut guesses[index] {
                 subjects[index].improve(guess, |family, outcome| {
-                    let born = other_births + outcome.births;
+                    let sent = of_others + Sent::by(family, outcome);
                     // Misses cannot have filled far more keys than there were misses.
                     let fills = if family.fills_on_miss { outcome.births / 2.0 } else { 0.0 };
-                    totals[0].misfit(other_reads + outcome.reads, slack)
-                        + totals[1].misfit(if are_all_seen { born } else { born.max(births) }, slack)
+                    totals[0].misfit(sent.reads, slack)
+                        + totals[1].misfit(if are_all_seen { sent.births } else { sent.births.max(births) }, slack)
                         + totals[2].misfit(fills.max(misses), slack)
+                        + writes.map_or(0.0, |total| tipping(total.misfit(sent.writes, slack)))
+                        + renewals.map_or(0.0, |total| {
+                            // Each write may be followed by one too.
+                            tipping(
+                                total
+                                    .misfit(sent.renewals, slack)
+                                    .min(total.misfit(sent.renewals + sent.writes, slack)),
+                            )
+                        })
                 });
             }
             guesses[index].sort_by(|one, other| one.misfit.total_cmp(&other.misfit));
@@ -111,5 +156,11 @@ pub(super) fn habits(stocks: &[(Db, Option<&str>, &Stock)], seen: &Observation) 
     let best = subjects.iter().zip(guesses).filter_map(|(subject, mut guesses)| subject.accept(guesses.remove(0)));
     let commands = Total::of(readings.rate(|it| it.commands).unwrap_or(f64::INFINITY), seconds);
     let best = best.filter(|guess| guess.family.writes.mean() <= 2.0 * (commands.0 + commands.1));
+    // Keys that came with a load or a restart look freshly used for a whole TTL, as new names would.
+    let uptime = readings.now().uptime.unwrap_or(f64::INFINITY);
+    let best = best.filter(|Guess { family, .. }| {
+        let is_read_for_long = family.used_for > Some(uptime / 2.0) && family.reads.mean() > 0.0;
+        !is_read_for_long
+    });
     best.map(|guess| Habit { births: guess.outcome.births, family: guess.family }).collect()
 }

@@ -41,7 +41,7 @@ struct Requests {
 
 impl Family {
     pub(super) fn requests_a_second(&self) -> f64 {
-        let fills = if self.fills_on_miss { self.settled(NO_HORIZON).births } else { 0.0 };
+        let fills = if self.fills_on_miss && self.names.is_some() { self.settled(NO_HORIZON).births } else { 0.0 };
         self.rates().map(Rate::mean).iter().sum::<f64>() + fills
     }
 
@@ -57,7 +57,7 @@ impl Family {
         let reads_if = |is_so: bool| if is_so { reads } else { 0.0 };
         Requests {
             using: writes + increments + reads,
-            creating: writes + increments + reads_if(self.fills_on_miss),
+            creating: writes + increments + reads_if(self.fills_on_miss && self.names.is_some()),
             renewing: writes + reads_if(self.renews_on_read),
         }
     }
@@ -107,7 +107,10 @@ impl Family {
             let kept = |ttl: f64| match self.used_for {
                 Some(used_for) if self.renews_on_read => {
                     let rate = reads / (all.creating * used_for);
-                    (wait_within(rate * libm::exp(-rate * ttl), used_for - ttl) + ttl.min(used_for)) / used_for
+                    let (lapse, later) = (libm::exp(-rate * ttl), (used_for - ttl).max(0.0));
+                    let later =
+                        if self.fills_on_miss { later * (1.0 - lapse) } else { wait_within(rate * lapse, later) };
+                    (later + ttl.min(used_for)) / used_for
                 }
                 used_for => used_for.map_or(1.0, |used_for| (ttl / used_for).min(1.0)),
             };

@@ -32,6 +32,7 @@ const WHOLE_LIFE: f64 = 0.8;
 const NEARLY_FULL: f64 = 1.08;
 /// In seconds: idle times come in whole ones, and the TTL is known to about one.
 const CLOCK_SLACK: f64 = 3.0;
+const NEARLY_ALL_HITS: f64 = 0.99;
 const STEEPEST: f64 = 2.5;
 
 struct Errors {
@@ -69,6 +70,8 @@ pub(super) struct Subject {
     is_ever_read: bool,
     /// Whether some key was used well after its deadline was set.
     is_read_after_writes: bool,
+    /// For how long after that nearly all keys' last use came, in seconds.
+    used_until: f64,
 }
 
 pub(super) struct Guess {
@@ -132,6 +135,7 @@ impl Subject {
             },
             ages: age_edges.map_or_else(Marks::default, |edges| Marks::of(&ages, edges)),
             is_read_after_writes: keys.iter().any(|&key| age(key) > mark(key) + CLOCK_SLACK),
+            used_until: if is_counted { 0.0 } else { sorted(&|key| age(key) - mark(key) - CLOCK_SLACK).quantile(0.99) },
             counters: is_counted.then(Counters::default),
             is_ever_read: !is_counted || uses.quantile(1.0) > FIRST_COUNT.into(),
         })
@@ -197,7 +201,7 @@ impl Subject {
             Role::ReadWhileNew if family.renews_on_read || family.ttl.is_none() => {
                 (None, Some(value(USED_FOR).min(longest_use)))
             }
-            Role::ReadWhileNew => (None, Some(value(USED_FOR).min(family.ttl.mean_of(|ttl| ttl)))),
+            Role::ReadWhileNew => (None, Some(value(USED_FOR).max(self.used_until).min(family.ttl.mean_of(|ttl| ttl)))),
             _ => (Some(names), None),
         };
         if matches!(family.role, Role::WrittenAhead | Role::ReadWhileNew) {
@@ -247,6 +251,9 @@ impl Subject {
         let family = &mut guess.family;
         let is_filling = !self.is_evicted && family.settled(NO_HORIZON).keys > NEARLY_FULL * self.keys;
         family.preload = if family.ttl.is_none() { Preload::Fresh(self.keys as u64) } else { Preload::Steady };
+        // A session that is lost is begun again, which no server shows while none is.
+        let never_lapses = guess.outcome.hits >= NEARLY_ALL_HITS * guess.outcome.reads;
+        family.fills_on_miss |= family.used_for.is_some() && family.renews_on_read && never_lapses;
         // Until a key has expired or been evicted, nothing shows that a miss would write it again.
         let is_untried = family.role == Role::CacheAside && self.is_cut_short && !self.is_evicted;
         let fits = guess.of_marks <= MOST_MISFIT.0 * self.uses.bins() as f64 + MOST_MISFIT.1

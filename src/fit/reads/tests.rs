@@ -7,46 +7,128 @@ use crate::observe::{Observation, ProbeOptions, SimulatedServer, Sources, probe}
 use crate::units::Nanos;
 use crate::workload::Workload;
 
-const NAMES: u32 = 8000;
-const READS_A_SECOND: f64 = 400.0;
-
-fn shares(skew: f64) -> Vec<f64> {
-    let weights: Vec<f64> = (1..=NAMES).map(|rank| libm::pow(rank.into(), -skew)).collect();
-    let all: f64 = weights.iter().sum();
-    weights.into_iter().map(|weight| weight / all).collect()
+#[derive(Debug, Clone, Copy)]
+struct Played {
+    role: Role,
+    prefix: &'static str,
+    names: u32,
+    skew: f64,
+    reads: f64,
+    /// Of keys that are written ahead, and of sessions, each of which is read for `USED_FOR` seconds.
+    writes: f64,
+    ttl: u64,
 }
 
-/// The fit of a server whose pages are read by Zipf's law, and kept for 30 s.
-fn fit(seed: u64, skew: f64, renews: bool) -> Fit {
+const USED_FOR: f64 = 10.0;
+const PAGES: Played =
+    Played { role: Role::CacheAside, prefix: "page:", names: 8000, skew: 1.1, reads: 400.0, writes: 0.0, ttl: 30 };
+
+impl Played {
+    fn shares(&self) -> Vec<f64> {
+        let weights: Vec<f64> = (1..=self.names).map(|rank| libm::pow(rank.into(), -self.skew)).collect();
+        let all: f64 = weights.iter().sum();
+        weights.into_iter().map(|weight| weight / all).collect()
+    }
+
+    fn start(self, server: &mut SimulatedServer) {
+        let Self { role, prefix, reads, writes, ttl, .. } = self;
+        let below: Vec<f64> =
+            self.shares().into_iter().scan(0.0, |sum, share| Some(std::mem::replace(sum, *sum + share))).collect();
+        let mut sessions: usize = 0;
+        server.every(Nanos::from_secs_f64(1.0 / (reads + writes)), move |server, _| {
+            let (is_write, drawn) = (server.random.unit() * (reads + writes) < writes, server.random.unit());
+            let name = match role {
+                Role::ReadWhileNew if is_write => {
+                    sessions += 1;
+                    sessions - 1
+                }
+                Role::ReadWhileNew => sessions.saturating_sub(1 + (drawn * writes * USED_FOR) as usize),
+                _ => below.partition_point(|&sum| sum < drawn),
+            };
+            let is_hit = !is_write && server.send(&format!("GET {prefix}{name}"));
+            if is_write || !is_hit && role != Role::WrittenAhead {
+                server.send(&format!("SET {prefix}{name} *300 EX {ttl}"));
+            } else if is_hit && matches!(role, Role::Renewed | Role::ReadWhileNew) {
+                server.send(&format!("PEXPIRE {prefix}{name} {ttl}000"));
+            }
+        });
+    }
+
+    fn hit_ratio(&self, ttl: f64) -> f64 {
+        let held = |share: f64| match self.role {
+            Role::Renewed => -libm::expm1(-share * self.reads * ttl),
+            Role::WrittenAhead => -libm::expm1(-share * self.writes * ttl),
+            _ => share * self.reads * ttl / (1.0 + share * self.reads * ttl),
+        };
+        self.shares().into_iter().map(|share| share * held(share)).sum()
+    }
+
+    fn family_in<'a>(&self, fit: &'a Fit) -> &'a Family {
+        fit.families.iter().find(|family| family.prefix == Some(format!("{}*", self.prefix))).unwrap()
+    }
+}
+
+fn fit(seed: u64, habits: &[Played]) -> Fit {
     let mut server = SimulatedServer::new(seed);
-    let below: Vec<f64> =
-        shares(skew).into_iter().scan(0.0, |sum, share| Some(std::mem::replace(sum, *sum + share))).collect();
-    server.every(Nanos::from_secs_f64(1.0 / READS_A_SECOND), move |server, _| {
-        let drawn = server.random.unit();
-        let name = below.partition_point(|&sum| sum < drawn);
-        if !server.send(&format!("GET page:{name}")) {
-            server.send(&format!("SET page:{name} *300 EX 30"));
-        } else if renews {
-            server.send(&format!("PEXPIRE page:{name} 30000"));
-        }
-    });
+    habits.iter().for_each(|habit| habit.start(&mut server));
     server.sleep(Nanos::from_secs(140));
     let probed = Some(probe(&mut server, "simulated", ProbeOptions::of_watch(Nanos::from_secs(20))));
     let sources = Sources { files: Workload::from_toml("").unwrap(), set: &[], saved: None, probed };
     Fit::of(&Observation::merge(sources).unwrap()).unwrap()
 }
 
+fn hit_ratio_at(family: &Family, ttl: f64) -> f64 {
+    let settled = Family { ttl: Ttl::fixed(ttl), ..family.clone() }.settled(NO_HORIZON);
+    settled.hits / settled.reads
+}
+
 #[test]
 fn idle_times_give_the_habit_and_its_hit_ratio_at_other_ttls() {
-    for (seed, (skew, renews)) in (1..).zip([(0.5, false), (1.1, false), (0.7, true), (1.1, true)]) {
-        let fit = fit(seed, skew, renews);
-        let pages = fit.families.iter().find(|family| family.prefix.as_deref() == Some("page:*")).unwrap();
-        assert_eq!((pages.role, fit.knows_habits), (if renews { Role::Renewed } else { Role::CacheAside }, true));
+    let cases = [(0.5, Role::CacheAside), (1.1, Role::CacheAside), (0.7, Role::Renewed), (1.1, Role::Renewed)];
+    for (seed, (skew, role)) in (1..).zip(cases) {
+        let pages = Played { skew, role, ..PAGES };
+        let fit = fit(seed, &[pages]);
+        assert_eq!((pages.family_in(&fit).role, fit.knows_habits), (role, true));
         for ttl in [10.0, 120.0] {
-            let held = |reads: f64| if renews { -libm::expm1(-reads) } else { reads / (1.0 + reads) };
-            let truth: f64 = shares(skew).into_iter().map(|share| share * held(share * READS_A_SECOND * ttl)).sum();
-            let settled = Family { ttl: Ttl::fixed(ttl), ..pages.clone() }.settled(NO_HORIZON);
-            assert!((settled.hits / settled.reads - truth).abs() < 0.03, "{skew} {ttl}: {settled:?} for {truth}");
+            let (fitted, truth) = (hit_ratio_at(pages.family_in(&fit), ttl), pages.hit_ratio(ttl));
+            assert!((fitted - truth).abs() < 0.03, "{skew} {ttl}: {fitted} for {truth}");
         }
     }
+}
+
+#[test]
+fn a_session_that_a_shorter_ttl_loses_is_begun_again() {
+    let sessions = Played { role: Role::ReadWhileNew, writes: 100.0, ..PAGES };
+    let fit = fit(1, &[sessions]);
+    // Each is read 0.4 times a second, and a read after its first 3 s misses if none came in the 3 s before.
+    let (fitted, truth) = (hit_ratio_at(sessions.family_in(&fit), 3.0), 1.0 - 0.7 * libm::exp(-1.2));
+    assert!((fitted - truth).abs() < 0.03, "{fitted} for {truth}");
+}
+
+#[test]
+fn several_prefixes_each_get_their_own_habit() {
+    let mut wrong = Vec::new();
+    for seed in 0..4 {
+        let mut stream = crate::random::Stream::new(seed, &["habits"]);
+        let mut others = vec![Role::CacheAside, Role::Renewed, Role::ReadWhileNew, Role::WrittenAhead];
+        let mut other = || others.swap_remove(stream.below(others.len() as u64) as usize);
+        let roles = [Role::CacheAside, other(), other()];
+        let mut between = |low: f64, high: f64| low + (high - low) * stream.unit();
+        let habits = [0, 1, 2].map(|index| {
+            let (role, reads) = (roles[index], between(100.0, 270.0));
+            let is_written = matches!(role, Role::ReadWhileNew | Role::WrittenAhead);
+            Played {
+                role,
+                prefix: ["page:", "user:", "quote:"][index],
+                names: libm::exp(between(8.0, 11.0)) as u32,
+                skew: between(0.6, 1.15),
+                reads,
+                writes: if is_written { reads * between(0.15, 0.4) } else { 0.0 },
+                ttl: between(15.0, 36.0) as u64,
+            }
+        });
+        let fit = fit(seed, &habits);
+        wrong.extend(habits.into_iter().filter(|habit| habit.family_in(&fit).role != habit.role));
+    }
+    assert!(wrong.len() <= 1, "{wrong:#?}");
 }

@@ -114,8 +114,9 @@ impl Family {
             fill_on_miss: fields.switch("fill-on-miss")?,
             renew_on_read: fields.switch("renew-on-read")?,
         };
-        family.check(&fields)?;
-        let Some(used_for) = fields.time("used-for", Nanos::from_millis(1))? else {
+        let used_for = fields.time("used-for", Nanos::from_millis(1))?;
+        family.check(&fields, used_for)?;
+        let Some(used_for) = used_for else {
             return Ok(Self { recent_names: family.steady_recent_names(), ..family });
         };
         if family.population.is_some() || family.fields.is_some() {
@@ -153,14 +154,14 @@ impl Family {
         Ok(())
     }
 
-    fn check(&self, fields: &Fields) -> Result<()> {
+    fn check(&self, fields: &Fields, used_for: Option<Nanos>) -> Result<()> {
         self.fields.iter().try_for_each(|hash| self.check_hash_fields(hash, fields))?;
         let add_population = "add `population`, the number of names to draw from";
         match (self.population, self.preload) {
             (None, _) if self.popularity.zipf_exponent > 0.0 => {
                 Err(fields.fault("popularity", "Zipf needs a fixed set of names", add_population))
             }
-            (None, _) if self.fill_on_miss => {
+            (None, _) if self.fill_on_miss && used_for.is_none() => {
                 Err(fields.fault("fill-on-miss", "it needs a fixed set of names", add_population))
             }
             (Some(names), Preload::Fresh(keys) | Preload::Aged(keys)) if keys > names => Err(fields.fault(
@@ -213,7 +214,14 @@ impl Family {
 
     /// The rates of the requests that can create a key.
     pub(crate) fn creating_rates(&self) -> impl Iterator<Item = &Rate> {
-        [&self.writes, &self.increments, &self.field_writes].into_iter().chain(self.fill_on_miss.then_some(&self.reads))
+        [&self.writes, &self.increments, &self.field_writes]
+            .into_iter()
+            .chain(self.reads_make_names().then_some(&self.reads))
+    }
+
+    /// With no population, a miss only brings back a name that a write made.
+    pub(in crate::workload) fn reads_make_names(&self) -> bool {
+        self.fill_on_miss && self.population.is_some()
     }
 
     /// Whether any request of the run stores a key.

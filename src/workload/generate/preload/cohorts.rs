@@ -80,7 +80,7 @@ impl SteadyState {
 fn cohorts(family: &Family, evictions: f64) -> Vec<Cohort> {
     let [writes, reads, deletes, increments, _] =
         family.rates().map(|rate| rate.settled() * Past::of(rate).recent_level(&family.ttl) / 1e3);
-    let births = writes + increments + if family.fill_on_miss { reads } else { 0.0 };
+    let births = writes + increments + if family.reads_make_names() { reads } else { 0.0 };
     let renewals = writes + if family.renew_on_read { reads } else { 0.0 };
     let Some(population) = family.population else {
         let keys = (births * mean_spell_of(&family.ttl, evictions)).round() as u64;

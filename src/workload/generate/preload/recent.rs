@@ -58,18 +58,19 @@ impl RecentNames {
         let ages = [born, (born - self.recent_for).max(0.0)].map(|even| writing.age(even));
         let deleted = self.deletes * (deleting.even_age(ages[0]) - deleting.even_age(ages[1]));
         let [born, left_alone] = ages.map(|age| reading.even_age(age));
-        let mut written = born.min(left_alone + RENEWALS_PLAYED / self.renewals);
-        if stream.unit() > libm::exp(-deleted - self.lapses * (born - written)) {
+        // Counted back from `left_alone`, beside which a short wait between renewals could round to nothing.
+        let mut before = (born - left_alone).min(RENEWALS_PLAYED / self.renewals);
+        if stream.unit() > libm::exp(-deleted - self.lapses * (born - left_alone - before)) {
             return None;
         }
         loop {
             let Expiry::After(ttl) = self.expiries.draw(Nanos::ZERO, stream) else { return None };
-            let due = reading.age(written).min(ages[0]) - ttl.0 as f64;
-            written -= Exponential::default().draw(stream) / self.renewals;
-            if written < left_alone {
+            let due = reading.age(left_alone + before).min(ages[0]) - ttl.0 as f64;
+            before -= Exponential::default().draw(stream) / self.renewals;
+            if before < 0.0 || before.is_nan() {
                 return (due < 0.0).then(|| Millis((-due).ceil() as u64));
             }
-            if reading.age(written) < due {
+            if reading.age(left_alone + before) < due {
                 return None;
             }
         }
