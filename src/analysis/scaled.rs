@@ -14,6 +14,7 @@ pub(crate) const JUDGED: &[(Metric, f64)] = &[
     (Metric::RssMean, 0.05),
     (Metric::StaleBytesPeak, 0.15),
     (Metric::UsedMemoryPeak, 0.15),
+    (Metric::RssPeak, 0.15),
     (Metric::CycleCpuShare, 0.15),
     (Metric::RequestP99, 0.15),
     (Metric::RequestP99Worst, 0.15),
@@ -21,6 +22,8 @@ pub(crate) const JUDGED: &[(Metric, f64)] = &[
 
 /// A figure with a greater error is left empty.
 pub(crate) const UNRESOLVED: f64 = 0.75;
+/// The same for a peak of bytes, which errs only towards too many.
+pub(crate) const UNRESOLVED_PEAK: f64 = 1.5;
 /// The same for the worst p99, which terms are held to.
 pub(crate) const UNRESOLVED_P99: f64 = 0.25;
 

@@ -31,6 +31,7 @@ use super::grid::Dimension;
 use super::{Executor, Measure};
 use crate::error::{Problem, Result};
 use crate::expiry::StrategyKind;
+use crate::metrics::Metric;
 use crate::simulation::Run;
 use crate::workload::{Override, Workload};
 use search::Search;
@@ -65,7 +66,8 @@ impl Subject {
         let real = [StrategyKind::real().name];
         let names = if strategies.is_empty() { &real[..] } else { strategies };
         let workload = super::requirement::showing_families_of(goal.measures(), workload)?;
-        let workload = workload.with_all(&[Override::list("run.strategies", names, "--strategy")])?;
+        let mut workload = workload.with_all(&[Override::list("run.strategies", names, "--strategy")])?;
+        workload.keeps_rough_p99 = goal.requirements.iter().all(|term| term.measure.metric != Metric::RequestP99Worst);
         let [strategy] = StrategyKind::chosen(&workload.strategies)?.try_into().map_err(|_| {
             Problem::new("tune works on one strategy at a time", "name one, or none for `combined`").at("--strategy")
         })?;

@@ -29,6 +29,8 @@ pub struct Measurements {
     pub(crate) books: Books,
     /// What resident memory would fall to, were the server left as it is at the end.
     pub(crate) lasting_rss: Option<Bytes>,
+    /// Each family's large keys at the end, and their bytes.
+    pub(crate) large_keys: Vec<(u64, Bytes)>,
     /// The workload's, or what `warm-up = "auto"` came to.
     pub(crate) warm_up: Nanos,
     /// In a scaled run: the estimated error of some figures, as a share of each.

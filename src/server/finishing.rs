@@ -6,7 +6,7 @@ use super::serving::Origin;
 use crate::keyspace::Target;
 use crate::metrics::{CycleTimes, FamilyFigures, Measurements, Metric};
 use crate::request::{Catalog, StoredKey};
-use crate::units::{Db, Nanos};
+use crate::units::{Bytes, Db, Nanos};
 
 impl Server {
     /// Runs on to `time`, and lists the keys that it then holds.
@@ -67,6 +67,7 @@ impl Server {
             slow_cycles: CycleTimes { durations: slow_cycles, limit: self.first_limits.slow_budget },
             fast_cycles: CycleTimes { durations: fast_cycles, limit: self.first_limits.fast_budget },
             lasting_rss: self.store.lasting_rss(),
+            large_keys: self.store.keyspace.large_by_family().iter().map(|it| (it.keys, Bytes(it.bytes))).collect(),
             marks: self.agenda.marks,
             books,
             ..Measurements::default()

@@ -36,7 +36,8 @@ impl Workload {
     /// Only the result is checked, so changes may pass through states that would be refused.
     pub(crate) fn with_all(&self, changes: &[Override]) -> Result<Self> {
         let mut changed = Self::changed(self.name.clone(), self.document.clone(), changes)?;
-        (changed.purpose, changed.is_pinned) = (self.purpose, self.is_pinned);
+        (changed.purpose, changed.is_pinned, changed.keeps_rough_p99) =
+            (self.purpose, self.is_pinned, self.keeps_rough_p99);
         changed.notes.extend(self.notes.iter().skip(self.from_document.0).cloned());
         changed.doubts.extend(self.doubts.iter().skip(self.from_document.1).cloned());
         Ok(if self.is_pinned && self.has_found_warm_up() {

@@ -101,6 +101,8 @@ pub struct Workload {
     pub(crate) purpose: Purpose,
     /// Whether a found warm-up outlasts changes to the workload.
     pub(crate) is_pinned: bool,
+    /// Whether a miniature keeps a worst p99 that may be too low, by which a search can still rank its candidates.
+    pub(crate) keeps_rough_p99: bool,
     /// Whether to model resident memory.
     pub(crate) rss: bool,
     /// If not, resident memory is followed wherever holes can arise.
@@ -184,6 +186,7 @@ impl Workload {
             shrunk_by: Scale::EXACT,
             purpose: Purpose::Answer,
             is_pinned: false,
+            keeps_rough_p99: false,
             rss: run.switch("rss")?,
             is_rss_given: run.get("rss").is_some(),
             servers,

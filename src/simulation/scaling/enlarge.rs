@@ -89,6 +89,7 @@ pub(super) fn enlarge(run: &mut Measurements, workload: &Workload, shrink: Shrin
         }
     }
     run.lasting_rss = run.lasting_rss.map(|rss| rss * shrink.keys.factor());
+    run.large_keys.iter_mut().for_each(|it| *it = (it.0 * shrink.keys.factor(), it.1 * shrink.keys.factor()));
     run.warm_up = workload.warm_up;
     run.summary.set(Metric::SimulatedSeconds, run.samples.last().map(|last| last.at.as_secs_f64()));
     run.summary.set_count(Metric::Scale, shrink.run.factor());

@@ -35,7 +35,10 @@ pub(crate) fn expected_seconds(workload: &Workload) -> f64 {
         _ => 0.0,
     });
     let polls = workload.clients.poll_every.map_or(0, |every| duration.0 / every.0) as f64;
-    let beside = (scanned.sum::<f64>() * OF_SCANNED_KEY + polls) / scale.as_f64();
+    let settings = &workload.server().settings;
+    let writes = workload.families.iter().flat_map(|family| family.creating_rates()).map(|rate| rate.total(duration));
+    let candidates = settings.maxmemory.map_or(0.0, |_| writes.sum::<f64>() * settings.eviction_samples as f64);
+    let beside = ((scanned.sum::<f64>() + candidates) * OF_SCANNED_KEY + polls) / scale.as_f64();
     let windows = if scale.is_exact() || workload.purpose != Purpose::Answer {
         0
     } else {

@@ -5,7 +5,7 @@ use super::dump::Dump;
 use super::miniatures::Miniatures;
 use super::window::{MOST_WINDOWS, Window};
 use super::worst_window::{self, WorstP99};
-use crate::analysis::scaled::{JUDGED, UNRESOLVED, UNRESOLVED_P99};
+use crate::analysis::scaled::{JUDGED, UNRESOLVED, UNRESOLVED_P99, UNRESOLVED_PEAK};
 use crate::keyspace::Price;
 use crate::metrics::doubt::RunDoubt;
 use crate::metrics::{BurstKind, Doubt, Measurements, Metric, Sample, ScaleLimit};
@@ -50,11 +50,14 @@ pub(super) fn leave_out_unresolved(
     unplayed_bursts(bursts, windows, run);
     pauses(workload, bursts, run);
     queues(workload, run);
+    // The keys of a spike may all be alive at once, and yet be stale by the miniature's next tick.
+    if bursts.iter().any(|burst| matches!(burst.kind, BurstKind::Spike(_))) {
+        run.summary.unset(Metric::MaxmemoryForStale);
+    }
     large_values(workload, miniatures.shrink, run);
     miniatures.dump.iter().for_each(|dump| large_dumped_values(workload, dump, run));
     nearly_full(workload, run);
-    // A search compares candidates at one scale, and must see which of them lengthen waits.
-    if workload.purpose == Purpose::Answer && !workload.is_pinned {
+    if workload.purpose == Purpose::Answer && !workload.keeps_rough_p99 {
         worst_p99(worst, run);
     }
     large_errors(run);
@@ -218,7 +221,9 @@ fn large_errors(run: &mut Measurements) {
     const NEGLIGIBLE_SHARE: f64 = 0.005;
     let memory = run.summary.get(Metric::UsedMemoryMean).unwrap_or(0.0);
     for &(metric, _) in JUDGED {
-        let Some(value) = run.summary.get(metric).filter(|_| run.scale_errors.get(metric) > Some(UNRESOLVED)) else {
+        let is_peak = matches!(metric, Metric::StaleBytesPeak | Metric::UsedMemoryPeak | Metric::RssPeak);
+        let most = if is_peak { UNRESOLVED_PEAK } else { UNRESOLVED };
+        let Some(value) = run.summary.get(metric).filter(|_| run.scale_errors.get(metric) > Some(most)) else {
             continue;
         };
         // A miniature errs towards too many stale keys. No cause rests on their peak, and that of holes has a doubt of its own.
@@ -226,7 +231,7 @@ fn large_errors(run: &mut Measurements) {
             Metric::StaleBytesMean => (OF_STALE_KEYS, value < NEGLIGIBLE_SHARE * memory),
             Metric::StaleBytesPeak => (&[metric, Metric::MaxmemoryForStale][..], true),
             Metric::UsedMemoryPeak => (&[metric, Metric::MaxmemoryNeeded, Metric::RssPeak][..], false),
-            Metric::RssMean => (&[metric, Metric::RssPeak][..], true),
+            Metric::RssMean | Metric::RssPeak => (&[metric, Metric::RssPeak][..], true),
             _ => (&[metric][..], false),
         };
         let why = ScaleLimit::LargeError(metric);

@@ -8,20 +8,25 @@ use super::miniatures::Miniatures;
 use crate::analysis::scaled::{JUDGED, UNRESOLVED};
 use crate::metrics::{Figures, Measurements, Metric, Sample, ScaleLimit};
 use crate::units::Bytes;
-use crate::workload::Holding;
+use crate::workload::{Family, Holding, Rate};
 
 /// How many standard deviations the largest of a few hundred samples lies above their mean.
 const PEAK_DEVIATIONS: f64 = 2.5;
 
-/// How many times the distance between the two miniatures is stated. A mean's error is as often above that distance as below.
-/// A peak's comes partly of chance, which grows only as the root of the scale.
-const OF_MEAN: f64 = 1.5;
-const OF_PEAK: f64 = 2.0;
+/// How many times the distance between the two miniatures is stated. The error is as often above that distance as below.
+const TIMES_THE_DISTANCE: f64 = 1.5;
 const MOST: f64 = 10.0;
 /// One playing of a burst differs from another by up to this much in its p99.
 const OF_ONE_BURST: f64 = 0.2;
 /// A miniature has few slabs to leave holes in, so the full server may have this many times its holes besides.
 const OF_HOLES: f64 = 1.5;
+
+/// A miniature's reads meet a burst's keys a little too early or too late, which moves the hit ratio by about this much.
+const OF_HITS: f64 = 0.012;
+/// A count of stale fields is rough while they are about this few.
+const FEW_FIELDS: f64 = 200.0;
+/// Neither empties a figure.
+const MOST_BY_FEWNESS: f64 = 0.25;
 
 /// Scatter may be the server's own, so it earns a warning, but never empties a figure.
 const MOST_BY_SCATTER: f64 = 0.3;
@@ -36,17 +41,16 @@ pub(super) fn estimate_errors(
     let floors = least_errors(miniatures, bursts, run);
     let mut errors = Figures::default();
     for &(metric, _) in JUDGED {
-        let (floor, found) =
-            (floors.get(metric).unwrap_or(0.0), |times| difference(&run.summary, &coarser.summary, metric, times));
-        errors.set(
-            metric,
-            match metric {
-                Metric::StaleBytesPeak | Metric::UsedMemoryPeak => {
-                    found(OF_PEAK).zip(found(1.0)).map(|(all, once)| all.max(once + floor))
-                }
-                _ => found(OF_MEAN).map(|found| found + floor),
-            },
-        );
+        let (fine, coarse) = (&run.summary, &coarser.summary);
+        let found = match metric {
+            // Chance moves a peak more than the scale does, so the distance is not carried further.
+            Metric::StaleBytesPeak => distance(fine, coarse, metric),
+            Metric::UsedMemoryPeak | Metric::RssPeak => {
+                distance(fine, coarse, metric).map(|it| TIMES_THE_DISTANCE * it)
+            }
+            _ => difference(fine, coarse, metric),
+        };
+        errors.set(metric, found.map(|found| found + floors.get(metric).unwrap_or(0.0)));
     }
     run.scale_errors = errors;
     // Each size class wastes a slab or so, in a heap of any size. The second miniature shows how much that was multiplied.
@@ -55,7 +59,7 @@ pub(super) fn estimate_errors(
         run.lasting_rss = Some(rss - Bytes(coarse.saturating_sub(fine).min(fine)));
     }
     for (family, coarser) in run.families.iter_mut().zip(&coarser.families) {
-        if difference(&family.figures, &coarser.figures, Metric::StaleKeysMean, OF_MEAN) > Some(UNRESOLVED) {
+        if difference(&family.figures, &coarser.figures, Metric::StaleKeysMean) > Some(UNRESOLVED) {
             super::limits::OF_STALE_KEYS
                 .iter()
                 .chain([&Metric::StaleBytesPeak])
@@ -65,11 +69,17 @@ pub(super) fn estimate_errors(
     }
 }
 
-/// So many `times` the distance between the two figures, as a share of the least that the truth may then be.
-fn difference(fine: &Figures, coarse: &Figures, metric: Metric, times: f64) -> Option<f64> {
+/// Between the two figures, as a share of the finer.
+fn distance(fine: &Figures, coarse: &Figures, metric: Metric) -> Option<f64> {
     let (fine, coarse) = (fine.get(metric)?, coarse.get(metric).unwrap_or(0.0));
-    let truth = fine.min(fine - times * (coarse - fine)).max(f64::MIN_POSITIVE);
-    Some((times * (fine - coarse).abs() / truth).min(MOST))
+    Some(((fine - coarse).abs() / fine.max(f64::MIN_POSITIVE)).min(MOST))
+}
+
+/// What is stated for that distance, as a share of the least that the truth may then be.
+fn difference(fine: &Figures, coarse: &Figures, metric: Metric) -> Option<f64> {
+    let (fine, coarse) = (fine.get(metric)?, coarse.get(metric).unwrap_or(0.0));
+    let truth = fine.min(fine - TIMES_THE_DISTANCE * (coarse - fine)).max(f64::MIN_POSITIVE);
+    Some((TIMES_THE_DISTANCE * (fine - coarse).abs() / truth).min(MOST))
 }
 
 /// The errors that come of few keys, and of storms that wait for a tick.
@@ -100,14 +110,24 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
     // Large keys that are rare come whole or not at all, and a peak is where several come together.
     let one_key = scale * holdings.iter().map(|it| it.key_bytes_squared / it.key_bytes).fold(0.0, f64::max);
     let excess = (rounding + PEAK_DEVIATIONS * (memory_noise + one_key)) / figure(Metric::UsedMemoryPeak);
-    floors.set(Metric::UsedMemoryPeak, (excess / (1.0 - excess).max(0.0)).min(MOST));
+    // A miniature's tick is a long one, and what goes stale in it waits for the next.
+    let fastest = |family: &Family| family.creating_rates().map(Rate::peak).sum::<f64>();
+    let written: f64 = workload.families.iter().zip(&holdings).map(|(family, it)| fastest(family) * it.key_bytes).sum();
+    let one_tick = |metric| (2.0 * half_tick * written / figure(metric)).min(1.0);
+    let of_peak = (excess / (1.0 - excess).max(0.0)).min(MOST) + one_tick(Metric::UsedMemoryPeak) / 2.0;
+    floors.set(Metric::UsedMemoryPeak, of_peak);
     floors.set(
         Metric::StaleBytesMean,
-        2.0 * stale_noise(Metric::StaleBytesMean) / turnovers.sqrt() + waiting / figure(Metric::StaleBytesMean),
+        2.0 * stale_noise(Metric::StaleBytesMean) / turnovers.sqrt() + 2.0 * waiting / figure(Metric::StaleBytesMean),
     );
     let jumps = (PEAK_DEVIATIONS * scatter_of_stale_bytes(run, lag / span) / figure(Metric::StaleBytesPeak))
         .min(MOST_BY_SCATTER);
-    floors.set(Metric::StaleBytesPeak, (PEAK_DEVIATIONS * stale_noise(Metric::StaleBytesPeak)).max(jumps));
+    let by_chance = (PEAK_DEVIATIONS * stale_noise(Metric::StaleBytesPeak)).max(jumps);
+    floors.set(Metric::StaleBytesPeak, 2.0 * by_chance + one_tick(Metric::StaleBytesPeak));
+    if !bursts.is_empty() {
+        floors.set(Metric::HitRatio, (OF_HITS / figure(Metric::HitRatio)).min(MOST_BY_FEWNESS));
+    }
+    floors.set(Metric::StaleFieldsMean, (FEW_FIELDS / figure(Metric::StaleFieldsMean)).min(MOST_BY_FEWNESS));
     // The full server has many more windows, so where they differ, its worst is worse.
     let unevenness = 1.0 - figure(Metric::RequestP99) / figure(Metric::RequestP99Worst);
     floors.set(Metric::RequestP99Worst, if bursts.is_empty() { unevenness / 2.0 } else { OF_ONE_BURST });
@@ -120,6 +140,7 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
     }
     let unseen = OF_HOLES * (1.0 - figure(Metric::UsedMemoryMean) / figure(Metric::RssMean));
     floors.set(Metric::RssMean, unseen / (1.0 + unseen) + memory_noise / figure(Metric::RssMean));
+    floors.set(Metric::RssPeak, floors.get(Metric::RssMean).map(|of_mean| of_mean + of_peak));
     // At the limit, chance in the keys' sizes decides how many there are for the cycle to free.
     if figure(Metric::EvictedKeys) + figure(Metric::WritesRefused) > 0.0 {
         floors.set(Metric::CycleCpuShare, 2.0 * memory_noise / figure(Metric::UsedMemoryMean));

@@ -11,6 +11,9 @@ use crate::metrics::{Measurements, Metric, Sample};
 const LEAPS_AT: f64 = 0.009;
 /// By how many standard deviations the unluckiest of a few hundred windows passes the usual.
 const UNLUCKY: f64 = 3.0;
+/// The same where cycles are this many times as long as the worst p99 seen.
+const VERY_UNLUCKY: f64 = 4.4;
+const FAR_LONGER: f64 = 3.0;
 /// A span of fewer of the miniature's ticks says more of chance than of the cycle.
 const FEWEST_TICKS: u64 = 3;
 /// A p99 of this share of a cycle's time limit follows that limit, and little else.
@@ -60,6 +63,9 @@ pub(super) fn judge(miniatures: &Miniatures, windows: &[Window], run: &Measureme
         // Clones come due together, so a burst that was played alone may have longer cycles than it should.
         false => has_steady_replies || !has_long_cycles && playing_worst().next().is_some(),
     };
+    // One long cycle holds up several requests together, so a window with few is unlucky more often than their count says.
+    let (share, has_far_longer_cycles) = (figure(Metric::CycleCpuShare), figure(Metric::CycleP99) > FAR_LONGER * worst);
+    let is_known = is_known && !(has_far_longer_cycles && share + VERY_UNLUCKY * (share / requests).sqrt() >= LEAPS_AT);
     let may_be_felt = worst >= FELT.1 || busiest >= FELT.0 && (meets_limit || figure(Metric::CycleP99) >= FELT.1);
     match (is_known, may_be_felt) {
         (true, _) => WorstP99::Known,
