@@ -14,6 +14,7 @@ mod severity;
 mod signs;
 mod signs_of_observation;
 mod signs_of_run;
+mod stairs;
 mod trend;
 
 pub(crate) use books::{Books, Part};

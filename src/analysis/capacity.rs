@@ -16,9 +16,8 @@ pub(crate) struct Need {
 impl Need {
     pub(crate) fn of(group: Group) -> Option<Self> {
         let bytes = group.0.iter().filter_map(|row| row.summary.get(Metric::MaxmemoryAdvised)).reduce(f64::max)?;
-        let leaks = |row: &Row| row.evidence.as_ref().is_some_and(|it| it.trends.no_ttl_bytes_a_second > 0.0);
         let is_cut_off = group.has(Metric::NeedIsLowerBound) || group.has(Metric::Overloaded);
-        Some(Self { bytes, is_open_ended: is_cut_off || group.has_doubts() || group.0.iter().any(leaks) })
+        Some(Self { bytes, is_open_ended: is_cut_off || group.has_doubts() || group.0.iter().any(Row::leaks) })
     }
 }
 

@@ -138,6 +138,7 @@ impl FitCheck {
             hit_ratio,
             evictions: hit_ratio || passes(FittedFigure::EvictionRate),
             habits: hit_ratio || (fit.knows_habits && !(self.is_read && fit.reads_keep_keys())),
+            stale_keys_ruled_out: fit.checked.stale_keys_ruled_out,
             up_to: fit.reach,
             is_changed: false,
         }

@@ -59,11 +59,11 @@ impl Note {
     }
 }
 
-/// A deadline that keys share, and that falls after the `end` of the run, is a storm that nothing has measured.
+/// A deadline that keys share, and that leaves under a second before the `end` of the run, is a storm that nothing has measured.
 pub(super) fn unmet_deadlines(workload: &Workload, end: Nanos) -> impl Iterator<Item = Doubt> {
     workload.families.iter().filter_map(move |family| {
         let at = family.ttl.parts.iter().find_map(|&(_, lifetime)| match lifetime {
-            Lifetime::Shared { at, .. } => Some(Nanos::from(at)).filter(|&at| at >= end),
+            Lifetime::Shared { at, .. } => Some(Nanos::from(at)).filter(|&at| at + Nanos::from_secs(1) > end),
             _ => None,
         })?;
         Some(Doubt::from(RunDoubt::UnmetDeadline { family: family.name.clone(), at }).about(&family.name))

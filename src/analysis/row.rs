@@ -50,6 +50,9 @@ pub(crate) struct Withheld {
     pub parts: Vec<UncheckedPart>,
     /// The run is of the server as it was observed, so these still show its causes. `None` after a change.
     pub as_observed: Option<(Figures, Vec<FamilyFigures>)>,
+    /// The server showed too few stale keys to be a cause, whatever the run has.
+    #[serde(default)]
+    pub are_stale_keys_belied: bool,
 }
 
 impl Row {
@@ -84,6 +87,11 @@ impl Row {
             .set(Metric::MaxmemoryAdvised, run.summary.get(Metric::MaxmemoryNeeded).map(|it| row.overhead.advised(it)));
         row.withhold_unchecked(workload);
         row
+    }
+
+    /// Whether memory that no deadline frees goes on growing.
+    pub(crate) fn leaks(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|it| it.trends.no_ttl_bytes_a_second > 0.0)
     }
 
     /// The limit at the end of the run.

@@ -115,7 +115,8 @@ impl Row {
                 .filter(|&&part| unfounded.is_none() && Some(part) != gravest)
                 .map(|&part| Note::Unchecked(part)),
         );
-        self.withheld = (!parts.is_empty()).then_some(Withheld { parts, as_observed });
+        let are_stale_keys_belied = checked.stale_keys_ruled_out && !checked.stale_memory;
+        self.withheld = (!parts.is_empty()).then_some(Withheld { parts, as_observed, are_stale_keys_belied });
     }
 
     /// With every figure that can show a cause. `None` if the whole run rests on what was not checked.

@@ -139,16 +139,14 @@ impl Judgement {
             *seconds = steady_for.unwrap_or(*seconds);
             *rate = Range { low: named / ROUGHLY, likely: named, high: named * ROUGHLY };
         }
-        let room = books.maxmemory.zip(books.used_memory).map(|(limit, used)| (limit - used).max(0.0));
-        books.full_in = if facts().any(|fact| matches!(fact, Fact::Refuses { .. })) {
-            Some(0.0)
-        } else if by_history {
-            // It is the top of the daily wave that reaches the limit.
-            facts().filter_map(|fact| if let Fact::FullIn(time) = *fact { Some(time) } else { None }).reduce(f64::min)
-        } else {
-            let fills = facts().any(|fact| matches!(fact, Fact::FullIn(_)));
-            room.zip(books.trend).filter(|_| fills).map(|(room, trend)| room / trend.rate.likely)
-        };
+        // The total's trend may have a passing rise in it, or a daily wave, so it is the causes that are believed.
+        books.full_in = facts()
+            .filter_map(|fact| match *fact {
+                Fact::Refuses { .. } => Some(0.0),
+                Fact::FullIn(time) => Some(time),
+                _ => None,
+            })
+            .reduce(f64::min);
         books
     }
 

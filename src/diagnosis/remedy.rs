@@ -39,6 +39,7 @@ pub(crate) enum Remedy {
     ShortenTtl,
     ConsumeList,
     TrimStream,
+    AcknowledgeEntries,
     RemoveElements,
     StopRenewing,
     FindGrowingKeys,

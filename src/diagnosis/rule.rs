@@ -1,11 +1,11 @@
 //! What each file of `causes/` gives.
 
-use super::fact::Fact;
+use super::fact::{Fact, Holder};
 use super::harm::Harm;
 use super::libraries::{Pile, cures};
 use super::remedy::Remedy;
 use super::severity::Severity;
-use super::signs::{Held, Signs};
+use super::signs::{DAY, Held, Signs};
 
 pub(super) struct Rule {
     pub name: &'static str,
@@ -71,6 +71,15 @@ impl Finding {
     pub(super) fn filling(self, held: Held, signs: &Signs) -> Self {
         const MUCH: f64 = 0.25;
         self.bringing(Strain::FullMemory, signs.is_crowded() && held.share() >= MUCH)
+    }
+
+    /// For what grows by so many bytes a second, beside the keys, on a server that uses so much `memory`.
+    pub(super) fn growing(self, bytes_a_second: Option<f64>, memory: f64, signs: &Signs) -> Self {
+        let room = signs.limit().map(|limit| limit - memory).filter(|&room| room > 0.0 && !signs.is_crowded());
+        let full_in = room.zip(bytes_a_second).map(|(room, rate)| room / rate).filter(|&seconds| seconds > 0.0);
+        self.stating(bytes_a_second.map(|_| Fact::Grows { holder: Holder::TheSame, bytes_a_second, keys: None }))
+            .stating(full_in.map(Fact::FullIn))
+            .at_least(full_in.filter(|&seconds| seconds < DAY).map(|_| Severity::Urgent))
     }
 
     pub(super) fn bringing(self, strain: Strain, applies: bool) -> Self {

@@ -9,7 +9,7 @@ mod stale;
 
 pub(crate) use stale::{cycle_state, largest_holder, stale_share};
 
-use super::signs::{Held, Resident, Signs, StaleFields, Tables, When};
+use super::signs::{Held, LargeKeys, Resident, Signs, StaleFields, Tables, When};
 use crate::analysis::{Group, Need, Row};
 use crate::metrics::Metric;
 use runs::Runs;
@@ -20,6 +20,7 @@ const KEPT_OF_PEAK: f64 = 0.1;
 impl Signs {
     pub(crate) fn of_runs(group: Group) -> Self {
         let doubts = doubts::stated(group);
+        let are_stale_keys_belied = group.first().withheld.as_ref().is_some_and(|it| it.are_stale_keys_belied);
         let Some(rows) = group.0.iter().map(Row::for_causes).collect::<Option<Vec<Row>>>() else {
             return Self { doubts, ..Self::default() };
         };
@@ -34,6 +35,7 @@ impl Signs {
             stale_fields: Some(stale_fields(runs)),
             bursts: Some(Vec::from_iter(storm)),
             slowest_free: Some(delays::slowest_free(runs)),
+            large_keys: Some(large_keys(runs)),
             tables: Some(tables(runs)),
             evictions: Some(limit::evictions(runs)),
             refusals: Some(limit::refusals(runs)),
@@ -45,6 +47,7 @@ impl Signs {
             ..Self::default()
         };
         settled::add_to(&mut signs, runs);
+        signs.stale_keys.take_if(|_| are_stale_keys_belied);
         signs.doubts.extend(doubts::near_misses(&signs, runs));
         signs
     }
@@ -61,6 +64,18 @@ fn stale_fields(runs: &Runs) -> StaleFields {
     }
 }
 
+fn large_keys(runs: &Runs) -> LargeKeys {
+    LargeKeys {
+        family: runs.group.0.iter().find_map(|row| row.evidence.as_ref()?.trends.large_family.clone()),
+        keys: runs.trend(|it| it.large_keys),
+        held: Held {
+            bytes: runs.trend(|it| it.large_bytes),
+            memory: runs.trend(|it| it.memory_end),
+            when: When::AtEnd,
+        },
+    }
+}
+
 fn tables(runs: &Runs) -> Tables {
     let evicted = if runs.group.has(Metric::EvictedLive) { runs.trend(|it| it.evicted_for_tables) } else { 0.0 };
     Tables {
@@ -74,11 +89,15 @@ fn tables(runs: &Runs) -> Tables {
 
 fn resident(runs: &Runs) -> Option<Resident> {
     let mut removed = [Metric::ExpiredEvents, Metric::EvictedKeys].into_iter();
+    let fall = runs.figure(Metric::UsedMemoryPeak) - runs.trend(|it| it.memory_end);
+    let mut families = runs.group.first().families.iter();
+    let deleted = families.find(|it| it.figures.get(Metric::NoTtlBytesGrowth).is_some_and(|bytes| -bytes > fall / 2.0));
+    let deleted = deleted.map(|family| family.name.as_str());
     Some(Resident {
         bytes: Some(runs.trend(|it| it.rss_end.unwrap_or(0.0))).filter(|&bytes| bytes > 0.0)?,
         used: runs.trend(|it| it.memory_end),
         baseline: KEPT_OF_PEAK * runs.figure(Metric::UsedMemoryPeak),
-        family: removed.find_map(|removed| runs.family_with_most(removed)).map(String::from),
+        family: deleted.or_else(|| removed.find_map(|removed| runs.family_with_most(removed))).map(String::from),
         ..Resident::default()
     })
 }

@@ -2,6 +2,7 @@
 
 use super::levels::Levels;
 use super::signs::DAY;
+use super::stairs;
 use crate::import::{Observed, Reading, Window};
 use crate::observe::{Observation, Range, Stale, since_restart};
 use crate::units::float;
@@ -35,6 +36,12 @@ pub(super) fn swing(seen: &Observation) -> f64 {
     }
 }
 
+/// The seconds between each two readings, and the rise in them.
+fn steps(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>) -> Option<Vec<(f64, f64)>> {
+    let Window::Between(_) = readings.window else { return None };
+    Some(readings.intervals().filter_map(|[from, to]| Some((to.at - from.at, level(to)? - level(from)?))).collect())
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Trend {
     /// A second.
@@ -45,9 +52,14 @@ pub(crate) struct Trend {
 impl Trend {
     /// `swing` is how far the level may move by chance: all that a few readings can go by, and the least for many.
     pub(super) fn of(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, swing: f64) -> Option<Self> {
-        let Window::Between(_) = readings.window else { return None };
-        let step = |[from, to]: [&Reading; 2]| Some((to.at - from.at, level(to)? - level(from)?));
-        Self::of_steps(&readings.intervals().filter_map(step).collect::<Vec<_>>(), swing)
+        Self::of_readings(&steps(readings, level)?, swing)
+    }
+
+    /// A rise in batches scatters too much to pass for a steady one, so it is looked for apart.
+    fn of_readings(steps: &[(f64, f64)], swing: f64) -> Option<Self> {
+        let steady = Self::of_steps(steps, swing)?;
+        let in_batches = |likely| Self { rate: Range { low: likely / 2.0, likely, high: likely * 1.5 }, ..steady };
+        Some(stairs::pace(steps, swing).filter(|_| !steady.rises()).map_or(steady, in_batches))
     }
 
     /// The same, or else a rise that began during a watch and was still going on at its end.
@@ -57,9 +69,8 @@ impl Trend {
         const LAST_STEPS: usize = 2 * STRETCHES;
         /// A queue may gain less than this in a few seconds, and lose it again.
         const LEAST_LATE_RISE: f64 = 1e6;
-        let whole = Self::of(readings, &level, swing)?;
-        let step = |[from, to]: [&Reading; 2]| Some((to.at - from.at, level(to)? - level(from)?));
-        let steps: Vec<_> = readings.intervals().filter_map(step).collect();
+        let steps = steps(readings, level)?;
+        let whole = Self::of_readings(&steps, swing)?;
         let late = steps.last_chunk::<LAST_STEPS>().and_then(|steps| Self::of_steps(steps, swing));
         let late = late.filter(|late| late.rises() && late.rate.likely * late.seconds > LEAST_LATE_RISE + swing);
         Some(late.filter(|_| !whole.rises() && whole.seconds <= LONGEST_WATCH_SECS).unwrap_or(whole))

@@ -85,6 +85,8 @@ impl Diagnosis {
             Forecast::doubt(made.as_ref(), seen).into_iter().for_each(|doubt| judgement.doubt(doubt));
         }
         fit.iter_mut().for_each(|fit| keep(fit, forecast.map_or(Vec::new(), |it| it.causes_left_out(&judgement))));
+        let is_ruled_out = judgement.ruled_out.contains(&CauseKind::StaleKeys);
+        fit.iter_mut().for_each(|fit| fit.checked.stale_keys_ruled_out = is_ruled_out);
         judgements[worst] = judgement;
         judgements.iter_mut().zip(&servers).for_each(|(judgement, seen)| judgement.recall(seen));
 

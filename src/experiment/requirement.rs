@@ -4,7 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::analysis::Group;
+use crate::analysis::{Group, Row};
 use crate::error::{Problem, Result, excerpt};
 use crate::metrics::{Metric, Unit};
 use crate::units::{Bytes, Nanos, parse_number, parse_switch};
@@ -62,6 +62,14 @@ impl Measure {
 
     /// Why the figure may look better than it is.
     pub(super) fn caveat(&self, group: Group) -> Option<Caveat> {
+        use Metric::{EvictedKeys, EvictedLive, MaxmemoryAdvised, MaxmemoryNeeded, UsedMemoryPeak, WritesRefused};
+        let rises_with_a_leak = matches!(
+            self.metric,
+            MaxmemoryNeeded | MaxmemoryAdvised | UsedMemoryPeak | EvictedKeys | EvictedLive | WritesRefused
+        );
+        if rises_with_a_leak && group.0.iter().any(Row::leaks) {
+            return Some(Caveat::StillRising(self.clone()));
+        }
         let (flag, caveat) = match self.metric {
             Metric::LagP50 | Metric::LagP99 | Metric::LagMax => {
                 (Metric::LagIsLowerBound, Caveat::StillStale(self.clone()))

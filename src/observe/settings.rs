@@ -31,6 +31,8 @@ pub(super) fn merge(
         let written = in_file(name).filter(|_| changes(written, name, running) == Some(true))?.clone();
         Some(Disagreement::Setting { name: name.clone(), running: running.clone(), written })
     };
-    let disagreements = server.given_settings.iter().filter_map(differs).collect();
+    // The files have as many databases as INFO shows in use, whether or not a config gave a number.
+    let compared = server.given_settings.iter().filter(|(name, _)| name != "databases");
+    let disagreements = compared.filter_map(differs).collect();
     Ok((server, disagreements))
 }

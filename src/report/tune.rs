@@ -73,7 +73,7 @@ impl<'a> Shown<'a> {
             title: of_runs.title,
             verdict,
             causes: Some(causes),
-            advice: changes::config_lines(&chosen.candidate),
+            advice: if own.advice.is_empty() { changes::config_lines(&chosen.candidate) } else { own.advice },
             warnings: [of_runs.warnings, own.warnings, caveats].concat(),
             notes: [of_runs.notes, own.notes, Vec::from_iter(how_to_run)].concat(),
             tables: [own.tables, vec![self.table()]].concat(),

@@ -22,6 +22,8 @@ use crate::units::Nanos;
 const BACKOFF: [Nanos; 2] = [Nanos::from_millis(500), Nanos::from_secs(15)];
 /// A look that may search the whole table, and so delete every stale key, is made no more often.
 const BETWEEN_THOROUGH_LOOKS: Nanos = Nanos::from_secs(1800);
+/// Of the server's time.
+const USUAL_LOOK_SECS: f64 = 0.05;
 
 #[derive(Clone, Copy)]
 pub(super) struct Options {
@@ -142,7 +144,11 @@ impl Watcher {
         let options = self.options.pace.probe_options(spares_stale_keys);
         let mut probed = probe_with(server, &self.address, options, &mut self.names);
         self.node.deleted.fetch_add(probed.cost.deleted, Ordering::Relaxed);
-        let (stop, cost) = (interruption(&probed), probed.cost);
+        let (stop, mut cost) = (interruption(&probed), probed.cost);
+        // The server's statistics cannot tell a look's SCANs from those that reclaim, which have a share of their own.
+        if self.options.reclaims {
+            cost.server_seconds = cost.server_seconds.min(USUAL_LOOK_SECS);
+        }
         if !self.options.reclaims && stop.is_none() {
             self.deleted.correct(&mut probed, began, expiry_rate);
         }

@@ -95,11 +95,18 @@ impl Workload {
             if endless < 1e-9 || family.fields.as_ref().is_some_and(|fields| fields.ttl.expiring_share() == 1.0) {
                 return Some(0.0);
             }
-            let (writes, deletes, preloaded) =
-                (family.writes.total(at), family.deletes.total(at), family.preloaded_keys());
-            let has_other_writes = family.creating_rates().map(|rate| rate.total(at)).sum::<f64>() > writes;
-            if has_other_writes || family.renew_on_read || family.population.is_none() && deletes > 0.0 {
+            let (deletes, preloaded) = (family.deletes.total(at), family.preloaded_keys());
+            let renewals = if family.renew_on_read { family.reads.total(at) * (1.0 - endless) } else { 0.0 };
+            let writes: f64 = family.creating_rates().map(|rate| rate.total(at)).sum();
+            let has_other_writes = writes > family.writes.total(at) && (endless < 1.0 || deletes > 0.0);
+            if family.fields.is_some() || family.population.is_some() && (has_other_writes || renewals > 0.0) {
                 return None;
+            }
+            if family.population.is_none() && deletes + renewals > 0.0 {
+                // These pick among all names so far, or else among the latest.
+                let each = (deletes + renewals) / (writes + preloaded).max(1.0);
+                let spared = if family.recent_names.is_some() { libm::exp(-each) } else { 1.0 / (1.0 + each) };
+                return (preloaded == 0.0).then_some(endless * writes * spared);
             }
             // A name has no TTL if the last request to touch it was a write with none.
             let touched = distinct_names(family, writes + deletes);
@@ -107,6 +114,16 @@ impl Workload {
             Some(endless * (touched * writes / (writes + deletes).max(1.0) + preloaded * untouched))
         };
         self.families.iter().map(of_family).collect::<Option<_>>().filter(|_| !self.input.is_given())
+    }
+
+    /// How long the writes of keys with no TTL take to go through all their phases. Zero if they are constant.
+    pub(crate) fn endless_phases(&self) -> Nanos {
+        let families = self.families.iter().filter(|family| family.ttl.expiring_share() < 1.0);
+        let span = |rate: &Rate| {
+            let lasts = rate.steps().iter().map(|step| step.lasts).filter(|&lasts| lasts < Nanos::NEVER);
+            lasts.fold(Nanos::ZERO, |sum, lasts| (sum + lasts).min(Nanos::LONGEST / 4))
+        };
+        families.flat_map(Family::creating_rates).map(span).max().unwrap_or_default()
     }
 
     /// From one cron to the next, under the first model.

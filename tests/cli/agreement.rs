@@ -61,6 +61,8 @@ fn fit_gives_the_causes_of_diagnose_and_its_model_shows_each_or_says_that_it_can
         for cause in fitted.causes.difference(&run.causes) {
             assert!(run.verdict.contains(&format!("had the cause `{cause}`")), "seed {seed}: {cause}: {}", run.verdict);
         }
+        let is_ruled_out = !fitted.causes.contains("stale-keys") && !fitted.verdict.contains("Cannot tell");
+        assert!(!(is_ruled_out && run.causes.contains("stale-keys")), "seed {seed}: {}", run.verdict);
         let alone = said(&scratch, "fit --info second.txt --out one.toml");
         assert!(alone.causes.is_subset(&fitted.causes), "seed {seed}: {:?} and {:?}", alone.causes, fitted.causes);
         // With stale keys `diagnose` also tunes, which takes seconds.

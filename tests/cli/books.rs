@@ -101,3 +101,25 @@ fn advice_names_no_setting_that_the_version_lacks_or_the_user_fixed() {
     Scratch::with_fixtures(&["info/single.txt"])
         .refuses("diagnose --info single.txt --fixed hertz", &["--fixed", "hertz"]);
 }
+
+#[test]
+fn a_distributions_build_is_not_told_to_defragment_and_any_other_is_told_to_try_it_first() {
+    let of_release = fixture("fragmented.txt");
+    assert_says(diagnosed(&of_release, "")["advice"][0].as_str().unwrap(), &["# Try CONFIG SET first"]);
+    let of_debian = diagnosed(
+        &of_release.replace("valkey_version", "other").replace("7.2.4", "7.0.15").replace("server_name", "other"),
+        "",
+    );
+    assert_eq!(kinds(&of_debian)[0], "fragmentation");
+    assert!(!of_debian.to_string().contains("activedefrag"), "{of_debian}");
+}
+
+#[test]
+fn valkeys_backlog_is_no_lagging_replica() {
+    let fields = "role:master\nconnected_slaves:1\nmem_replication_backlog:10485760\nmem_clients_slaves:16000\n\
+                  mem_total_replication_buffers:10501760\nrepl_backlog_size:10485760\nvalkey_version:9.1.0";
+    let report = diagnosed(&level(fields, 0), "");
+    assert_eq!(kinds(&report), [""; 0]);
+    let parts = report["now"]["parts"].as_array().unwrap();
+    assert!(parts.iter().any(|it| it["part"] == "replication" && it["bytes"].as_f64() > Some(1e7)), "{parts:?}");
+}

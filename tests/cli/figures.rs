@@ -179,3 +179,67 @@ fn a_wave_beside_a_long_ttl_gets_a_round_duration() {
     let days = |time: &str| time.strip_suffix('d').and_then(|days| days.parse::<u32>().ok());
     assert!(days(warm_up) > Some(30) && days(duration) > days(warm_up), "{flags}");
 }
+
+fn of_keys(keys: &str, flags: &str) -> Results {
+    let scratch = Scratch::new();
+    scratch.write("w.toml", format!("keys = [{{ name = 'cache', ttl = '10s', write-rate = 20 }}, {keys}]"));
+    Results::of(&scratch, &format!("w.toml {flags}"))
+}
+
+#[test]
+fn a_leak_in_batches_is_found_wherever_the_run_ends_and_batches_of_the_same_names_are_none() {
+    let hourly = "write-rate = { phases = [{ for = '50m', rate = 0 }, { for = '1m', rate = 200 }, { for = '9m', rate = 0 }], repeat = true }";
+    for flags in ["--duration 30m", "--duration 100m", "--duration 160m --set warm-up=55m"] {
+        let results = of_keys(&format!("{{ name = 'jobs', {hourly} }}"), flags);
+        assert!(results.has("no-ttl-growth"), "{flags}: {}", results.verdict());
+    }
+    assert_eq!(
+        of_keys(&format!("{{ name = 'jobs', population = 500, {hourly} }}"), "--duration 160m").causes(),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_leak_beside_renewals_or_deletes_is_found_on_every_seed_of_a_miniature() {
+    let ttl = "ttl = { mix = [{ ttl = '10s', weight = 9 }, { ttl = 'none' }] }";
+    for removal in ["read-rate = 250, renew-on-read = true", "delete-rate = 250"] {
+        for seed in 1..=3 {
+            let keys = format!("{{ name = 'leak', value-size = '1kb', write-rate = 50, {ttl}, {removal} }}");
+            let results = of_keys(&keys, &format!("--duration 30m --scale 16 --seed {seed}"));
+            assert!(results.has("no-ttl-growth"), "{removal}, seed {seed}: {}", results.verdict());
+        }
+    }
+}
+
+#[test]
+fn large_strings_are_big_keys_although_they_are_quick_to_free() {
+    let reports = |size: &str| format!("{{ name = 'report', value-size = '{size}', ttl = '60s', write-rate = 0.2 }}");
+    assert!(of_keys(&reports("5mb"), "--duration 10m").has("big-keys"));
+    assert!(!of_keys(&reports("500kb"), "--duration 10m").has("big-keys"));
+}
+
+#[test]
+fn a_run_that_ends_as_a_storm_begins_is_no_all_clear() {
+    let results = of_keys("{ name = 'batch', ttl = { deadline = '20s' }, preload = 30000 }", "--duration 20001ms");
+    assert_says(results.verdict(), &["the run ends too soon to show it"]);
+}
+
+#[test]
+fn the_least_limit_of_a_leak_is_a_lower_bound_and_its_line_takes_in_the_empty_server() {
+    let scratch = Scratch::new();
+    scratch.write("w.toml", "duration = '5m'\nkeys = [{ name = 'leak', write-rate = 20 }]");
+    let printed =
+        scratch.run("tune w.toml --least server.maxmemory=100kb..9mb --require writes_refused<=0 --format json");
+    let printed: Value = serde_json::from_str(&printed.stdout).unwrap();
+    assert_says(&printed["warnings"].to_string(), &["only a lower bound"]);
+    let line = printed["advice"][0].as_str().unwrap();
+    let kib: f64 = line.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap();
+    // 6,000 keys of about 190 bytes, and 1.2 MB.
+    assert!((2200.0..2700.0).contains(&kib), "{line}");
+}
+
+#[test]
+fn renewals_far_closer_together_than_new_names_are_preloaded_at_once() {
+    let keys = "{ name = 'old', ttl = '1m', preload = 'steady', write-rate = 1e-15, used-for = '1s', read-rate = 9000, renew-on-read = true }";
+    assert!(of_keys(keys, "--duration 2s").figure("keys_mean") < Some(50.0));
+}

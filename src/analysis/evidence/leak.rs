@@ -16,7 +16,7 @@ const ROUGHNESS: f64 = 0.1;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Leak {
-    /// Over the last third. Zero unless it lasts.
+    /// Over the last third, or over a whole round of phases. Zero unless it lasts.
     pub bytes_a_second: f64,
     /// The family that is expected to grow most, and its keys a second.
     pub expected: Option<(String, f64)>,
@@ -28,7 +28,7 @@ impl Leak {
         let [first, _, .., last] = samples else { return Self::default() };
         let marks = [first, &samples[(samples.len() - 1) * 2 / 3], last];
         let seconds = [first, marks[1]].map(|from| (last.at - from.at).as_secs_f64());
-        let lasting = |[first, late, last]: [f64; 3]| {
+        let lasting = |[first, late, last]: [f64; 3], seconds: [f64; 2]| {
             let (overall, lately) = ((last - first) / seconds[0], (last - late) / seconds[1]);
             if lately > 0.0 && lately >= overall * LEVELLED_OFF { lately } else { 0.0 }
         };
@@ -54,14 +54,27 @@ impl Leak {
                 (seen - expected).abs() <= BELYING * chance.max(one_key) + ROUGHNESS * expected.abs()
             });
             if is_borne_out {
-                let gained = |&index: &usize| (to[index] - late[index]) * holdings[index].key_bytes;
-                let most = (0..to.len()).max_by(|a, b| gained(a).total_cmp(&gained(b))).filter(|it| gained(it) > 0.0);
-                let named = most.map(|it| (workload.families[it].name.clone(), (to[it] - late[it]) / seconds[1]));
-                return Self { bytes_a_second: lasting(expected), expected: named };
+                let over = |late: &Vec<f64>, to: &Vec<f64>, seconds: [f64; 2]| {
+                    let gained = |&index: &usize| (to[index] - late[index]) * holdings[index].key_bytes;
+                    let most =
+                        (0..to.len()).max_by(|a, b| gained(a).total_cmp(&gained(b))).filter(|it| gained(it) > 0.0);
+                    let named = most.map(|it| (workload.families[it].name.clone(), (to[it] - late[it]) / seconds[1]));
+                    Self { bytes_a_second: lasting([&from, late, to].map(bytes), seconds), expected: named }
+                };
+                // A run may end between two batches, or before the first, so a later round of them is judged too.
+                let round = workload.endless_phases();
+                let later = [1, 2].map(|rounds| workload.endless_keys(last.at + round * rounds));
+                if let ([Some(late), Some(to)], round @ 1e-9..) = (&later, round.as_secs_f64())
+                    && let leak @ Self { bytes_a_second: 1e-9.., .. } =
+                        over(late, to, [seconds[0] + 2.0 * round, round])
+                {
+                    return leak;
+                }
+                return over(&late, &to, seconds);
             }
         }
         let is_steady = steps().all(|step| step >= 0.0) || seen[2] - seen[0] > SIGNIFICANT * chance;
-        Self { bytes_a_second: if is_steady { lasting(seen) } else { 0.0 }, expected: None }
+        Self { bytes_a_second: if is_steady { lasting(seen, seconds) } else { 0.0 }, expected: None }
     }
 }
 
@@ -72,7 +85,7 @@ mod tests {
 
     /// Of a workload whose course cannot be worked out.
     fn growth(bytes: impl Fn(u64) -> u64) -> f64 {
-        let workload = Workload::from_toml("[[keys]]\nincr-rate = 1").unwrap();
+        let workload = Workload::from_toml("[[keys]]\npopulation = 9\nincr-rate = 1\ndelete-rate = 1").unwrap();
         let sample = |second| Sample { at: Nanos::from_secs(second), no_ttl_bytes: bytes(second), ..Sample::default() };
         Leak::of(&workload, 1.0, &(0..=90).map(sample).collect::<Vec<_>>()).bytes_a_second
     }

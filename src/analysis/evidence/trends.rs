@@ -40,6 +40,10 @@ pub(crate) struct Trends {
     pub rss_end: Option<f64>,
     pub memory_end: f64,
     pub keys_with_deadline_end: f64,
+    /// Large keys at the end, their bytes, and the family with the most of those.
+    pub large_keys: f64,
+    pub large_bytes: f64,
+    pub large_family: Option<String>,
 }
 
 impl Trends {
@@ -48,6 +52,7 @@ impl Trends {
         let (Some(first), Some(last)) = (measured.first(), measured.last()) else { return Self::default() };
         let late = &measured[measured.len() - measured.len().div_ceil(4)..];
         let leak = Leak::of(workload, run.summary.get(Metric::Scale).unwrap_or(1.0), measured);
+        let largest = run.families.iter().zip(&run.large_keys).max_by_key(|(_, large)| large.1);
         Self {
             measured_seconds: (last.at - first.at).as_secs_f64(),
             stale_bytes: mean(measured, |sample| sample.stale_bytes),
@@ -67,6 +72,9 @@ impl Trends {
             rss_end: run.lasting_rss.map(|rss| rss.0 as f64),
             memory_end: last.used_memory as f64,
             keys_with_deadline_end: last.keys_with_deadline as f64,
+            large_keys: run.large_keys.iter().map(|&(keys, _)| keys as f64).sum(),
+            large_bytes: run.large_keys.iter().map(|&(_, bytes)| bytes.0 as f64).sum(),
+            large_family: largest.filter(|(_, large)| large.0 > 0).map(|(family, _)| family.name.clone()),
         }
     }
 }

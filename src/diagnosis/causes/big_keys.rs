@@ -27,7 +27,10 @@ const LEAST_SHARE: f64 = 0.25;
 const LEAST_BYTES: f64 = (4 << 20) as f64;
 
 fn find(signs: &Signs) -> Option<Finding> {
-    let finding = holding_much(signs).or_else(|| slow_to_free(signs))?;
+    // A run knows what clients waited, which matters more than what the keys hold.
+    let is_timed = signs.slowest_free.as_ref().is_some_and(|slow| slow.waits.is_some());
+    let (slow, holding) = (slow_to_free(signs), holding_much(signs));
+    let finding = if is_timed { slow.or(holding) } else { holding.or(slow) }?;
     // Keys that are large because they keep growing belong to that cause.
     let mut growths = [&signs.no_ttl_growth, &signs.growth].into_iter().flatten();
     let is_of_growth =

@@ -29,11 +29,7 @@ fn find(signs: &Signs) -> Option<Finding> {
     (all >= least).then(|| {
         Finding::new(None, Harm::wasted_memory(all / buffers.memory))
             .stating(Fact::Holds(Holder::Buffers(kind), Held::now(bytes, buffers.memory)))
-            .stating(buffers.added.map(|rate| Fact::Grows {
-                holder: Holder::TheSame,
-                bytes_a_second: Some(rate),
-                keys: None,
-            }))
+            .growing(buffers.added, buffers.memory, signs)
             .filling(Held::now(all, buffers.memory), signs)
             .or_try(match kind {
                 BufferKind::Clients => Remedy::FindClients,

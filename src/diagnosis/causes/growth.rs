@@ -69,7 +69,10 @@ fn find(signs: &Signs) -> Option<Finding> {
 
 /// In seconds, unless there is no limit or it settles below it.
 fn full_in(growth: &Growth, signs: &Signs) -> Option<f64> {
-    let room = Some(signs.limit()? - growth.memory).filter(|&room| room > 0.0)?;
+    // On a server that evicts, they take the place of all other keys first.
+    let is_displacing = signs.evictions.as_ref().is_some_and(|it| it.tally.is_some() && !it.is_past);
+    let taken = growth.held.filter(|_| is_displacing).map_or(growth.memory, |held| held.bytes);
+    let room = Some(signs.limit()? - taken).filter(|&room| room > 0.0)?;
     Some(room / growth.bytes_a_second?).filter(|_| growth.settles.is_none_or(|settling| settling.rise > room))
 }
 
@@ -101,6 +104,7 @@ pub(super) fn rising(growth: &Growth, holder: Holder, signs: &Signs) -> Finding 
 pub(super) fn trim(growth: &Growth) -> Remedy {
     match growth.kind {
         Some(CollectionKind::List) => Remedy::ConsumeList,
+        Some(CollectionKind::Stream) if growth.is_never_acknowledged => Remedy::AcknowledgeEntries,
         Some(CollectionKind::Stream) => Remedy::TrimStream,
         _ => Remedy::RemoveElements,
     }

@@ -31,11 +31,7 @@ fn find(signs: &Signs) -> Option<Finding> {
     let finding = Finding::new(None, Harm::wasted_memory(held.share()))
         .stating(Fact::Holds(Holder::Scripts(scripts.number), Held::now(scripts.cache, scripts.memory)))
         .stating((scripts.outside > 0.0).then_some(Fact::LuaHolds(scripts.outside)))
-        .stating(scripts.added.map(|rate| Fact::Grows {
-            holder: Holder::TheSame,
-            bytes_a_second: Some(rate),
-            keys: None,
-        }))
+        .growing(scripts.added, scripts.memory, signs)
         .or_try(Remedy::PassArguments);
     // What Lua keeps looks like fragmentation, too.
     Some(if signs.is_crowded() { finding.filling(held, signs) } else { finding.bringing(Strain::Holes, true) })

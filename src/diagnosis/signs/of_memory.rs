@@ -67,6 +67,8 @@ pub(crate) struct Growth {
     pub is_in_elements: bool,
     pub kind: Option<CollectionKind>,
     pub is_renewed: bool,
+    /// Consumer groups read, and none acknowledges.
+    pub is_never_acknowledged: bool,
     pub is_filled_on_miss: bool,
     /// `None` if nothing is known to end it.
     pub settles: Option<Settling>,

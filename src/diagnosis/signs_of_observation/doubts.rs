@@ -37,6 +37,7 @@ pub(super) fn blind_spot(seen: &Observation, books: &Books, signs: &Signs) -> Op
         signs.evictions.is_none().then_some(DiagnosisDoubt::Lacks(Unseen::Evictions)),
         (signs.refusals.is_none() && could_show_limit).then_some(DiagnosisDoubt::Lacks(Unseen::Limit)),
         rises(books, signs),
+        appends(seen, books),
         stale_may_matter(books),
     ];
     doubts.into_iter().flatten().next().map(Doubt::from)
@@ -57,6 +58,14 @@ fn rises(books: &Books, signs: &Signs) -> Option<DiagnosisDoubt> {
     let bytes = (trend.rate.likely - known.map(|growth| growth.rate()).sum::<f64>()) * trend.seconds;
     let is_much = bytes > MOST_RISE.1.max(MOST_RISE.0 * books.memory()).max(trend.rate.likely * trend.seconds / 2.0);
     is_much.then_some(DiagnosisDoubt::Rises { bytes, seconds: trend.seconds, is_live: books.origin.is_some() })
+}
+
+/// APPEND gives a string up to a megabyte of room at a time, so one can grow for long with no sign in any size.
+fn appends(seen: &Observation, books: &Books) -> Option<DiagnosisDoubt> {
+    const LARGE_STRING: f64 = 262_144.0;
+    let is_appended_to = seen.readings.as_ref()?.rate(|it| it.calls_of(&["append"])) > Some(0.0);
+    let has_large_string = books.largest.iter().any(|key| key.kind.is_none() && key.bytes >= LARGE_STRING);
+    (is_appended_to && has_large_string).then_some(DiagnosisDoubt::Appends)
 }
 
 /// They are likely to be no trouble, but may be twice what it takes.

@@ -7,7 +7,9 @@ mod totals;
 
 use crate::diagnosis::books::Books;
 use crate::diagnosis::signs::Growth;
+use crate::diagnosis::trend::{Trend, swing};
 use crate::import::Observed;
+use crate::model::CollectionKind;
 use crate::observe::{Observation, Stock};
 use crate::units::float;
 
@@ -33,7 +35,12 @@ impl Growths {
             );
         }
         other.extend(totals::keys_with_ttl(&server));
-        other.extend(totals::rest(&server, endless.iter().chain(&other).map(Growth::rate).sum()));
+        if let Some(rest) = totals::rest(&server, endless.iter().chain(&other).map(Growth::rate).sum()) {
+            match flows::bearing_out(&server, rest.rate()).filter(|_| rest.is_in_elements) {
+                Some(named) => endless.push(named),
+                None => other.push(rest),
+            }
+        }
         for growth in ages::of(&server) {
             let known = if growth.settles.is_some() { &mut other } else { &mut endless };
             known.extend(known.is_empty().then_some(growth));
@@ -57,9 +64,11 @@ fn hold_to_total(server: &Server, endless: &mut [Growth], other: &mut [Growth]) 
     /// Only a total that is known to within this share is the better figure.
     const PRECISE: f64 = 0.25;
     let named: f64 = endless.iter().chain(&*other).map(Growth::rate).sum();
-    let Some(total) = totals::memory_of_keys(server).map(|trend| trend.rate) else { return };
+    let Some(total) = server.memory_of_keys().map(|trend| trend.rate) else { return };
     let factor = total.likely / named;
-    if NEARLY.contains(&factor) && total.low > (1.0 - PRECISE) * total.likely {
+    // MEMORY USAGE makes far too much of a stream's pending entries.
+    let is_of_streams = endless.iter().chain(&*other).all(|growth| growth.kind == Some(CollectionKind::Stream));
+    if (NEARLY.contains(&factor) || is_of_streams && factor < 1.0) && total.low > (1.0 - PRECISE) * total.likely {
         endless
             .iter_mut()
             .chain(other)
@@ -84,6 +93,10 @@ impl Server<'_> {
 
     fn stock(&self, prefix: &str) -> Option<&Stock> {
         self.books.prefixes.iter().find(|(known, _)| known == prefix).map(|(_, stock)| stock)
+    }
+
+    fn memory_of_keys(&self) -> Option<Trend> {
+        Trend::of_bytes(self.readings, |it| Some(float(it.memory?.keys)), swing(self.seen))
     }
 
     fn mean_key_bytes(&self) -> Option<f64> {

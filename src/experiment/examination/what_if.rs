@@ -2,6 +2,7 @@
 
 use super::{Diagnosis, Forecast};
 use crate::analysis::fit_check::Course;
+use crate::diagnosis::Fact;
 use crate::experiment::{Executor, check_fit};
 use crate::fit::{Fit, TtlCurve};
 use crate::metrics::Metric;
@@ -35,7 +36,12 @@ impl Diagnosis {
     /// `None` for a server that is not level, since any limit would only put its trouble off.
     fn need(&self, forecast: &Forecast, executor: &Executor) -> Option<f64> {
         let Fit { checked, .. } = self.fit.as_ref().filter(|fit| fit.checked.memory && !fit.grows())?;
-        if forecast.course().is_some_and(|course| course != Course::Settled) {
+        let mut facts = self.judgement.found().iter().flat_map(|cause| &cause.finding.facts);
+        let grows = facts.any(|fact| matches!(fact, Fact::Grows { .. } | Fact::Filled(..)));
+        if grows
+            || self.books.trend.is_some_and(|trend| trend.rises())
+            || forecast.course().is_some_and(|it| it != Course::Settled)
+        {
             return None;
         }
         let with_no_limit = || {

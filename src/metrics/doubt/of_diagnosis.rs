@@ -21,6 +21,8 @@ pub(crate) enum DiagnosisDoubt {
     /// There is only a log or a config.
     NoKeysShown,
     NoTrend,
+    /// Large strings may be growing into room that they were given earlier.
+    Appends,
     /// There is only a dump.
     NoTraffic,
     StaleNotCounted,

@@ -5,7 +5,7 @@ use crate::units::Nanos;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum RunDoubt {
-    /// Keys share a deadline after the run's end: a storm that nothing has measured.
+    /// Keys share a deadline at or after the run's end: a storm that nothing has measured.
     UnmetDeadline {
         family: String,
         at: Nanos,

@@ -43,7 +43,7 @@ pub(crate) struct LargestKey {
 
 impl Stock {
     /// In bytes. Commands on a larger key take milliseconds.
-    pub(crate) const LARGE_KEY: f64 = (1 << 20) as f64;
+    pub(crate) const LARGE_KEY: f64 = crate::units::Bytes::LARGE_KEY.0 as f64;
 
     /// Stale ones too.
     pub(crate) fn keys(&self) -> f64 {

@@ -127,6 +127,15 @@ impl Series {
         self.taken.first().map(|taken| &taken.reading)
     }
 
+    /// Whether the keys' memory has risen mostly in a jump or two. Only a longer watch tells a load from the first of many batches.
+    pub(super) fn has_jumped(&self) -> bool {
+        const LEAST_JUMP: (f64, f64) = (64e3, 0.002);
+        let levels: Vec<f64> = self.taken.iter().filter_map(|it| Some(it.reading.memory?.keys.0 as f64)).collect();
+        let [first, .., last] = levels[..] else { return false };
+        let jump = levels.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
+        jump >= LEAST_JUMP.0.max(LEAST_JUMP.1 * last) && (jump / 2.0..3.5 * jump).contains(&(last - first))
+    }
+
     pub(super) fn next_due(&self) -> Option<Nanos> {
         Some(self.taken.last()?.at + self.period?)
     }

@@ -51,8 +51,12 @@ pub(super) fn name(saving: &Saving) -> String {
     match saving {
         Saving::Tuned(advice) => changes::name(&advice.change),
         Saving::OneScan(_) => "one SCAN of all keys".to_owned(),
-        Saving::Set(..) => lines(saving).join(", "),
+        Saving::Set(remedy, _) => settings(remedy).join(", "),
     }
+}
+
+fn settings(remedy: &Remedy) -> Vec<String> {
+    remedy.settings().iter().map(|(name, value)| format!("{name} {value}")).collect()
 }
 
 /// For redis.conf. What no setting can do is a comment.
@@ -65,7 +69,13 @@ pub(super) fn lines(saving: &Saving) -> Vec<String> {
                     .to_owned(),
             ]
         }
-        Saving::Set(remedy, _) => remedy.settings().iter().map(|(name, value)| format!("{name} {value}")).collect(),
+        Saving::Set(remedy, _) => {
+            // From Redis 7.2 on, INFO does not tell such a build from the release's own.
+            let caution = matches!(remedy, Remedy::Defragment { turn_on: true, .. }).then(|| {
+                "# Try CONFIG SET first: a distribution's build that refuses it would not start with it".to_owned()
+            });
+            caution.into_iter().chain(settings(remedy)).collect()
+        }
     }
 }
 

@@ -111,3 +111,38 @@ fn a_client_that_stalls_halfway_through_the_watch_gets_no_all_clear() {
     server.every(Nanos::from_millis(100), |server, turn| server.client_buffers += if turn >= 105 { 25_000 } else { 0 });
     assert_eq!(diagnosed(&mut server)["causes"][0]["cause"], "client-buffers");
 }
+
+/// Beside a cache, with `traffic` ten times a second.
+fn beside_a_cache(traffic: fn(&mut SimulatedServer, u64)) -> Value {
+    let mut server = SimulatedServer::new(1);
+    server.send("CONFIG SET maxmemory 64mb");
+    server.send_each(0..20_000, |key| format!("SET page:{key} *300 EX {}", 4000 + 4 * key));
+    server.every(Nanos::from_millis(100), traffic);
+    server.sleep(Nanos::from_secs(152));
+    diagnosed(&mut server)
+}
+
+#[test]
+fn a_leak_that_comes_in_batches_is_found_with_its_prefix_and_its_pace() {
+    let keys = beside_a_cache(|server, turn| {
+        server.send_each(0..100 * u64::from(turn % 150 == 0), |key| format!("SET export:{} *2900", 100 * turn + key));
+    });
+    let elements = beside_a_cache(|server, turn| {
+        server.send_each(0..300 * u64::from(turn % 150 == 0), |_| "LPUSH outbox *1000".to_owned());
+    });
+    for (printed, family) in [(keys, "export:*"), (elements, "outbox")] {
+        let (first, rate) = (&printed["causes"][0], printed["now"]["growth_bytes_per_s"].as_f64().unwrap());
+        assert_eq!((&first["cause"], &first["family"]), (&"no-ttl-growth".into(), &family.into()), "{printed}");
+        assert!((rate / 2e4 - 1.0).abs() < 0.3, "{rate}");
+    }
+}
+
+#[test]
+fn buffers_that_will_fill_the_server_are_urgent() {
+    let printed = beside_a_cache(|server, _| server.client_buffers += 10_000);
+    assert_eq!(
+        (&printed["causes"][0]["cause"], &printed["causes"][0]["severity"]),
+        (&"client-buffers".into(), &"urgent".into())
+    );
+    assert!((350.0..500.0).contains(&printed["now"]["full_in_s"].as_f64().unwrap()), "{}", printed["now"]);
+}

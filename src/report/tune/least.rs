@@ -8,6 +8,7 @@ use crate::experiment::{Least, Outcome, Tried};
 use crate::metrics::Metric;
 use crate::report::words::{self, changes};
 use crate::report::{Findings, OutputFolder, Table};
+use crate::units::Bytes;
 
 #[derive(Serialize)]
 struct LeastJson<'a> {
@@ -24,8 +25,24 @@ pub(crate) fn write_least(least: &Least, folder: &OutputFolder) -> Result<Findin
     let shown = Shown::new(&least.tried, &[]);
     let mut own = Findings { verdict: verdict(least, &shown), tables: vec![table(least)], ..Findings::default() };
     let value = least.tried.choice().map(|index| value(least, index));
+    if let Some(limit) = value.and_then(|value| with_overhead(least, value)) {
+        own.verdict.push(
+            "That is for the keys alone, so the line for redis.conf adds the empty server and its buffers.".into(),
+        );
+        own.advice = vec![format!("maxmemory {}kb", limit.0.div_ceil(1024))];
+    }
     own.add_json(&LeastJson { least: Assignment { key: &least.range.key.key, value } });
     shown.write(own, vec![flag("--least", &least.range)], folder)
+}
+
+/// The `maxmemory` for a real server, where the workload states no overhead and so gives it all to the keys.
+fn with_overhead(least: &Least, value: &str) -> Option<Bytes> {
+    let workload = &least.tried.workload;
+    let of_keys = value
+        .parse::<Bytes>()
+        .ok()
+        .filter(|_| least.range.key.key == "server.maxmemory" && workload.overhead.is_none())?;
+    Some(of_keys + workload.overhead_of(workload.server().model.name).total()).filter(|_| of_keys > Bytes(0))
 }
 
 fn value(least: &Least, index: usize) -> &str {

@@ -15,6 +15,8 @@ pub(crate) struct Checked {
     pub evictions: bool,
     /// Whether it is known how names come back, which decides what another TTL, traffic or limit does.
     pub habits: bool,
+    /// The server had no trouble with stale keys.
+    pub stale_keys_ruled_out: bool,
     /// More memory than this would be held by names that nothing has seen.
     pub up_to: Option<Bytes>,
     /// Whether the TTLs, the traffic or the limit are no longer those that were checked.
@@ -30,7 +32,8 @@ impl Checked {
 
     /// `None` for a file that describes a workload and claims nothing of a server.
     pub(super) fn read(top: &Fields, document: &Node) -> Result<Option<Self>> {
-        let section = top.section("checked", &[&Self::KEYS[..], &["up-to", "digest"]].concat())?;
+        let section =
+            top.section("checked", &[&Self::KEYS[..], &["stale-keys-ruled-out", "up-to", "digest"]].concat())?;
         let [stale_memory, memory, hit_ratio, evictions, habits] = Self::KEYS.map(|key| section.switch(key));
         let checked = Self {
             stale_memory: stale_memory?,
@@ -38,6 +41,7 @@ impl Checked {
             hit_ratio: hit_ratio?,
             evictions: evictions?,
             habits: habits?,
+            stale_keys_ruled_out: section.switch("stale-keys-ruled-out")?,
             up_to: section.parse("up-to", str::parse)?,
             is_changed: section.text("digest")?.is_some_and(|checked| checked != digest(document)),
         };

@@ -115,6 +115,23 @@ fn a_replicas_stale_keys_are_not_live_and_a_failover_is_named() {
 }
 
 #[test]
+fn a_server_with_one_database_is_not_told_to_use_another() {
+    for (settings, has_another) in [("databases 1", false), ("databases 2", true)] {
+        let (server, _connection, _) = with_stale_keys(&format!("{settings}\nnotify-keyspace-events Ex"), "page:");
+        let mut listener = server.connect();
+        let mut listening = listener.as_pubsub();
+        listening.subscribe("__keyevent@0__:expired").unwrap();
+        let report = diagnose("", &server).0;
+        assert_says(&report["causes"].to_string(), &["late-events"]);
+        assert_eq!(
+            format!("{} {}", report["causes"], report["changes"]).contains("database of"),
+            has_another,
+            "{report}"
+        );
+    }
+}
+
+#[test]
 fn maxclients_and_a_sentinel_are_named() {
     let (scratch, server) = (Scratch::new(), Server::start("maxclients 1"));
     let mut only_client = server.connect();

@@ -2,6 +2,7 @@
 
 use super::Server;
 use crate::diagnosis::signs::{Growth, Held, Settling, Tally};
+use crate::diagnosis::trend::Trend;
 use crate::model::CollectionKind;
 use crate::observe::{Flow, SampledKey};
 use crate::units::float;
@@ -25,6 +26,7 @@ pub(super) fn of<'a>(server: &Server<'a>) -> &'a [Flow] {
         let (whole, last_third) = (last - levels[0], last - levels[levels.len() * 2 / 3]);
         levels.len() > 3 && whole > LEAST_LOAD * last && last_third.abs() < ENDED * whole / 3.0
     });
+    let has_ended = has_ended && !server.memory_of_keys().is_some_and(Trend::rises);
     let flows = server.seen.watched.as_ref().and_then(|watched| watched.flows.as_deref());
     flows.filter(|_| !has_ended).unwrap_or_default()
 }
@@ -112,12 +114,35 @@ pub(super) fn elements_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> 
 /// Keys that fill and are then deleted, or a queue that is emptied now and then, add nothing in the end.
 fn elements(server: &Server, flow: &Flow, rate: f64, held: f64) -> Option<Growth> {
     let is_offset = flow.departed.seen > 0 && !flow.net_bytes().is_sure();
-    (!is_offset && !is_emptied_in_batches(server, flow, held / rate)).then(|| Growth {
+    let growth = of_elements(server, flow, rate, held);
+    (!is_offset && !is_capped(server, &growth) && !is_emptied_in_batches(server, flow, held / rate)).then_some(growth)
+}
+
+fn of_elements(server: &Server, flow: &Flow, rate: f64, held: f64) -> Growth {
+    let is_called = |commands| server.readings.rate(|it| it.calls_of(commands)) > Some(0.0);
+    Growth {
         held: Some(Held::now(held, server.books.memory())),
         is_in_elements: true,
         kind: server.stock(&flow.prefix).and_then(|stock| stock.largest.kind),
+        is_never_acknowledged: is_called(&["xreadgroup"]) && !is_called(&["xack", "xackdel"]),
         ..server.growth(Some(&flow.prefix), rate)
-    })
+    }
+}
+
+/// The prefix whose keys with no TTL gained about as much as the total's unnamed `rate`, if in too few steps to be sure alone.
+pub(super) fn bearing_out(server: &Server, rate: f64) -> Option<Growth> {
+    const FAIR_PART: f64 = 1.0 / 3.0;
+    let flow = of(server).iter().max_by(|a, b| a.endless_growth.value.total_cmp(&b.endless_growth.value))?;
+    let held = server.stock(&flow.prefix)?.endless.bytes;
+    (flow.endless_growth.value >= FAIR_PART * rate && !flow.endless_growth.is_sure())
+        .then(|| of_elements(server, flow, rate, held))
+}
+
+/// A list that is trimmed as it is written creeps by a few bytes, as its first and last nodes fill and empty.
+fn is_capped(server: &Server, growth: &Growth) -> bool {
+    const CREEP_BYTES_A_SECOND: f64 = 100.0;
+    let is_trimmed = server.readings.rate(|it| it.calls_of(&["ltrim"])) > Some(0.0);
+    growth.kind == Some(CollectionKind::List) && is_trimmed && growth.rate() < CREEP_BYTES_A_SECOND
 }
 
 /// A list that holds only so many `seconds` of its growth, on a server that has taken most of what was ever pushed.

@@ -3,10 +3,9 @@
 use super::Server;
 use super::flows::{self, Arrivals};
 use crate::diagnosis::signs::{Growth, Held, Settling, Tally};
-use crate::diagnosis::trend::{Trend, swing};
+use crate::diagnosis::trend::Trend;
 use crate::import::{Reading, Window};
 use crate::observe::Stale;
-use crate::units::float;
 
 /// Locks and jobs come and go by a few. A watch sees that swing, and two readings have to allow for it.
 const FEW_KEYS_IN_A_WATCH: f64 = 5.0;
@@ -15,10 +14,6 @@ const FEW_KEYS: f64 = 20.0;
 /// A hash whose fields have TTLs goes with the last of them.
 fn endless(reading: &Reading) -> Option<f64> {
     Some(reading.endless()? - reading.hashes_with_deadlines().unwrap_or(0.0))
-}
-
-pub(super) fn memory_of_keys(server: &Server) -> Option<Trend> {
-    Trend::of_bytes(server.readings, |it| Some(float(it.memory?.keys)), swing(server.seen))
 }
 
 pub(super) fn keys_with_no_ttl(server: &Server) -> Option<Growth> {
@@ -44,7 +39,9 @@ pub(super) fn keys_with_no_ttl(server: &Server) -> Option<Growth> {
     let largest = server.books.prefixes.iter().max_by(|a, b| a.1.endless.bytes.total_cmp(&b.1.endless.bytes));
     let family = most.as_ref().map(|&(prefix, _)| prefix).or(largest.map(|(prefix, _)| prefix.as_str()));
     let stock = family.and_then(|family| server.stock(family)).map(|stock| stock.endless).filter(|it| it.keys > 0.0);
-    let by_memory = memory_of_keys(server).filter(|trend| trend.rises()).map(|trend| trend.rate.likely / keys);
+    let by_memory = server.memory_of_keys().filter(|trend| trend.rises()).map(|trend| trend.rate.likely / keys);
+    // Memory's rise is theirs only if no more keys with a TTL pile up beside them.
+    let by_memory = by_memory.filter(|_| stock.is_none() || readings.trend(Reading::expiring) < Some(keys));
     let each = most.as_ref().map(|(_, new)| new.bytes_each).or(by_memory).or(stock.map(|it| it.bytes / it.keys));
     Some(Growth {
         keys: Some(Tally::ASecond(keys)),
@@ -66,7 +63,7 @@ pub(super) fn keys_with_ttl(server: &Server) -> Option<Growth> {
     let backlog = server.seen.stale.map_or(0.0, |stale| stale.keys.likely);
     let net =
         Trend::of(readings, Reading::expiring, chance + Stale::SWING * backlog).filter(|it| it.rises())?.rate.likely;
-    let rate = memory_of_keys(server).map(|trend| trend.rate.likely).filter(|&rate| rate > 0.0)?;
+    let rate = server.memory_of_keys().map(|trend| trend.rate.likely).filter(|&rate| rate > 0.0)?;
     let left = now.databases().iter().filter_map(|database| database.mean_ttl_secs).reduce(f64::max);
     // The keys are as many as were written in the last TTL, so they rise with the writes, and for one TTL at most.
     let by_writes = now.expiring()? * (born / expired.max(f64::MIN_POSITIVE) - 1.0) / net;
@@ -81,7 +78,7 @@ pub(super) fn keys_with_ttl(server: &Server) -> Option<Growth> {
 
 /// What memory gains beyond the `named` bytes a second, and beyond keys with a TTL: elements of keys that no look met.
 pub(super) fn rest(server: &Server, named: f64) -> Option<Growth> {
-    let whole = memory_of_keys(server).filter(|trend| trend.rises())?.rate;
+    let whole = server.memory_of_keys().filter(|trend| trend.rises())?.rate;
     let new = flows::of(server).iter().filter_map(|flow| Arrivals::of(server, flow, true)).map(|new| new.bytes_each);
     let stale =
         server.seen.stale.filter(|stale| stale.keys.likely > 0.0).map(|stale| stale.bytes.likely / stale.keys.likely);

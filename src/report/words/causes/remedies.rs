@@ -16,9 +16,7 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::Defragment { ignored: Some(ignored), .. } => {
             format!("{set}, since it now leaves {} alone", bytes(*ignored))
         }
-        Remedy::Defragment { .. } => {
-            format!("{set}, by CONFIG SET first: a distribution's build that refuses it would not start with it")
-        }
+        Remedy::Defragment { .. } => format!("{set}, by CONFIG SET first"),
         Remedy::RehashActively => set,
         Remedy::DefragmentFaster => "raise `active-defrag-cycle-min`, so that defragmentation gets more time".into(),
         Remedy::RaiseMaxmemory(Some(need)) => format!("raise `maxmemory` to {need}"),
@@ -49,6 +47,11 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
             format!("shorten the TTL of the {keys}, and check that it is not milliseconds given as seconds")
         }
         Remedy::ConsumeList => "start workers that keep up with it, if it is a queue; or cap it with LTRIM".into(),
+        Remedy::AcknowledgeEntries => {
+            "have its consumers XACK what they read, since pending entries outlast any trimming, \
+                                       and cap it with `MAXLEN` if nothing does"
+                .into()
+        }
         Remedy::TrimStream => {
             "cap the stream with `MAXLEN` on XADD, or with XTRIM: acknowledging entries frees nothing".into()
         }

@@ -63,6 +63,10 @@ pub(super) fn words(doubt: &DiagnosisDoubt) -> Stated {
             ),
             if searched.is_some() && has_keys { DUMP } else { "give the whole of INFO, or `--url`" },
         ),
+        Doubt::Appends => Stated::new(
+            "clients APPEND, and a large string that grows that way takes memory only a megabyte at a time",
+            "compare STRLEN of the largest strings some minutes apart, or run `ttlsim watch`",
+        ),
         Doubt::Rises { bytes: amount, seconds: time, is_live } => Stated::new(
             format!(
                 "memory rose by {} in {}, and nothing shows how far that goes",

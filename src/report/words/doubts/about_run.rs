@@ -14,8 +14,8 @@ pub(super) fn words(doubt: &RunDoubt) -> Stated {
             Stated::new(miniatures::limit(limit), "use a smaller `--scale`, or `--scale 1` on a shorter run")
         }
         RunDoubt::UnmetDeadline { family, at } => Stated::new(
-            format!("the keys of `{family}` share a deadline at {at}, after the run's end"),
-            format!("give a `--duration` of over {at}, or move the deadline into the run"),
+            format!("the keys of `{family}` share a deadline at {at}, and the run ends too soon to show it"),
+            format!("give a `--duration` of well over {at}, or move the deadline into the run"),
         ),
     }
 }
