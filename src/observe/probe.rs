@@ -68,8 +68,8 @@ const FINISHING_A_PASS: u64 = 120;
 /// For looking at the windows again, and for the last measures of keys that were found late.
 const TIME_TO_REVISIT: Nanos = Nanos::from_secs(4);
 const TIME_TO_FOLLOW: Nanos = Nanos::from_secs(4);
-/// It leaves the model its time within a minute.
-const LONGEST_AFTER_A_JUMP: Nanos = Nanos::from_secs(40);
+/// For growth that is slow, or comes in batches. It leaves the model its time within a minute.
+const LONGER_WATCH: Nanos = Nanos::from_secs(40);
 /// This near its limit, the probe's own buffers could make a server evict.
 const NEARLY_FULL: u64 = 1 << 20;
 
@@ -236,8 +236,13 @@ impl Visit<'_> {
         // Only now is it known whether growth is accounted for.
         survey.search(link, Deadlines { latest: searching.wanted, ..searching })?;
         survey.follow_to_the_end(link, searching.wanted.max(link.now() + TIME_TO_FOLLOW))?;
+        let longer = start + (watch * 2).min(LONGER_WATCH);
+        if survey.needs_more_arrivals(link) && link.now() + revisit_time * 2 < longer {
+            survey.follow_until(link, longer - revisit_time)?;
+            survey.revisit(link, longer)?;
+        }
         if link.series.has_jumped() {
-            survey.follow_until(link, start + (watch * 2).min(LONGEST_AFTER_A_JUMP))?;
+            survey.follow_until(link, longer)?;
         }
         Ok(())
     }

@@ -38,7 +38,9 @@ impl Diagnosis {
         let Fit { checked, .. } = self.fit.as_ref().filter(|fit| fit.checked.memory && !fit.grows())?;
         let mut facts = self.judgement.found().iter().flat_map(|cause| &cause.finding.facts);
         let grows = facts.any(|fact| matches!(fact, Fact::Grows { .. } | Fact::Filled(..)));
+        let is_in_doubt = !self.judgement.doubts().is_empty();
         if grows
+            || is_in_doubt
             || self.books.trend.is_some_and(|trend| trend.rises())
             || forecast.course().is_some_and(|it| it != Course::Settled)
         {

@@ -169,10 +169,11 @@ impl Survey {
         link.wait_until(time)
     }
 
-    /// Takes the databases in turn, so that each has a like share of its windows looked at again.
+    /// Takes the databases in turn, so that each has a like share of its windows looked at again. It replaces any earlier look.
     pub(super) fn revisit(&mut self, link: &mut Link, until: Nanos) -> Result<(), Stop> {
         /// Spares most calls a SELECT.
         const WINDOWS_A_TURN: usize = 8;
+        self.changes.clear();
         self.keys.measure_others(link, until)?;
         let most = self.samplers.iter().map(|sampler| sampler.marks.len()).max().unwrap_or(0);
         // On a server that nobody uses, one turn shows that nothing changed.
