@@ -48,7 +48,9 @@ def run(command: str, folder: Path, port: int, environment: dict[str, str]) -> b
     typed = typed.replace("ttlsim watch ", f"timeout --preserve-status {WATCH_S} ttlsim watch ")
     expected = 1 if command.endswith("exit status 1") else 124 if command.startswith("timeout") else 0
     start = time.monotonic()
-    done = subprocess.run(["bash", "-c", typed], cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["bash", "-c", typed], cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
     has_passed = done.returncode == expected
     print(f"{'ok' if has_passed else 'FAILED':6} {time.monotonic() - start:5.0f} s  {command}", flush=True)
     if not has_passed:

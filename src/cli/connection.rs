@@ -72,12 +72,12 @@ impl ConnectionOptions {
         Ok(Some(target))
     }
 
-    pub(super) fn probe(&self, target: &Target, shows_names: bool) -> Result<Vec<Probed>> {
+    pub(super) fn probe(&self, target: &Target, shows_names: bool, is_for_a_history: bool) -> Result<Vec<Probed>> {
         let watch = self.watch()?;
         if std::io::stderr().is_terminal() {
             terminal::tell(&format!("Watching {} for {watch}...", target.address()));
         }
-        let options = ProbeOptions { shows_names, ..ProbeOptions::of_watch(watch) };
+        let options = ProbeOptions { shows_names, is_for_a_history, ..ProbeOptions::of_watch(watch) };
         if self.cluster {
             let nodes = self.node.iter().map(|address| target.named_node(address)).collect::<Result<Vec<_>>>()?;
             return probe_cluster(target, &nodes, options);

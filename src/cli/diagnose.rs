@@ -37,6 +37,7 @@ const LEAST_FOR_THE_MODEL: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
+#[command(override_usage = "ttlsim diagnose [OPTIONS] <--url|--info|--snapshot|--trace|--redis-conf|--history>")]
 #[command(group(ArgGroup::new("from").required(true).multiple(true).args(["url", "info", "snapshot", "trace", "redis_conf", "history", "stray"])))]
 #[command(mut_arg("cluster", |cluster| cluster.conflicts_with_all(["info", "snapshot", "trace"])))]
 pub(super) struct Arguments {
@@ -109,7 +110,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
         (Some(target), history) => {
             let subject = history.as_ref().map(|history| history.check(&target)).transpose()?;
             let examine = |probed| Observation::merge(input.sources(saved.as_ref(), Some(probed), &set)?);
-            let probed = connection.probe(&target, input.show_names)?;
+            let probed = connection.probe(&target, input.show_names, history.is_some())?;
             if saved.is_none() && of_files.files.input.snapshot.is_none() && of_files.files.input.trace.is_none() {
                 require_figures(&probed)?;
             }

@@ -85,12 +85,15 @@ pub(crate) struct ProbeOptions {
     pub shows_names: bool,
     /// For a look that will be repeated: where stale keys matter, it deletes no more than it takes to weigh them.
     pub spares_stale_keys: bool,
+    /// It will be held against earlier looks, so it also lists collections that are added to too seldom for it to see.
+    pub is_for_a_history: bool,
 }
 
 impl ProbeOptions {
     /// That of a diagnosis: just under the 2% that is promised.
     pub(crate) fn of_watch(watch: Nanos) -> Self {
-        Self { watch, longest: Nanos::from_secs(30), share: 0.018, shows_names: false, spares_stale_keys: false }
+        let (shows_names, spares_stale_keys, is_for_a_history) = Default::default();
+        Self { watch, longest: Nanos::from_secs(30), share: 0.018, shows_names, spares_stale_keys, is_for_a_history }
     }
 }
 
@@ -202,6 +205,7 @@ impl Visit<'_> {
             measures_stale_keys: link.sees_effects && first.role == Role::Primary,
             has_listeners: probed.watched.listeners.is_anyone_listening(),
             spares_stale_keys: self.options.spares_stale_keys,
+            is_for_a_history: self.options.is_for_a_history,
             is_full: policy != "noeviction" && first.maxmemory().is_some_and(|limit| used + NEARLY_FULL > limit.0),
         };
         // A server makes a histogram of 24 KB for each command that is new to it, which would later look like growth.

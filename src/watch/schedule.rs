@@ -43,7 +43,7 @@ impl Pace {
         let options = ProbeOptions::of_watch(self.look);
         // A search that can be finished goes on for longer.
         let longest = self.look.max(options.longest * 3 / 2).as_secs_f64();
-        ProbeOptions { share: MOST_FOR_A_LOOK / longest, spares_stale_keys, ..options }
+        ProbeOptions { share: MOST_FOR_A_LOOK / longest, spares_stale_keys, is_for_a_history: true, ..options }
     }
 }
 

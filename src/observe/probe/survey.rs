@@ -43,6 +43,7 @@ pub(super) struct Ground {
     /// It is at its limit, and evicts.
     pub is_full: bool,
     pub spares_stale_keys: bool,
+    pub is_for_a_history: bool,
 }
 
 pub(super) struct Survey {

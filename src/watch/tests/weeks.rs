@@ -20,8 +20,8 @@ enum Leak {
 fn slow_pace() -> Pace {
     let rest = MINUTE * 180;
     Pace {
-        pulse: MINUTE * 10,
-        record: MINUTE * 10,
+        pulse: MINUTE * 2,
+        record: MINUTE * 2,
         shortest_rest: rest,
         longest_rest: rest,
         ..Pace::with_looks_of(SECOND * 20)

@@ -109,10 +109,10 @@ fn is_common(keys: &Keys, kind: CollectionKind) -> bool {
     shares(keys, |known| known.key.kind).get(&Some(kind)).is_some_and(|&share| share > COMMON_KIND)
 }
 
-/// The types that elements were added to between two readings, by INFO commandstats.
-pub(in crate::observe::probe) fn kinds_added_to(from: &Reading, to: &Reading) -> Vec<CollectionKind> {
-    let was_added_to =
-        |writes: &[&str]| to.calls_of(writes).zip(from.calls_of(writes)).is_some_and(|(to, from)| to > from);
+/// The types that elements were added to `from` a reading, or else since the server started, by INFO commandstats.
+pub(in crate::observe::probe) fn kinds_added_to(from: Option<&Reading>, to: &Reading) -> Vec<CollectionKind> {
+    let before = |writes: &[&str]| from.map_or(Some(0.0), |from| from.calls_of(writes));
+    let was_added_to = |writes: &[&str]| to.calls_of(writes).zip(before(writes)).is_some_and(|(to, from)| to > from);
     WRITES.iter().filter(|(_, writes)| was_added_to(writes)).map(|&(kind, _)| kind).collect()
 }
 

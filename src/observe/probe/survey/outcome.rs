@@ -39,7 +39,7 @@ impl Survey {
         let watched = &mut probed.watched;
         watched.search =
             self.search.as_ref().map(|it| Search { share: it.share, share_measured: it.share_measured, found_all });
-        watched.kinds_left = self.kinds_left(link);
+        watched.kinds_left = self.kinds_left(link.series.first(), link);
         watched.largest = self.largest(now);
         watched.flows = self.flows(now);
         watched.hidden_keys = self.samplers.iter().map(|sampler| sampler.hidden_keys() * sampler.weight()).sum();

@@ -41,7 +41,10 @@ impl Survey {
         let is_missing = self.is_search_needed(link);
         let mut passes = match is_missing {
             true => Pass::for_anything(&self.keys, self.latest(link)),
-            false if self.may_list_kinds() => Pass::for_kinds(&self.keys, self.latest(link), &self.kinds_left(link)),
+            false if self.may_list_kinds() => {
+                let since = link.series.first().filter(|_| !self.ground.is_for_a_history);
+                Pass::for_kinds(&self.keys, self.latest(link), &self.kinds_left(since, link))
+            }
             false => Vec::new(),
         };
         passes.retain(|pass| !self.has_made(pass));
@@ -52,12 +55,12 @@ impl Survey {
         !self.samplers.is_empty() && self.keys.refusal().is_none() && !self.spares_stale_keys()
     }
 
-    /// The types that elements were added to during the watch, and whose rare keys are not all known.
-    pub(super) fn kinds_left(&self, link: &Link) -> Vec<CollectionKind> {
+    /// The types that elements were added to `since` a reading, or ever, and whose rare keys are not all known.
+    pub(super) fn kinds_left(&self, since: Option<&Reading>, link: &Link) -> Vec<CollectionKind> {
         if self.samplers.iter().all(|sampler| sampler.is_whole()) {
             return Vec::new();
         }
-        let mut kinds = link.series.first().map_or(Vec::new(), |first| kinds_added_to(first, self.latest(link)));
+        let mut kinds = kinds_added_to(since, self.latest(link));
         kinds.retain(|&kind| !self.has_made(&Pass::of_kind(&self.keys, kind)));
         kinds
     }
