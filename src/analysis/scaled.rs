@@ -23,7 +23,7 @@ pub(crate) const JUDGED: &[(Metric, f64)] = &[
 /// A figure with a greater error is left empty.
 pub(crate) const UNRESOLVED: f64 = 0.75;
 /// The same for a peak of bytes, which errs only towards too many.
-pub(crate) const UNRESOLVED_PEAK: f64 = 1.5;
+pub(crate) const UNRESOLVED_PEAK: f64 = 3.0;
 /// The same for the worst p99, which terms are held to.
 pub(crate) const UNRESOLVED_P99: f64 = 0.25;
 

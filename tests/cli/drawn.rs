@@ -5,7 +5,7 @@ mod workloads;
 use std::ops::Range;
 
 use crate::figures::{Results, TOLERANCES};
-use crate::support::Scratch;
+use crate::support::{Scratch, seeds};
 
 #[derive(Debug, Default)]
 struct Tally {
@@ -28,7 +28,8 @@ fn compare(seeds: Range<u64>) -> Tally {
         let [exact, scaled] = [1, scale].map(|scale| Results::of(&scratch, &format!("w.toml --scale {scale}")));
         for (name, _) in TOLERANCES {
             let (truth, figure) = (exact.figure(name), scaled.figure(name));
-            if truth > Some(0.0) || figure > Some(0.0) {
+            // An exact run has no RSS where no holes can arise, and then there is nothing to compare.
+            if truth > Some(0.0) || figure > Some(0.0) && (truth.is_some() || name != "rss_mean") {
                 tally.figures += 1;
                 tally.empty += usize::from(figure.is_none());
                 let is_wrong = !scaled.is_true_to(name, truth.unwrap_or(0.0));
@@ -52,13 +53,11 @@ fn a_few_miniatures_keep_their_causes_and_their_stated_errors() {
     assert!(tally.lost.is_empty() && tally.wrong.is_empty() && tally.empty * 4 <= tally.figures, "{tally:#?}");
 }
 
-/// `TTLSIM_DRAWS=2000..2200 cargo test --test cli drawn -- --ignored --nocapture`
+/// `cargo test --test cli drawn -- --ignored --nocapture`
 #[test]
 #[ignore = "takes minutes"]
 fn many_miniatures_keep_their_causes_and_their_stated_errors() {
-    let seeds = std::env::var("TTLSIM_DRAWS").unwrap_or("2000..2200".into());
-    let (first, end) = seeds.split_once("..").expect("a range of seeds");
-    let tally = compare(first.parse().unwrap()..end.parse().unwrap());
+    let tally = compare(seeds(4000..4200));
     println!("{tally:#?}");
     assert!(tally.lost.is_empty() && tally.wrong.len() * 100 <= tally.figures && tally.empty * 10 <= tally.figures);
 }

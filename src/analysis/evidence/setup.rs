@@ -20,6 +20,8 @@ pub(crate) struct Setup {
     pub defrag_ignores: Option<u64>,
     pub cluster: bool,
     pub maxmemory: Option<u64>,
+    /// What the limit that was set has beside that, for what is not keys.
+    pub overhead: u64,
     pub evicts: Evicts,
     pub field_pace: FieldPace,
     pub has_pause: bool,
@@ -106,6 +108,7 @@ impl Setup {
             defrag_ignores: exists("activedefrag").then_some(settings.defrag.ignore_bytes.0),
             cluster: settings.cluster_enabled,
             maxmemory: settings.maxmemory.map(|limit| limit.0),
+            overhead: workload.overhead.map_or(0, |overhead| overhead.total().0),
             evicts: match settings.policy {
                 Policy::NoEviction => Evicts::Nothing,
                 Policy::Volatile(Ranking::Ttl) => Evicts::NearestDeadline,

@@ -1,5 +1,6 @@
 //! Why a group of runs cannot have an all-clear, even if it shows no cause.
 
+use super::delays::long_cycles;
 use super::runs::Runs;
 use crate::analysis::Group;
 use crate::diagnosis::causes::{is_fragmented, is_worth_freeing};
@@ -44,21 +45,25 @@ pub(super) fn near_misses(signs: &Signs, runs: &Runs) -> Vec<Doubt> {
     /// A level late in the run, or at its end, is rougher than the mean whose error is known.
     const ROUGHER: f64 = 2.0;
     const LEAST_ERROR: f64 = 0.05;
+    /// A miniature has few slabs, so the server may have this many times its holes, and these bytes for each unit of scale.
+    const MORE_HOLES: (f64, f64) = (2.0, 262_144.0);
     let most = |metric| {
         let error = runs.group.first().scale_errors.get(metric).filter(|_| runs.group.mean(Metric::Scale) > Some(1.0));
         error.map_or(1.0, |error| 1.0 + (ROUGHER * error).clamp(LEAST_ERROR, 1.0))
     };
     let levels = || signs.stale_keys.iter().flat_map(|stale| &stale.levels);
     let is_stale = |times: f64| levels().any(|held| is_worth_freeing(times * held.bytes, held.memory));
-    let has_holes = |times: f64| {
-        signs
-            .resident
-            .as_ref()
-            .is_some_and(|it| Resident { bytes: it.used + times * (it.bytes - it.used), ..it.clone() }.is_a_cause())
-    };
+    let scale = runs.group.mean(Metric::Scale).filter(|&scale| scale > 1.0);
+    let may_have_holes = signs.resident.as_ref().zip(scale).is_some_and(|(resident, scale)| {
+        let holes = MORE_HOLES.0.max(most(Metric::RssMean)) * (resident.bytes - resident.used) + MORE_HOLES.1 * scale;
+        !resident.is_a_cause() && Resident { bytes: resident.used + holes, ..resident.clone() }.is_a_cause()
+    });
+    // Of a burst that repeats, only one time is played, and another may be larger.
+    let may_have_storm = scale.is_some() && runs.group.has(Metric::TimeLimitHitRate) && long_cycles(runs).is_none();
     let near = [
         (Metric::StaleBytesMean, !is_stale(1.0) && is_stale(most(Metric::StaleBytesMean))),
-        (Metric::RssMean, !has_holes(1.0) && has_holes(most(Metric::RssMean))),
+        (Metric::RssMean, may_have_holes),
+        (Metric::TimeAtLimit, may_have_storm),
     ];
     let doubt = |metric| Doubt::from(RunDoubt::Miniature(ScaleLimit::NearlyACause(metric)));
     near.into_iter().filter(|&(_, is_near)| is_near).map(|(metric, _)| doubt(metric)).collect()

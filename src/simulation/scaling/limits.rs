@@ -98,7 +98,7 @@ fn extremes(windows: &[Window], run: &mut Measurements) {
 
 /// Cron's share of a rehash holds clients for up to 2 ms in each tick, for long enough to fill a latency window if the table is large.
 fn rehashes(workload: &Workload, run: &mut Measurements) {
-    const SMALLEST_TABLES: u64 = 16 << 20;
+    const SMALLEST_TABLES: u64 = 6 << 20;
     const LONGEST_STALL_MICROS: f64 = 2000.0;
     let resizes = |pair: &&[Sample]| {
         let (low, high) = (pair[0].table_bytes.min(pair[1].table_bytes), pair[0].table_bytes.max(pair[1].table_bytes));

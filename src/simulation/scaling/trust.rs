@@ -17,7 +17,7 @@ const PEAK_DEVIATIONS: f64 = 2.5;
 const TIMES_THE_DISTANCE: f64 = 1.5;
 const MOST: f64 = 10.0;
 /// One playing of a burst differs from another by up to this much in its p99.
-const OF_ONE_BURST: f64 = 0.2;
+const OF_ONE_BURST: f64 = 0.24;
 /// A miniature has few slabs to leave holes in, so the full server may have this many times its holes besides.
 const OF_HOLES: f64 = 1.5;
 
@@ -41,16 +41,18 @@ pub(super) fn estimate_errors(
     let floors = least_errors(miniatures, bursts, run);
     let mut errors = Figures::default();
     for &(metric, _) in JUDGED {
-        let (fine, coarse) = (&run.summary, &coarser.summary);
-        let found = match metric {
-            // Chance moves a peak more than the scale does, so the distance is not carried further.
-            Metric::StaleBytesPeak => distance(fine, coarse, metric),
-            Metric::UsedMemoryPeak | Metric::RssPeak => {
-                distance(fine, coarse, metric).map(|it| TIMES_THE_DISTANCE * it)
-            }
-            _ => difference(fine, coarse, metric),
+        let (fine, coarse, floor) = (&run.summary, &coarser.summary, floors.get(metric).unwrap_or(0.0));
+        // A miniature's peak is too high by some share of itself. Chance moves one of stale bytes more than the scale does.
+        let of_peak = |weight: f64| {
+            let excess = weight * distance(fine, coarse, metric)? + floor;
+            Some((excess / (1.0 - excess).max(0.0)).min(MOST))
         };
-        errors.set(metric, found.map(|found| found + floors.get(metric).unwrap_or(0.0)));
+        let error = match metric {
+            Metric::StaleBytesPeak => of_peak(0.25),
+            Metric::UsedMemoryPeak | Metric::RssPeak => of_peak(1.0),
+            _ => difference(fine, coarse, metric).map(|found| found + floor),
+        };
+        errors.set(metric, error);
     }
     run.scale_errors = errors;
     // Each size class wastes a slab or so, in a heap of any size. The second miniature shows how much that was multiplied.
@@ -114,7 +116,7 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
     let fastest = |family: &Family| family.creating_rates().map(Rate::peak).sum::<f64>();
     let written: f64 = workload.families.iter().zip(&holdings).map(|(family, it)| fastest(family) * it.key_bytes).sum();
     let one_tick = |metric| (2.0 * half_tick * written / figure(metric)).min(1.0);
-    let of_peak = (excess / (1.0 - excess).max(0.0)).min(MOST) + one_tick(Metric::UsedMemoryPeak) / 2.0;
+    let of_peak = excess + one_tick(Metric::UsedMemoryPeak);
     floors.set(Metric::UsedMemoryPeak, of_peak);
     floors.set(
         Metric::StaleBytesMean,
@@ -123,7 +125,7 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
     let jumps = (PEAK_DEVIATIONS * scatter_of_stale_bytes(run, lag / span) / figure(Metric::StaleBytesPeak))
         .min(MOST_BY_SCATTER);
     let by_chance = (PEAK_DEVIATIONS * stale_noise(Metric::StaleBytesPeak)).max(jumps);
-    floors.set(Metric::StaleBytesPeak, 2.0 * by_chance + one_tick(Metric::StaleBytesPeak));
+    floors.set(Metric::StaleBytesPeak, 1.25 * by_chance + one_tick(Metric::StaleBytesPeak));
     if !bursts.is_empty() {
         floors.set(Metric::HitRatio, (OF_HITS / figure(Metric::HitRatio)).min(MOST_BY_FEWNESS));
     }
@@ -140,7 +142,7 @@ fn least_errors(miniatures: &Miniatures, bursts: &[Burst], run: &Measurements) -
     }
     let unseen = OF_HOLES * (1.0 - figure(Metric::UsedMemoryMean) / figure(Metric::RssMean));
     floors.set(Metric::RssMean, unseen / (1.0 + unseen) + memory_noise / figure(Metric::RssMean));
-    floors.set(Metric::RssPeak, floors.get(Metric::RssMean).map(|of_mean| of_mean + of_peak));
+    floors.set(Metric::RssPeak, floors.get(Metric::RssMean).map(|of_mean| of_mean / 2.0 + of_peak));
     // At the limit, chance in the keys' sizes decides how many there are for the cycle to free.
     if figure(Metric::EvictedKeys) + figure(Metric::WritesRefused) > 0.0 {
         floors.set(Metric::CycleCpuShare, 2.0 * memory_noise / figure(Metric::UsedMemoryMean));
