@@ -66,7 +66,7 @@ const RARE_FLAGS: &[&str] = &[
     "user",
 ];
 
-/// Simulates how Redis and Valkey expire keys: what stale keys hold, what reclaiming them costs, and what to change
+/// Finds what fills a Redis or Valkey server, simulates how it expires keys, and says what to change
 #[derive(Parser)]
 #[command(name = "ttlsim", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Arguments {

@@ -16,6 +16,7 @@ Examples:
   ttlsim run mass-expiry --strategy combined --model redis-6.2,redis-7.2,valkey-9.1
   ttlsim run steady-churn --strategy all --seeds 5
   ttlsim run short-among-long --set server.hz=100 --set keys.pages.ttl=30s
+  ttlsim run results/diagnose/workload.toml --traffic 2
   ttlsim run --snapshot dump.rdb --redis-conf redis.conf";
 
 #[derive(Args)]

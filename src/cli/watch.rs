@@ -18,11 +18,12 @@ Examples:
   ttlsim watch --url redis://cache.internal:6379 --cluster --history cache.jsonl
   ttlsim diagnose --history cache.jsonl
 
-It runs until it is stopped, and prints a line when a cause begins or ends. It sends only what `diagnose --url` does,
+It runs until it is stopped, and prints a line when a cause begins or ends. It sends only what `diagnose --url` does, \
 and takes under 0.5% of the server's time over any ten minutes, --reclaim aside.";
 
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
+#[command(override_usage = "ttlsim watch [OPTIONS] --url <URL>")]
 #[command(mut_arg("url", |url| url.required_unless_present("stray")))]
 #[command(mut_arg("watch", |watch| watch.help("How long each look at the keys lasts [default: 20s]")))]
 pub(super) struct Arguments {

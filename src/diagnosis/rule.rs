@@ -98,6 +98,11 @@ impl Signs {
         Remedy::RaiseMaxmemory(self.needed.filter(|need| Some(need.bytes) > self.limit()))
     }
 
+    /// As the user set it.
+    pub(super) fn whole_limit(&self) -> Option<f64> {
+        self.limit().map(|limit| limit + self.setup.overhead as f64)
+    }
+
     pub(super) fn limit(&self) -> Option<f64> {
         self.setup.maxmemory.map(|limit| limit as f64)
     }

@@ -137,6 +137,10 @@ fn reused(keys: &LoggedKeys, family: Family, end: Nanos) -> Family {
         ttl: &ttl,
     };
     let names = reuse.names();
+    let mut gaps = acts.gaps;
+    gaps += unwritten.gaps;
+    let family =
+        Family { is_seen: family.is_seen && (!fills_on_miss || reuse.bears_out(names, gaps.counts())), ..family };
     // Requests on names that were never written went uncounted, and the fit sends some there too.
     let counted = if fills_on_miss { 1.0 } else { reuse.share_on_written(names) };
     let (mut all, others) = (keys.times.writes.clone(), &keys.times.others);

@@ -71,6 +71,16 @@ impl Reuse<'_> {
         best.map_or(Names { count: self.keys, exponent: 0.0 }, |(_, names)| names)
     }
 
+    /// Whether these names would also leave as many gaps of over so many seconds as the log had. The fit used none of them.
+    pub(super) fn bears_out(&self, names: Names, mut gaps: impl Iterator<Item = (f64, f64)>) -> bool {
+        /// Of the requests. A hit ratio at a TTL of that length would be as far off.
+        const TOLERANCE: f64 = 0.03;
+        gaps.all(|(seconds, seen)| {
+            let expected = self.expected(names, |hits| self.gaps_of(hits, seconds));
+            (expected - seen).abs() <= TOLERANCE * self.requests + 3.0 * seen.sqrt()
+        })
+    }
+
     /// The share of other requests that fall on names which these ones create.
     pub(super) fn share_on_written(&self, names: Names) -> f64 {
         /// Below this, a few requests would stand for a flood.
@@ -83,11 +93,13 @@ impl Reuse<'_> {
         names.sum(|share| of_hits(self.requests * share))
     }
 
-    /// How many gaps longer than a TTL lie between the requests of a Poisson process.
     fn lapses_of(&self, hits: f64) -> f64 {
-        self.ttl.mean_of(|secs| {
-            let ttl = (secs / self.seconds).min(1.0);
-            (hits * (1.0 - ttl) - 1.0) * libm::exp(-hits * ttl) + libm::exp(-hits)
-        })
+        self.ttl.mean_of(|seconds| self.gaps_of(hits, seconds))
+    }
+
+    /// How many gaps of over so many seconds lie between the requests of a Poisson process.
+    fn gaps_of(&self, hits: f64, seconds: f64) -> f64 {
+        let share = (seconds / self.seconds).min(1.0);
+        (hits * (1.0 - share) - 1.0) * libm::exp(-hits * share) + libm::exp(-hits)
     }
 }

@@ -115,7 +115,7 @@ catalog! {
     Scale "scale" Count Neither "How many times smaller than the server the simulated one was: 1 is an exact run";
     RequestP99Worst "request_p99_worst_us" Micros Higher "The highest 99th percentile time to a reply in any window of `clients.latency-window`";
     StaleShare "stale_share" Share Higher "Share of memory that stale keys and stale hash fields hold";
-    MaxmemoryNeeded "maxmemory_needed" Bytes Higher "The least `maxmemory` at which no live key is evicted and no write refused";
+    MaxmemoryNeeded "maxmemory_needed" Bytes Higher "What the keys alone need, for no live key to be evicted and no write refused";
     StaleFieldsMean "stale_fields_mean" MeanCount Higher "Hash fields stored past their own deadline, averaged over time";
     RssMean "rss_mean" Bytes Higher "Resident memory over an empty server's, averaged over the samples";
     RssPeak "rss_peak" Bytes Higher "The most resident memory at any moment";

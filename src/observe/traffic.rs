@@ -15,7 +15,7 @@ use crate::metrics::Doubt;
 use crate::request::{Catalog, Shape};
 use crate::units::{Db, FamilyId, Millis, Nanos};
 use crate::workload::Workload;
-use history::{Acts, Histories, History, Times};
+use history::{Acts, Gaps, Histories, History, Times};
 
 /// More would make a model hard to read, and say little more.
 pub(crate) const MOST_GROUPS: usize = 24;
@@ -72,6 +72,7 @@ pub(crate) struct Unwritten {
     pub keys: f64,
     pub reads: f64,
     pub singles: f64,
+    pub gaps: Gaps,
 }
 
 impl Traffic {
@@ -182,8 +183,9 @@ fn groups(histories: &Histories, catalog: &Catalog, end: Nanos) -> Vec<LoggedKey
         let Some(group) = largest_of.get(&(db, history.family)).and_then(|class| groups.get_mut(class)) else {
             continue;
         };
-        let (Unwritten { keys, reads, singles }, weight) = (&mut group.unwritten, history.weight());
+        let (Unwritten { keys, reads, singles, gaps }, weight) = (&mut group.unwritten, history.weight());
         (*keys, *reads) = (*keys + weight, *reads + weight * history.acts.reads);
+        *gaps += history.acts.gaps * weight;
         *singles += if history.acts.reads == 1.0 { weight } else { 0.0 };
     }
     let named = |((db, family, _), keys): (Class, LoggedKeys)| LoggedKeys {

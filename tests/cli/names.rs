@@ -5,7 +5,7 @@ mod scheme;
 use std::fs;
 use std::path::Path;
 
-use crate::support::{Scratch, assert_says};
+use crate::support::{Scratch, assert_says, seeds};
 use scheme::Scheme;
 
 const SCHEMES: u64 = 40;
@@ -44,19 +44,23 @@ fn everything(scratch: &Scratch, command: &str) -> String {
 
 #[test]
 fn no_identifier_reaches_any_output_and_the_applications_words_do() {
-    for seed in 0..SCHEMES {
+    let mut faults = Vec::new();
+    for (rank, seed) in (0..).zip(seeds(0..SCHEMES)) {
         let (scheme, scratch) = (Scheme::draw(seed), Scratch::new());
         scratch.write("t.log", scheme.log());
         scratch.write("d.rdb", scheme.dump());
         let input = if seed % 2 == 0 { "--trace t.log" } else { "--snapshot d.rdb" };
         let commands = ["fit --keep-prefixes", "run --strategy combined --duration 10s", "diagnose --format json"];
-        for command in &commands[..if seed < SCHEMES_DIAGNOSED { 3 } else { 1 + usize::from(seed < SCHEMES / 4) }] {
+        for command in &commands[..if rank < SCHEMES_DIAGNOSED { 3 } else { 1 + usize::from(rank < SCHEMES / 4) }] {
             let shown = everything(&scratch, &format!("{command} {input}"));
             let context = format!("seed {seed}, {command} {input}, on names such as {:?}", &scheme.names[..4]);
-            assert_eq!(scheme.secrets.iter().find(|secret| shown.contains(*secret)), None, "{context}");
-            assert_eq!(scheme.words.iter().find(|word| !shown.contains(*word)), None, "{context}");
+            let leaked = scheme.secrets.iter().find(|secret| shown.contains(*secret));
+            faults.extend(leaked.map(|secret| format!("{secret} shows: {context}")));
+            let lost = scheme.words.iter().find(|word| !shown.contains(*word));
+            faults.extend(lost.map(|word| format!("{word} is hidden: {context}")));
         }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 fn tenants_log() -> Scratch {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -122,4 +123,11 @@ pub fn wait_until(has_happened: impl Fn() -> bool) {
 
 pub fn number(record: &Record, column: &str) -> f64 {
     record[column].parse().unwrap_or_else(|_| panic!("{column} is `{}`", record[column]))
+}
+
+/// `TTLSIM_DRAWS=FROM..TO` takes the place of the `usual` ones.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(given) = std::env::var("TTLSIM_DRAWS") else { return usual };
+    let (first, end) = given.split_once("..").expect("a range of seeds");
+    first.parse().unwrap()..end.parse().unwrap()
 }

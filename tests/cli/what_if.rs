@@ -119,3 +119,38 @@ fn new_names_are_read_for_as_long_as_they_are_used() {
     let (_, [keys, stale]) = run(&scratch, "w.toml", ["keys_mean", "stale_keys_mean"]);
     assert!(((keys.unwrap() - stale.unwrap()) / (50.0 * 39.5) - 1.0).abs() < 0.04, "{keys:?} {stale:?}");
 }
+
+/// A minute of a warm cache, with 300 reads a second of names that `draw` gives for a number from 0 to 1.
+fn warm_log(renews: bool, draw: fn(f64) -> u64) -> (String, f64) {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let (mut deadlines, mut log, mut hits) = (std::collections::BTreeMap::new(), String::new(), 0.0);
+    for turn in -30_000..18_000 {
+        let (now, name) = (f64::from(turn) / 300.0, draw(f64::from(random.next_u32()) / f64::from(u32::MAX)));
+        let is_hit = deadlines.get(&name).is_some_and(|&deadline| deadline > now);
+        let after = if is_hit { renews.then_some(("expire", "")) } else { Some(("setex", " \"v\"")) };
+        after.inspect(|_| _ = deadlines.insert(name, now + 20.0));
+        if turn >= 0 {
+            hits += f64::from(is_hit);
+            log += &format!("{:.6} [0 a:1] \"get\" \"page:{name}\"\n", 1000.0 + now);
+            log.extend(after.map(|(command, value)| {
+                format!("{:.6} [0 a:1] \"{command}\" \"page:{name}\" \"20\"{value}\n", 1000.0 + now)
+            }));
+        }
+    }
+    (log, hits / 18_000.0)
+}
+
+#[test]
+fn a_log_of_renewed_logins_gives_their_hit_ratio_and_one_that_is_not_zipfs_gives_no_other() {
+    let scratch = Scratch::new();
+    let (log, truth) = warm_log(true, |drawn| (20_000.0 * (drawn * drawn) * (drawn * drawn)) as u64);
+    scratch.write("logins.log", log);
+    scratch.run("fit --trace logins.log --out logins.toml");
+    let (printed, [hits]) = run(&scratch, "logins.toml", ["hit_ratio"]);
+    assert!(hits.is_some_and(|hits| (hits - truth).abs() < 0.03), "{hits:?} for {truth}: {printed}");
+
+    let hot_and_cold = |drawn: f64| if drawn < 0.7 { drawn * 1430.0 } else { drawn * 700_000.0 } as u64;
+    scratch.write("pages.log", warm_log(false, hot_and_cold).0);
+    scratch.run("fit --trace pages.log --keep-prefixes --out pages.toml");
+    assert_eq!(run(&scratch, "pages.toml --set keys.page:*.ttl=5s", ["hit_ratio"]).1, [None]);
+}

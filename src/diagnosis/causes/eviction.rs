@@ -43,7 +43,7 @@ fn find(signs: &Signs) -> Option<Finding> {
     let stale = free_sooner(signs);
     let by_deadline = stale.is_some() && signs.setup.evicts != Evicts::NearestDeadline;
     let finding = Finding::new(evictions.family.as_ref(), harm)
-        .stating(Fact::Evicts { tally: evictions.tally, limit: signs.limit() })
+        .stating(Fact::Evicts { tally: evictions.tally, limit: signs.whole_limit() })
         .stating(evictions.lifespan.map(Fact::Lasts))
         .stating(evictions.lacking.map(Fact::Lacks))
         .stating(evictions.is_past.then_some(Fact::IsPast { has_room: evictions.has_room }))

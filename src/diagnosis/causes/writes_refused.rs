@@ -31,6 +31,6 @@ fn find(signs: &Signs) -> Option<Finding> {
     };
     let finding = Finding::new(refusals.family.as_ref(), Harm::failed_requests(refusals.share_of_requests));
     let finding =
-        finding.stating(Fact::Refuses { tally, limit: signs.limit(), evicts }).at_least(Some(Severity::Urgent));
+        finding.stating(Fact::Refuses { tally, limit: signs.whole_limit(), evicts }).at_least(Some(Severity::Urgent));
     Some(finding.or_try(signs.raise_maxmemory()).or_try(policy).or_try(free_sooner(signs)).or_try(Remedy::StoreLess))
 }

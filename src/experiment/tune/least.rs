@@ -11,6 +11,8 @@ use super::trial::LateDeadlines;
 use super::trial::{AS_IS, Trial};
 use crate::error::Result;
 use crate::experiment::Executor;
+use crate::experiment::requirement::Requirement;
+use crate::metrics::Metric;
 use crate::workload::Workload;
 
 /// The search ends when the least value that passes is within this factor of one that fails.
@@ -56,12 +58,17 @@ impl LeastSearch {
     pub(crate) fn plan(
         subject: Subject,
         range: LeastRange,
-        goal: Goal,
+        mut goal: Goal,
         limit: Limit,
         executor: &Executor,
     ) -> Result<Self> {
         for end in [range.low, range.high] {
             subject.admit(&subject.workload.with_all(&[range.key.change(&range.show(end))?])?, executor)?;
+        }
+        // Under `noeviction` a small limit may keep any other term, by refusing writes.
+        let is_named = goal.measures().any(|measure| measure.metric == Metric::WritesRefused);
+        if range.key.key == "server.maxmemory" && !is_named {
+            goal.requirements.extend(Requirement::parse_all(&["writes_refused<=0".to_owned()])?);
         }
         Ok(Self { subject, range, goal, limit })
     }

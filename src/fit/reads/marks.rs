@@ -68,3 +68,16 @@ impl Marks {
         below.iter().chain([&keys]).zip(&self.keys).map(of_bin).sum()
     }
 }
+
+/// Of keys by their ages and idle times: whether the younger half was surely used more of late, its writes aside.
+pub(super) fn are_young_busier(keys: impl Iterator<Item = (f64, f64)>) -> bool {
+    /// In seconds. The server's clock for idle times ticks in whole ones.
+    const LATELY: f64 = 2.0;
+    const WRITTEN_LONG_AGO: f64 = 4.0;
+    const SURE_DEVIATIONS: f64 = 3.5;
+    const FAR_MORE: f64 = 1.3;
+    let keys = Sorted::of(keys.filter(|&(age, _)| age > WRITTEN_LONG_AGO)).0;
+    let (young, old) = keys.split_at(keys.len() / 2);
+    let [young, old] = [young, old].map(|half| half.iter().filter(|&&(_, idle)| idle <= LATELY).count() as f64);
+    young > FAR_MORE * old && young - old > SURE_DEVIATIONS * (young + old).sqrt()
+}

@@ -1,7 +1,7 @@
 //! The keys of one prefix, the habits that could have left their marks, and how well each does.
 
 use super::counters::{COUNTER_EDGES, Counters, FIRST_COUNT};
-use super::marks::{Marks, Sorted};
+use super::marks::{Marks, Sorted, are_young_busier};
 use super::search::minimize;
 use crate::fit::family::{Family, Role};
 use crate::fit::popularity::Names;
@@ -63,6 +63,8 @@ pub(super) struct Subject {
     horizon: Option<f64>,
     /// Whether its busiest keys all have fresh deadlines.
     looks_renewed: bool,
+    /// Whether its younger keys are the busier. Those that misses alone write are as busy at any age.
+    are_young_keys_busier: bool,
     uses: Marks,
     ages: Marks,
     /// Under LFU, what becomes of a name at each rate of reads.
@@ -128,6 +130,7 @@ impl Subject {
             is_cut_short,
             horizon: (is_cut_short && !is_counted).then(|| uses.quantile(UNTOUCHED.midpoint(1.0)).max(1.0)),
             looks_renewed: has_ttl && busy_ages.quantile(0.8) < ages.quantile(0.5) / 3.0 + 2.0,
+            are_young_keys_busier: !is_counted && are_young_busier(keys.iter().map(|&key| (age(key), mark(key)))),
             uses: if is_counted {
                 Marks::of(&uses, COUNTER_EDGES)
             } else {
@@ -152,6 +155,7 @@ impl Subject {
             _ => [Role::CacheAside, Role::WrittenAhead, Role::ReadWhileNew]
                 .map(|role| (role, false))
                 .into_iter()
+                .skip(self.are_young_keys_busier.into())
                 .chain([(Role::Renewed, true), (Role::ReadWhileNew, true)])
                 .collect(),
         };
@@ -258,7 +262,8 @@ impl Subject {
         let is_untried = family.role == Role::CacheAside && self.is_cut_short && !self.is_evicted;
         let fits = guess.of_marks <= MOST_MISFIT.0 * self.uses.bins() as f64 + MOST_MISFIT.1
             && guess.of_others.max(guess.misfit - guess.of_marks - guess.of_others) <= MOST_OTHER_MISFIT;
-        (fits && !is_filling && !is_untried).then_some(guess)
+        let is_belied = family.role == Role::CacheAside && self.are_young_keys_busier;
+        (fits && !is_filling && !is_untried && !is_belied).then_some(guess)
     }
 }
 

@@ -71,6 +71,10 @@ impl Played {
 fn fit(seed: u64, habits: &[Played]) -> Fit {
     let mut server = SimulatedServer::new(seed);
     habits.iter().for_each(|habit| habit.start(&mut server));
+    fit_of(server)
+}
+
+fn fit_of(mut server: SimulatedServer) -> Fit {
     server.sleep(Nanos::from_secs(140));
     let probed = Some(probe(&mut server, "simulated", ProbeOptions::of_watch(Nanos::from_secs(20))));
     let sources = Sources { files: Workload::from_toml("").unwrap(), set: &[], saved: None, probed };
@@ -103,6 +107,19 @@ fn a_session_that_a_shorter_ttl_loses_is_begun_again() {
     // Each is read 0.4 times a second, and a read after its first 3 s misses if none came in the 3 s before.
     let (fitted, truth) = (hit_ratio_at(sessions.family_in(&fit), 3.0), 1.0 - 0.7 * libm::exp(-1.2));
     assert!((fitted - truth).abs() < 0.03, "{fitted} for {truth}");
+}
+
+#[test]
+fn a_cache_of_items_that_fade_is_not_taken_for_one_of_fixed_names() {
+    let mut server = SimulatedServer::new(1);
+    server.every(Nanos::from_micros(2500), |server, turn| {
+        // A hundred new articles a second, each read for about 10 s.
+        let article = (turn / 4).saturating_sub((-1000.0 * libm::log(server.random.unit())) as u64);
+        if !server.send(&format!("GET page:{article}")) {
+            server.send(&format!("SET page:{article} *300 EX 30"));
+        }
+    });
+    assert_ne!(PAGES.family_in(&fit_of(server)).role, Role::CacheAside);
 }
 
 #[test]

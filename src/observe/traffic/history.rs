@@ -42,6 +42,25 @@ pub(crate) struct Acts {
     pub lapses: f64,
     /// Writes with a TTL far from that of the write before.
     pub ttl_changes: f64,
+    pub gaps: Gaps,
+}
+
+/// How often a key went with no request for longer than each of [`Gaps::SECONDS`].
+#[derive(Debug, Clone, Copy, Default, AddAssign, Mul)]
+pub(crate) struct Gaps(f64, f64, f64);
+
+impl Gaps {
+    const SECONDS: [f64; 3] = [2.0, 8.0, 32.0];
+
+    fn of(gap: Nanos) -> Self {
+        let [short, middling, long] = Self::SECONDS.map(|seconds| f64::from(gap.as_secs_f64() > seconds));
+        Self(short, middling, long)
+    }
+
+    /// Each length, and the gaps that were longer.
+    pub(crate) fn counts(self) -> impl Iterator<Item = (f64, f64)> {
+        Self::SECONDS.into_iter().zip([self.0, self.1, self.2])
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -189,6 +208,7 @@ impl History {
         let before = if self.touched.is_some_and(|at| now - at < SAME_ACT) { self.latest } else { Latest::Other };
         self.acts.lapses += self.lapse_since(self.touched, now);
         let gap = self.touched.replace(now).map_or(Nanos::ZERO, |earlier| now - earlier);
+        self.acts.gaps += Gaps::of(gap);
         self.latest = Latest::Other;
         match request.op {
             op if op.deletes_key() => {
@@ -201,6 +221,8 @@ impl History {
                 let is_allowed = condition.allows(self.deadline, request.expiry.deadline(now, self.deadline));
                 is_allowed && self.follow_expire(request, before)
             }
+            // It follows a read that found a key from before the log.
+            Op::Expire(_) if before == Latest::Miss && self.shape.is_none() => false,
             Op::Set | Op::SetIfAbsent | Op::Update if !is_alive => {
                 self.acts.births += 1.0;
                 self.acts.fills += f64::from(before == Latest::Miss);

@@ -169,8 +169,9 @@ fn commands(fit: &Fit, diagnosis: &Diagnosis, what_if: &WhatIf, file: &str) -> V
     let is_tunable = [CauseKind::StaleKeys, CauseKind::Storm].iter().any(|&kind| diagnosis.judgement.has(kind));
     let tune = (is_tunable && fit.checked.stale_memory).then(|| command_line(["ttlsim", "tune", file]));
     let ttl = what_if.ttl_curves.iter().find(|it| it.enough.is_some()).or(what_if.ttl_curves.first()).map(|curve| {
-        let ttl = curve.enough.map_or(curve.now.ttl_secs / 2.0, |it| it.ttl_secs);
-        run(&["--set", &format!("{}={}", family_path(&curve.family, "ttl"), Nanos::from_secs_f64(ttl).rounded_up())])
+        let half = Nanos::from_secs_f64((curve.now.ttl_secs / 2.0).ceil());
+        let ttl = curve.enough.map_or(half, |it| Nanos::from_secs_f64(it.ttl_secs).rounded_up());
+        run(&["--set", &format!("{}={ttl}", family_path(&curve.family, "ttl"))])
     });
     let settings = &diagnosis.seen.server.server().settings;
     let limit = what_if.by_limit.first().zip(what_if.by_limit.last()).zip(diagnosis.seen.hit_ratio()).map(

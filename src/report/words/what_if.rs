@@ -6,7 +6,7 @@ use crate::metrics::doubt::{Stated, UncheckedPart};
 use crate::workload::Overhead;
 
 pub(crate) fn unchecked(part: UncheckedPart) -> Stated {
-    const READS: &str = "fit the model with `ttlsim diagnose --url` under steady traffic, or to a MONITOR log that is longer than the TTLs (`--trace`)";
+    const READS: &str = "fit the model to a MONITOR log that is longer than the TTLs (`--trace`), or with `ttlsim diagnose --url` once traffic is steady";
     let not_checked =
         |figures: &str, check: &str| format!("{figures} left empty, since no measured {check} bore the model out");
     match part {
@@ -38,8 +38,10 @@ pub(crate) fn unchecked(part: UncheckedPart) -> Stated {
 pub(crate) fn advised_limit(needed: f64, overhead: Overhead, is_open_ended: bool) -> String {
     let names = ["the empty server", "buffers", "the replication backlog"];
     let parts = overhead.parts().into_iter().zip(names).filter(|(part, _)| part.0 > 0);
+    let kib = (overhead.advised(needed) / 1024.0).ceil();
+    let line = if is_open_ended { String::new() } else { format!(" That is `maxmemory {kib}kb`.") };
     format!(
-        "A `maxmemory` of {} {}: {} for keys, {}and {} of room.",
+        "A `maxmemory` of {} {}: {} for keys, {}and {} of room.{line}",
         Need { bytes: overhead.advised(needed), is_open_ended },
         if is_open_ended { "is advised" } else { "can be set as it stands" },
         bytes(needed),

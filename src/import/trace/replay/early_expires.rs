@@ -16,12 +16,15 @@ pub(super) struct EarlyExpires {
     misses: VecDeque<Key>,
     /// Keys that were made just after a miss, and have had no TTL since.
     endless: HashSet<Key>,
+    /// EXPIREs that found no key.
+    missed: u64,
 }
 
 impl EarlyExpires {
     pub(super) fn miss(&mut self, key: Key) {
         self.misses.truncate(MOST_MISSES - 1);
         self.misses.push_front(key);
+        self.missed += 1;
     }
 
     pub(super) fn follow(&mut self, request: &Request) {
@@ -38,8 +41,16 @@ impl EarlyExpires {
     }
 
     pub(super) fn note(&self) -> Option<String> {
-        let count = self.endless.len();
-        (count > 0)
-            .then(|| format!("keys with no TTL because their EXPIRE came before the write that made them: {count}"))
+        const MANY: u64 = 100;
+        match (self.endless.len(), self.missed) {
+            (0, ..MANY) => None,
+            (0, missed) => Some(format!(
+                "{missed} EXPIREs found no key. If they renewed keys from before the log, hits and memory are too low: \
+                 add the server's dump with --snapshot"
+            )),
+            (count, _) => {
+                Some(format!("keys with no TTL because their EXPIRE came before the write that made them: {count}"))
+            }
+        }
     }
 }
