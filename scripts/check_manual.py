@@ -27,7 +27,7 @@ WARM_UP_S, WATCH_S = 80, 30
 # What the pages take for granted.
 PREPARATIONS = [
     "redis-cli info > first.txt; sleep 5; redis-cli info > second.txt; redis-cli --rdb dump.rdb",
-    "ttlsim diagnose --url redis://127.0.0.1:6379; cp results/diagnose/workload.toml .",
+    "ttlsim diagnose --url redis://127.0.0.1:6379",
     "for shard in 1 2; do ttlsim sweep steady-churn --vary server.hz=10,50 --shard $shard/2 --out shards/$shard; done",
 ]
 NEEDS_A_PATCHED_SERVER = "--patched"
