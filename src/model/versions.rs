@@ -235,8 +235,8 @@ const REDIS_7_4: Model = Model {
     commands: CommandRules { release: Release::Redis(7, 4), ..REDIS_7_2.commands },
     costs: Costs::measured(VersionCosts {
         sample_key: 860,
-        free_key: 1970,
-        free_key_after_sleep: 120,
+        free_key: 1930,
+        free_key_after_sleep: 160,
         rehash_key: 300,
     }),
     ..REDIS_7_2
