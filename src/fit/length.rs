@@ -27,11 +27,12 @@ impl Fit {
         let evicts = rate(|it: &crate::import::Reading| it.evicted) > Some(0.0);
         // Keys that are evicted never reach the number, or the deadline, that their TTL would give them.
         let most_expiries = observation.expiry_rate.filter(|_| evicts).map_or(f64::INFINITY, |it| it.keys_a_second);
+        let most_keys = observation.keys().filter(|_| evicts).unwrap_or(f64::INFINITY);
         let (mut databases, mut turning) = (BTreeMap::<Db, (f64, f64)>::new(), (0.0, 0.0));
         for family in self.families.iter().filter(|family| !family.ttl.is_none()) {
             let Settled { keys: settled, births, .. } = family.settled(NO_HORIZON);
             let is_turning = matches!(family.preload, Preload::Aged(_)) && births > 0.0;
-            let keys = if is_turning && !evicts { settled } else { family.keys_at_start() };
+            let keys = if is_turning && !evicts { settled } else { family.keys_at_start().min(most_keys) };
             let (all, expiries) = databases.entry(family.db).or_default();
             (*all, *expiries) = (*all + keys, *expiries + births);
             if is_turning {

@@ -149,3 +149,18 @@ fn several_prefixes_each_get_their_own_habit() {
     }
     assert!(wrong.len() <= 1, "{wrong:#?}");
 }
+
+#[test]
+fn a_small_cache_that_evicts_is_not_run_for_as_long_as_its_ttl() {
+    let mut server = SimulatedServer::new(1);
+    server.send("CONFIG SET maxmemory 8mb");
+    server.send("CONFIG SET maxmemory-policy allkeys-lru");
+    server.every(Nanos::from_millis(10), |server, turn| {
+        let recent = turn.saturating_sub(server.random.below(300));
+        server.send(&format!("SET page:{turn} *3000 EX 86400"));
+        server.send(&format!("GET page:{recent}"));
+        server.send(&format!("GET page:{}", turn + 1));
+    });
+    let fit = fit_of(server);
+    assert!(fit.duration <= Nanos::from_secs(3600), "{}", fit.duration);
+}
