@@ -39,8 +39,8 @@ pub(crate) use past::{last_readings, since_restart};
 pub(crate) use probe::RECLAIM_SHARES;
 #[cfg(feature = "cli")]
 pub(crate) use probe::{
-    Announcement, Exchange, Network, Primaries, ProbeOptions, Pulse, Reclaimer, Target, TlsFiles, Transport, probe,
-    probe_cluster, probe_with, run_id_in,
+    Announcement, Exchange, Learnt, Network, Primaries, ProbeOptions, Pulse, Reclaimer, Target, TlsFiles, Transport,
+    probe, probe_cluster, probe_with, run_id_in,
 };
 pub(crate) use record::{Detail, Event, Expiries, Happening, Holding, NamedCause, Past, Record, Sample};
 pub(crate) use sample::{ProbeCost, Probed};

@@ -97,22 +97,37 @@ impl ProbeOptions {
     }
 }
 
-/// Whatever goes wrong leaves what was learnt, and a doubt. `address` names the server in reports.
-pub(crate) fn probe(transport: &mut dyn Transport, address: &str, options: ProbeOptions) -> Probed {
-    probe_with(transport, address, options, &mut Names::new(options.shows_names))
+/// What looks at one server pass on to the next. It holds whole names, so it is never written anywhere.
+#[derive(Clone)]
+pub(crate) struct Learnt {
+    /// So that prefixes keep their labels.
+    names: Names,
+    /// A sample meets a single key only by chance, and a history would take each miss for a fall.
+    large_keys: Vec<(Db, Vec<u8>)>,
 }
 
-/// The same, with the `names` that earlier looks have learnt, so that prefixes keep their labels.
+impl Learnt {
+    pub(crate) fn nothing(shows_names: bool) -> Self {
+        Self { names: Names::new(shows_names), large_keys: Vec::new() }
+    }
+}
+
+/// Whatever goes wrong leaves what was learnt, and a doubt. `address` names the server in reports.
+pub(crate) fn probe(transport: &mut dyn Transport, address: &str, options: ProbeOptions) -> Probed {
+    probe_with(transport, address, options, &mut Learnt::nothing(options.shows_names))
+}
+
+/// The same, after earlier looks.
 pub(crate) fn probe_with(
     transport: &mut dyn Transport,
     address: &str,
     options: ProbeOptions,
-    names: &mut Names,
+    learnt: &mut Learnt,
 ) -> Probed {
     let start = transport.now();
     let options = ProbeOptions { watch: options.watch.max(SHORTEST_WATCH), ..options };
     let probed = Probed { address: address.to_owned(), ..Probed::default() };
-    let mut visit = Visit { link: Link::new(transport, options.share), options, start, survey: None, names, probed };
+    let mut visit = Visit { link: Link::new(transport, options.share), options, start, survey: None, learnt, probed };
     if let Err(stop) = visit.run() {
         let unknown = if visit.link.series.latest.is_none() { Unlearnt::Everything } else { Unlearnt::TheRest };
         visit.probed.doubts.push(stop.doubt(unknown));
@@ -126,7 +141,7 @@ struct Visit<'a> {
     /// Of the watch.
     start: Nanos,
     survey: Option<Survey>,
-    names: &'a mut Names,
+    learnt: &'a mut Learnt,
     probed: Probed,
 }
 
@@ -231,8 +246,9 @@ impl Visit<'_> {
             ground,
             before,
             (watch / MOST_ROUNDS).max(SHORTEST_ROUND),
-            self.names.clone(),
+            self.learnt.names.clone(),
         ));
+        survey.recall(link, &self.learnt.large_keys)?;
         survey.sample(link, sampling)?;
         survey.search(link, searching)?;
         survey.follow_until(link, end - revisit_time)?;
@@ -252,7 +268,7 @@ impl Visit<'_> {
     }
 
     fn finish(self, start: Nanos) -> Probed {
-        let Self { link, survey, names, mut probed, .. } = self;
+        let Self { link, survey, learnt, mut probed, .. } = self;
         if let Some((observed, put_back)) =
             link.series.observed(survey.as_ref().map(Survey::backlog).unwrap_or_default())
         {
@@ -266,7 +282,7 @@ impl Visit<'_> {
             keys_seen: survey.as_ref().map_or(0, Survey::keys_seen),
             deleted: link.series.deleted() as u64,
         };
-        survey.into_iter().for_each(|survey| *names = survey.finish(&link, &mut probed));
+        survey.into_iter().for_each(|survey| *learnt = survey.finish(&link, &mut probed));
         probed
     }
 }

@@ -13,9 +13,9 @@ use super::schedule::{Difference, Pace, Schedule};
 use super::steady::Steady;
 use crate::diagnosis::{CauseKind, Judgement, NEGLIGIBLE_SHARE, Signs};
 use crate::error::Error;
-use crate::import::{Names, Observed, Role};
+use crate::import::{Observed, Role};
 use crate::metrics::doubt::{ProbeDoubt, Reason, Stop, Unlearnt};
-use crate::observe::{Inventory, Observation, Past, Probed, Pulse, probe_with};
+use crate::observe::{Inventory, Learnt, Observation, Past, Probed, Pulse, probe_with};
 use crate::units::Nanos;
 
 /// The wait before each try to connect doubles, from the one to the other.
@@ -37,7 +37,7 @@ pub(super) struct Watcher {
     pub node: Node,
     address: String,
     options: Options,
-    names: Names,
+    learnt: Learnt,
     recorder: Recorder,
     deleted: Deleted,
     schedule: Schedule,
@@ -72,7 +72,7 @@ impl Watcher {
             node: Node::default(),
             address: address.to_owned(),
             options,
-            names: Names::new(options.shows_names),
+            learnt: Learnt::nothing(options.shows_names),
             labels: last_look.map_or_else(Labels::default, |sample| Labels::of(sample.prefixes.keys())),
             recorder: Recorder::new(is_of_cluster.then(|| address.to_owned()), past),
             deleted: Deleted::default(),
@@ -142,7 +142,7 @@ impl Watcher {
         let (began, expiry_rate) = (server.now(), self.recorder.expiry_rate());
         let spares_stale_keys = !self.options.reclaims && !self.takes_a_thorough_look(began);
         let options = self.options.pace.probe_options(spares_stale_keys);
-        let mut probed = probe_with(server, &self.address, options, &mut self.names);
+        let mut probed = probe_with(server, &self.address, options, &mut self.learnt);
         self.node.deleted.fetch_add(probed.cost.deleted, Ordering::Relaxed);
         let (stop, mut cost) = (interruption(&probed), probed.cost);
         // The server's statistics cannot tell a look's SCANs from those that reclaim, which have a share of their own.

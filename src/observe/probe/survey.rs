@@ -10,6 +10,7 @@ use super::database::{Aim, Deadlines, FEWEST_WINDOWS, Sampler};
 use super::keys::{Keys, UseKept};
 use super::layout::Layout;
 use super::link::Link;
+use super::query::optional;
 use super::revisit::Changes;
 use super::search::Search;
 use super::tally::Population;
@@ -86,6 +87,15 @@ impl Survey {
 
     fn memory(&self) -> f64 {
         self.before.memory.map_or(0.0, |memory| memory.keys.0 as f64)
+    }
+
+    /// Asks about keys that an earlier look found to be large.
+    pub(super) fn recall(&mut self, link: &mut Link, keys: &[(Db, Vec<u8>)]) -> Result<(), Stop> {
+        for database in self.before.databases() {
+            let names = Vec::from_iter(keys.iter().filter(|(db, _)| *db == database.db).map(|(_, name)| &name[..]));
+            optional(self.keys.add_found(link, database.db, &names))?;
+        }
+        Ok(())
     }
 
     pub(super) fn sample(&mut self, link: &mut Link, deadlines: Deadlines) -> Result<(), Stop> {

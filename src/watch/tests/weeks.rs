@@ -100,9 +100,14 @@ fn a_week_finds_a_leak_of_a_hundredth_a_day_under_a_wave_and_gives_the_wave_no_a
 }
 
 #[test]
+fn a_list_that_grows_slowly_is_followed_by_looks_that_spare_stale_keys() {
+    assert_eq!(fault(5072, Some(Leak::Elements), slow_pace()), None);
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn so_do_a_hundred_weeks() {
-    assert_weeks(1000..1100, slow_pace());
+    assert_weeks(6000..6100, slow_pace());
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! What a survey found, with its names masked, and why it may not stand for the whole server.
 
 use super::Survey;
-use crate::import::Names;
 use crate::metrics::doubt::{Doubt, ProbeDoubt, Unlearnt};
 use crate::observe::figure::{Estimate, Stale};
+use crate::observe::probe::Learnt;
 use crate::observe::probe::database::{FEWEST_WINDOWS, Sampler};
 use crate::observe::probe::forms::name_under;
 use crate::observe::probe::keys::Known;
@@ -21,14 +21,13 @@ const MOST_UNEVEN: f64 = 1.5;
 const UNSEEN_ERROR: f64 = 0.5;
 
 impl Survey {
-    /// Gives back the names, with what they have learnt.
-    pub(in crate::observe::probe) fn finish(mut self, link: &Link, probed: &mut Probed) -> Names {
+    pub(in crate::observe::probe) fn finish(mut self, link: &Link, probed: &mut Probed) -> Learnt {
         let now = link.now();
         self.samplers
             .retain(|sampler| sampler.tally.keys_seen() + sampler.hidden_keys() > 0.0 || sampler.windows.is_used_up());
         probed.doubts.extend(self.doubts());
         if self.samplers.is_empty() {
-            return self.keys.forms.names;
+            return self.into_learnt();
         }
         self.conclude_names();
         let weights = self.weights().into_iter().enumerate().filter(|&(_, weight)| weight > 0.0);
@@ -48,7 +47,15 @@ impl Survey {
             *sample.new_without_ttl.entry(key.prefix.clone()).or_default() += key.weight;
         }
         probed.sample = Some(sample);
-        self.keys.forms.names
+        self.into_learnt()
+    }
+
+    fn into_learnt(self) -> Learnt {
+        let large = self.largest_indices().into_iter().map(|index| &self.keys.known[index]);
+        Learnt {
+            large_keys: large.map(|known| (known.key.db, known.name.clone())).collect(),
+            names: self.keys.forms.names,
+        }
     }
 
     fn conclude_names(&mut self) {
@@ -59,16 +66,22 @@ impl Survey {
         self.keys.forms.conclude(names.iter().map(Vec::as_slice), self.before.keys().unwrap_or(0.0));
     }
 
-    fn largest(&mut self, now: Nanos) -> Vec<LargeKey> {
+    fn largest_indices(&self) -> Vec<usize> {
         let known = &self.keys.known;
         let mut indices: Vec<usize> = (0..known.len()).filter(|&index| self.keys.is_large(&known[index])).collect();
         indices.sort_by_key(|&index| std::cmp::Reverse(known[index].usage_at(self.began)));
+        indices.truncate(MOST_LARGEST);
+        indices
+    }
+
+    fn largest(&mut self, now: Nanos) -> Vec<LargeKey> {
+        let indices = self.largest_indices();
         let large = |index: usize| LargeKey {
             key: self.keys.finished(index, 1.0, self.began, now),
             pattern: self.keys.forms.pattern(&self.keys.known[index].name),
             growth: self.keys.known[index].growth(),
         };
-        indices.into_iter().take(MOST_LARGEST).map(large).collect()
+        indices.into_iter().map(large).collect()
     }
 
     fn add_stale(&mut self, sample: &mut KeySample) {
