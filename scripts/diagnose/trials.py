@@ -107,6 +107,10 @@ def judge_manners(outcome: Outcome, servers: Deployment, report: Report) -> None
     outcome.faults += ["misstates its share of the server's time"] * (len(servers.nodes) == 1 and not is_true)
 
 
+def settings(lines: list[str]) -> list[list[str]]:
+    return [line.split() for line in lines if not line.startswith("#")]
+
+
 def judge_advice(
     outcome: Outcome, bench: Bench, servers: Deployment, report: Report, before: float, after: Callable[[], int]
 ) -> None:
@@ -116,13 +120,13 @@ def judge_advice(
         with TemporaryDirectory() as folder:
             (conf := Path(folder) / "redis.conf").write_text("\n".join(change["lines"]) + "\n")
             with node(bench.binary, ["--include", str(conf)]) as restarted:
-                for line in (line for line in change["lines"] if not line.startswith("#")):
-                    restarted.call("CONFIG", "SET", *line.split())
+                for setting in settings(change["lines"]):
+                    restarted.call("CONFIG", "SET", *setting)
     if not changes:
         outcome.faults += ["no advice"] * (report["causes"][0]["cause"] != "fragmentation" or can_defragment(bench))
         return
-    for line in changes[0]["lines"]:
-        servers.each("CONFIG", "SET", *line.split())
+    for setting in settings(changes[0]["lines"]):
+        servers.each("CONFIG", "SET", *setting)
     time.sleep(45)
     saved = before - mean_over(after, 10)
     outcome.saving_error = saved / ((changes[0]["before"] - changes[0]["after"]) * len(servers.nodes)) - 1
