@@ -48,6 +48,8 @@ pub struct Case {
     pub lead_in: u64,
     pub troubles: Vec<Trouble>,
     traffic: Vec<Traffic>,
+    /// How many of those are the base's, which come first.
+    healthy_traffic: usize,
     dice: Dice,
     /// Roughly, of the base.
     bytes: f64,
@@ -63,8 +65,19 @@ use command;
 impl Case {
     pub fn draw(seed: u64) -> Self {
         let (steps, troubles, traffic, dice) = (Vec::new(), Vec::new(), Vec::new(), Dice::new(seed));
-        let mut case = Self { seed, steps, lead_in: 100, troubles, traffic, dice, bytes: 0.0, expiring_keys: 0 };
+        let mut case = Self {
+            seed,
+            steps,
+            lead_in: 100,
+            troubles,
+            traffic,
+            healthy_traffic: 0,
+            dice,
+            bytes: 0.0,
+            expiring_keys: 0,
+        };
         case.add_base();
+        case.healthy_traffic = case.traffic.len();
         match seed % 3 {
             0 => case.add_healthy_limit(),
             _ => case.add_troubles(),
@@ -72,8 +85,17 @@ impl Case {
         case
     }
 
-    pub fn grows(&self) -> bool {
-        !self.troubles.is_empty() && self.troubles.iter().all(|trouble| trouble.grows)
+    /// The true growth in bytes a second, if it is steady. The troubles' next minutes are sent at once and alone, so that
+    /// no swing of the base is in it. `memory_after` sends commands, and gives the memory in use.
+    pub fn growth(&mut self, mut memory_after: impl FnMut(&[Command]) -> f64) -> Option<f64> {
+        const SECONDS: u64 = 200;
+        if self.troubles.is_empty() || self.troubles.iter().any(|trouble| !trouble.grows) {
+            return None;
+        }
+        let of_troubles = self.traffic[self.healthy_traffic..].iter_mut();
+        let commands = Vec::from_iter(of_troubles.flat_map(|traffic| (0..SECONDS * TICKS_A_SECOND).flat_map(traffic)));
+        let before = memory_after(&[]);
+        Some((memory_after(&commands) - before) / SECONDS as f64)
     }
 
     pub fn traffic(&mut self, tick: u64) -> Vec<Command> {

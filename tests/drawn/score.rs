@@ -4,21 +4,12 @@ use std::fmt::{Display, Formatter};
 
 use serde_json::Value;
 
-use super::{Case, TICK};
+use super::Case;
 
-/// What `diagnose` printed as JSON, and the server's memory after each tick of some twenty seconds.
+/// What `diagnose` printed as JSON, and what [`Case::growth`] then found.
 pub struct Answer {
     pub printed: Value,
-    pub levels: Vec<f64>,
-}
-
-/// From the lowest level of the first seconds to that of the last, which leaves out the swing of the base's queues.
-fn growth(levels: &[f64]) -> f64 {
-    const LONGEST_SWING: usize = 60;
-    let lowest =
-        |first: usize| (first..first + LONGEST_SWING).min_by(|&a, &b| levels[a].total_cmp(&levels[b])).unwrap();
-    let (from, to) = (lowest(0), lowest(levels.len() - LONGEST_SWING));
-    (levels[to] - levels[from]) / (TICK * (to - from) as u32).as_secs_f64()
+    pub growth: Option<f64>,
 }
 
 #[derive(Default)]
@@ -44,7 +35,7 @@ impl Score {
         assert!(at_most(self.cases - self.right, 10) && at_most(self.false_alarms, 5) && at_most(self.cannot_tell, 10));
     }
 
-    pub fn add(&mut self, case: &Case, Answer { printed, levels }: &Answer) {
+    pub fn add(&mut self, case: &Case, Answer { printed, growth }: &Answer) {
         let (causes, now) = (printed["causes"].as_array().unwrap(), &printed["now"]);
         let first = causes.iter().find(|cause| cause["severity"] != "minor");
         let (kind, family) =
@@ -57,7 +48,7 @@ impl Score {
         let is_in_doubt = causes.iter().any(|cause| cause["cause"] == "cannot-tell");
         let parts: i64 = now["parts"].as_array().unwrap().iter().map(|part| part["bytes"].as_i64().unwrap()).sum();
         let is_balanced = Some(parts) == now["used_memory"].as_i64();
-        let (grows, true_growth) = (case.grows(), if case.grows() { growth(levels) } else { 0.0 });
+        let (grows, true_growth) = (growth.is_some(), growth.unwrap_or(0.0));
         let growth = now["growth_bytes_per_s"].as_f64().unwrap_or(0.0);
         let is_near = (growth / true_growth - 1.0).abs() <= 0.3;
         self.cases += 1;

@@ -12,7 +12,6 @@ use crate::support::Scratch;
 
 /// Each mostly waits.
 const AT_ONCE: usize = 12;
-const TICKS_MEASURED: usize = 200;
 
 fn packed(commands: &[Command]) -> Vec<u8> {
     static VALUES: AtomicU64 = AtomicU64::new(0);
@@ -83,29 +82,24 @@ fn play(case: &mut Case) -> Answer {
         }
     }
     let (is_done, start, lead_in) = (AtomicBool::new(false), Instant::now(), TICK * case.lead_in as u32);
-    std::thread::scope(|scope| {
-        let traffic = scope.spawn(|| {
-            let (mut levels, ticks) = (Vec::new(), if case.grows() { TICKS_MEASURED } else { 0 });
-            for tick in 0.. {
+    let printed = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for tick in (0..).take_while(|_| !is_done.load(Relaxed)) {
                 std::thread::sleep((TICK * tick).saturating_sub(start.elapsed()));
                 send(&mut application, &case.traffic(tick.into()));
-                // Afterwards, as the server keeps statistics for each command that the probe is the first to send.
-                match is_done.load(Relaxed) {
-                    true if levels.len() == ticks => break,
-                    true => levels.push(used_memory(&mut meter).1),
-                    false => {}
-                }
             }
-            levels
         });
         std::thread::sleep(lead_in);
         let (scratch, arguments) = (Scratch::new(), format!("diagnose --url 127.0.0.1:{} --format json", server.port));
         let output = scratch.command(&arguments).output().unwrap();
         is_done.store(true, Relaxed);
-        let printed = serde_json::from_slice(&output.stdout)
-            .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
-        Answer { printed, levels: traffic.join().unwrap() }
-    })
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+    });
+    let growth = case.growth(|commands| {
+        send(&mut application, commands);
+        used_memory(&mut meter).1
+    });
+    Answer { printed, growth }
 }
 
 #[test]
