@@ -46,6 +46,8 @@ pub(crate) enum Fact {
     Filled(Holder, f64),
     /// The growth is known by the keys' ages, which span so long.
     ByAges(f64),
+    /// So many bytes a second, beside the prefix that grows fastest.
+    OthersGrow(f64),
     /// A history shows it, over so long.
     ByHistory(f64),
     /// The last look of a watch found the cause, by figures that its history does not keep.

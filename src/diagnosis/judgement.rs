@@ -73,7 +73,15 @@ impl Judgement {
     /// With a history alone, takes the causes that its last look found and its records cannot show.
     pub(crate) fn recall(&mut self, seen: &Observation) {
         let detail = seen.past.last().and_then(|record| record.detail.as_ref()).filter(|_| seen.is_recalled());
-        for cause in detail.iter().flat_map(|detail| &detail.causes).filter_map(Cause::recalled) {
+        let recalled = Vec::from_iter(detail.iter().flat_map(|detail| &detail.causes).filter_map(Cause::recalled));
+        // The last readings alone take stale keys that pile up for growth. The look could tell them apart.
+        let had = |kind| recalled.iter().any(|cause| cause.kind == kind);
+        if had(CauseKind::StaleKeys) && !had(CauseKind::Growth) {
+            let is_by_history = |cause: &Cause| cause.finding.facts.iter().any(|it| matches!(it, Fact::ByHistory(_)));
+            let mistaken = self.found.extract_if(.., |it| it.kind == CauseKind::Growth && !is_by_history(it));
+            self.ruled_out.extend(mistaken.map(|cause| cause.kind));
+        }
+        for cause in recalled {
             self.ruled_out.retain(|&kind| kind != cause.kind);
             // The look saw new keys come, so it knew their prefix better.
             let known =
@@ -121,23 +129,27 @@ impl Judgement {
         const NEAR: f64 = 0.3;
         let mut books = Books::of(seen);
         let facts = || self.found.iter().flat_map(|cause| &cause.finding.facts);
-        let named: f64 = facts()
-            .filter_map(|fact| if let Fact::Grows { bytes_a_second, .. } = *fact { bytes_a_second } else { None })
-            .sum();
+        let pace = |fact: &Fact| match *fact {
+            Fact::Grows { bytes_a_second, .. } => bytes_a_second,
+            Fact::OthersGrow(rate) => Some(rate),
+            _ => None,
+        };
+        let named: f64 = facts().filter_map(pace).sum();
         // A history's total has the wave in it, and lags behind a growth that has just begun.
         let steady_for = facts().find_map(|fact| if let Fact::ByHistory(span) = *fact { Some(span) } else { None });
         let by_history = steady_for.is_some();
         let is_near = |trend: &Trend| trend.rises() && (1.0 - NEAR..1.0 + NEAR).contains(&(trend.rate.likely / named));
         let of_past = Trend::of_past(seen).filter(|trend| named == 0.0 || is_near(trend));
         books.trend = of_past.or(books.trend);
-        // A slow leak is lost in the swing of the total.
-        let is_lost = |trend: &&mut Trend| {
-            let may_hide_it = !trend.rises() && trend.rate.high >= named / ROUGHLY;
-            named > 0.0 && (may_hide_it || by_history && !is_near(trend))
-        };
-        if let Some(Trend { rate, seconds }) = books.trend.as_mut().filter(is_lost) {
-            *seconds = steady_for.unwrap_or(*seconds);
-            *rate = Range { low: named / ROUGHLY, likely: named, high: named * ROUGHLY };
+        // A slow leak is lost in the swing of the total, or has a passing rise added to it.
+        let is_worse =
+            |trend: &&mut Trend| named > 0.0 && if by_history { !is_near(trend) } else { !trend.is_precise() };
+        if let Some(trend) = books.trend.as_mut().filter(is_worse) {
+            let (mut low, mut high) = (named / ROUGHLY, named * ROUGHLY);
+            if is_near(trend) && (trend.rate.low..trend.rate.high).contains(&named) {
+                (low, high) = (trend.rate.low, trend.rate.high);
+            }
+            *trend = Trend { rate: Range { low, likely: named, high }, seconds: steady_for.unwrap_or(trend.seconds) };
         }
         // The total's trend may have a passing rise in it, or a daily wave, so it is the causes that are believed.
         books.full_in = facts()

@@ -75,11 +75,14 @@ impl Finding {
 
     /// For what grows by so many bytes a second, beside the keys, on a server that uses so much `memory`.
     pub(super) fn growing(self, bytes_a_second: Option<f64>, memory: f64, signs: &Signs) -> Self {
-        let room = signs.limit().map(|limit| limit - memory).filter(|&room| room > 0.0 && !signs.is_crowded());
-        let full_in = room.zip(bytes_a_second).map(|(room, rate)| room / rate).filter(|&seconds| seconds > 0.0);
+        let room = signs.room_beside(memory).filter(|_| !signs.is_crowded());
         self.stating(bytes_a_second.map(|_| Fact::Grows { holder: Holder::TheSame, bytes_a_second, keys: None }))
-            .stating(full_in.map(Fact::FullIn))
-            .at_least(full_in.filter(|&seconds| seconds < DAY).map(|_| Severity::Urgent))
+            .full_in(room.zip(bytes_a_second).map(|(room, rate)| room / rate).filter(|&seconds| seconds > 0.0))
+    }
+
+    /// For what reaches `maxmemory` in so many seconds.
+    pub(super) fn full_in(self, seconds: Option<f64>) -> Self {
+        self.stating(seconds.map(Fact::FullIn)).at_least(seconds.filter(|&it| it < DAY).map(|_| Severity::Urgent))
     }
 
     pub(super) fn bringing(self, strain: Strain, applies: bool) -> Self {
@@ -96,6 +99,11 @@ impl Signs {
 
     pub(super) fn raise_maxmemory(&self) -> Remedy {
         Remedy::RaiseMaxmemory(self.needed.filter(|need| Some(need.bytes) > self.limit()))
+    }
+
+    /// What is left of the limit, if anything.
+    pub(super) fn room_beside(&self, bytes: f64) -> Option<f64> {
+        Some(self.limit()? - bytes).filter(|&room| room > 0.0)
     }
 
     /// As the user set it.

@@ -24,8 +24,28 @@ const FEW_BYTES: f64 = 262_144.0;
 /// Between two readings, a healthy server's memory moves by up to this share.
 const SWING_OF_MEMORY: f64 = 0.002;
 
+/// What is known of a level beside its readings.
+#[derive(Clone, Copy)]
+pub(super) struct Habit {
+    /// How far it may move by chance: all that a few readings can go by, and the least for many.
+    pub swing: f64,
+    /// How long before the first reading a batch came.
+    pub earlier_batch: Option<f64>,
+}
+
+impl Habit {
+    pub(super) fn swinging(swing: f64) -> Self {
+        Self { swing, earlier_batch: None }
+    }
+
+    /// Of the keys' memory.
+    pub(super) fn of_keys(seen: &Observation) -> Self {
+        Self { swing: swing(seen), earlier_batch: stairs::earlier_batch(seen) }
+    }
+}
+
 /// How far the keys' memory may move with no trend.
-pub(super) fn swing(seen: &Observation) -> f64 {
+fn swing(seen: &Observation) -> f64 {
     match &seen.watched {
         Some(watched) => FEW_BYTES_IN_A_WATCH + float(watched.put_back) / 2.0,
         None => {
@@ -50,38 +70,44 @@ pub(crate) struct Trend {
 }
 
 impl Trend {
-    /// `swing` is how far the level may move by chance: all that a few readings can go by, and the least for many.
-    pub(super) fn of(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, swing: f64) -> Option<Self> {
-        Self::of_readings(&steps(readings, level)?, swing)
+    pub(super) fn of(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, habit: Habit) -> Option<Self> {
+        Self::of_readings(&steps(readings, level)?, habit)
     }
 
     /// A rise in batches scatters too much to pass for a steady one, so it is looked for apart.
-    fn of_readings(steps: &[(f64, f64)], swing: f64) -> Option<Self> {
+    fn of_readings(steps: &[(f64, f64)], Habit { swing, earlier_batch }: Habit) -> Option<Self> {
         let steady = Self::of_steps(steps, swing)?;
         let in_batches = |likely| Self { rate: Range { low: likely / 2.0, likely, high: likely * 1.5 }, ..steady };
-        Some(stairs::pace(steps, swing).filter(|_| !steady.rises()).map_or(steady, in_batches))
+        Some(stairs::pace(steps, swing, earlier_batch).filter(|_| !steady.rises()).map_or(steady, in_batches))
     }
 
     /// The same, or else a rise that began during a watch and was still going on at its end.
-    pub(super) fn of_bytes(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, swing: f64) -> Option<Self> {
+    pub(super) fn of_bytes(readings: &Observed, level: impl Fn(&Reading) -> Option<f64>, habit: Habit) -> Option<Self> {
         /// The end of a longer series may be the rising side of a wave.
         const LONGEST_WATCH_SECS: f64 = 120.0;
         const LAST_STEPS: usize = 2 * STRETCHES;
         /// A queue may gain less than this in a few seconds, and lose it again.
         const LEAST_LATE_RISE: f64 = 1e6;
-        let steps = steps(readings, level)?;
-        let whole = Self::of_readings(&steps, swing)?;
+        let (steps, swing) = (steps(readings, level)?, habit.swing);
+        let whole = Self::of_readings(&steps, habit)?;
+        if whole.seconds > LONGEST_WATCH_SECS {
+            return Some(whole);
+        }
         let late = steps.last_chunk::<LAST_STEPS>().and_then(|steps| Self::of_steps(steps, swing));
         let late = late.filter(|late| late.rises() && late.rate.likely * late.seconds > LEAST_LATE_RISE + swing);
-        Some(late.filter(|_| !whole.rises() && whole.seconds <= LONGEST_WATCH_SECS).unwrap_or(whole))
+        let trend = late.filter(|_| !whole.rises()).unwrap_or(whole);
+        // A queue that is emptied once in the watch climbs before and after, and its fall would pass for a step.
+        let (rise, fall) = steps.iter().fold((0.0, 0.0), |(rise, fall), step| (rise + step.1, f64::max(fall, -step.1)));
+        if trend.rises() && rise < fall { Self::of_steps(&[(whole.seconds, rise)], fall + swing) } else { Some(trend) }
     }
 
     /// How the whole of memory moves. Clients' buffers come and go, so they count only if they rise steadily.
     pub(super) fn of_memory(seen: &Observation) -> Option<Self> {
-        let (readings, swing) = (seen.readings.as_ref()?, swing(seen));
-        let clients = Self::of_bytes(readings, |it| it.memory?.clients.map(float), swing).filter(|trend| trend.rises());
+        let (readings, habit) = (seen.readings.as_ref()?, Habit::of_keys(seen));
+        let clients = Self::of_bytes(readings, |it| it.memory?.clients.map(float), Habit::swinging(habit.swing));
+        let clients = clients.filter(|trend| trend.rises());
         let others =
-            Self::of_bytes(readings, |it| it.memory.map(|it| float(it.used) - it.clients.map_or(0.0, float)), swing)?;
+            Self::of_bytes(readings, |it| it.memory.map(|it| float(it.used) - it.clients.map_or(0.0, float)), habit)?;
         Some(clients.map_or(others, |clients| others.plus(clients)))
     }
 
@@ -138,6 +164,11 @@ impl Trend {
 
     pub(crate) fn rises(self) -> bool {
         self.rate.low > 0.0
+    }
+
+    /// Whether it rises at a pace that is known to within a quarter.
+    pub(super) fn is_precise(self) -> bool {
+        self.rises() && self.rate.low > 0.75 * self.rate.likely
     }
 
     /// Of two servers together.

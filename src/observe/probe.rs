@@ -257,7 +257,8 @@ impl Visit<'_> {
         survey.search(link, Deadlines { latest: searching.wanted, ..searching })?;
         survey.follow_to_the_end(link, searching.wanted.max(link.now() + TIME_TO_FOLLOW))?;
         let longer = start + (watch * 2).min(LONGER_WATCH);
-        if survey.needs_more_arrivals(link) && link.now() + revisit_time * 2 < longer {
+        let is_in_doubt = link.series.has_jumped() || survey.is_worth_more_time(link, start, longer);
+        if is_in_doubt && link.now() + revisit_time * 2 < longer {
             survey.follow_until(link, longer - revisit_time)?;
             survey.revisit(link, longer)?;
         }

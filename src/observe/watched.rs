@@ -96,10 +96,24 @@ pub(crate) struct Listeners {
     pub patterns: Option<u64>,
 }
 
+impl Watched {
+    /// Whether so many new keys a second would have been seen, and none of this prefix was.
+    pub(crate) fn rules_out_arrivals(&self, prefix: &str, keys_a_second: f64) -> bool {
+        const WOULD_BE_SEEN: f64 = 5.0;
+        let arriving = || self.flows.iter().flatten().filter(|flow| flow.arrived.seen > 0);
+        let expected = |flow: &Flow| keys_a_second * f64::from(flow.arrived.seen) / flow.arrived.per_second;
+        arriving().all(|flow| flow.prefix != prefix) && arriving().any(|flow| expected(flow) >= WOULD_BE_SEEN)
+    }
+}
+
 impl Rate {
     /// Whether it is above zero by more than chance.
     pub(crate) fn is_sure(self) -> bool {
-        self.value > 3.0 * self.variance.sqrt()
+        self.exceeds(3.0)
+    }
+
+    fn exceeds(self, standard_errors: f64) -> bool {
+        self.value > standard_errors * self.variance.sqrt()
     }
 
     /// Of a level that was read at these seconds. Its steps are taken to be independent, so a sawtooth gives a wide variance.
@@ -130,6 +144,19 @@ fn variance_of_a_climb(levels: &[(f64, f64)]) -> f64 {
 }
 
 impl Flow {
+    /// Whether one of its growths is more than chance. Its variance is mostly that of the amount, so less will do if
+    /// many keys grew and none shrank.
+    pub(crate) fn bears_out(&self, growth: Rate) -> bool {
+        const MANY_KEYS: u32 = 8;
+        growth.is_sure() || growth.exceeds(2.0) && self.grew >= MANY_KEYS && self.shrank == 0
+    }
+
+    /// Whether its keys seem to grow, and too few were seen to do so to be sure of it, or of the pace.
+    pub(crate) fn may_grow(&self) -> bool {
+        let is_rough = |growth: Rate| growth.exceeds(1.3) && !growth.exceeds(5.0);
+        self.grew > 3 * self.shrank && (is_rough(self.endless_growth) || is_rough(self.expiring_growth))
+    }
+
     /// Bytes by which the prefix grows: what came, less what went, and what the keys that stayed gained.
     pub(crate) fn net_bytes(&self) -> Rate {
         let arrival = |key: &SampledKey| key.weight * key.usage.map_or(self.mean_bytes, |it| it.0 as f64);

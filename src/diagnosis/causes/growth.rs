@@ -7,7 +7,7 @@ use crate::diagnosis::libraries::Pile;
 use crate::diagnosis::remedy::Remedy;
 use crate::diagnosis::rule::{Finding, Rule};
 use crate::diagnosis::severity::Severity;
-use crate::diagnosis::signs::{DAY, Growth, Signs};
+use crate::diagnosis::signs::{Growth, Signs};
 use crate::model::CollectionKind;
 
 pub(super) const RULE: Rule = Rule {
@@ -72,8 +72,8 @@ fn full_in(growth: &Growth, signs: &Signs) -> Option<f64> {
     // On a server that evicts, they take the place of all other keys first.
     let is_displacing = signs.evictions.as_ref().is_some_and(|it| it.tally.is_some() && !it.is_past);
     let taken = growth.held.filter(|_| is_displacing).map_or(growth.memory, |held| held.bytes);
-    let room = Some(signs.limit()? - taken).filter(|&room| room > 0.0)?;
-    Some(room / growth.bytes_a_second?).filter(|_| growth.settles.is_none_or(|settling| settling.rise > room))
+    let room = signs.room_beside(taken).filter(|&room| growth.settles.is_none_or(|settling| settling.rise > room))?;
+    Some(room / (growth.bytes_a_second? + growth.of_others))
 }
 
 /// What is said of any growth, with no remedy yet.
@@ -95,8 +95,9 @@ pub(super) fn rising(growth: &Growth, holder: Holder, signs: &Signs) -> Finding 
             after: it.rise / growth.rate(),
             ttl: it.ttl,
         }))
-        .stating(full_in.map(Fact::FullIn))
-        .at_least(full_in.filter(|&seconds| seconds < DAY && !makes_room).map(|_| Severity::Urgent))
+        .stating((growth.of_others > 0.0).then_some(Fact::OthersGrow(growth.of_others)))
+        .full_in(full_in)
+        .at_most(makes_room.then_some(Severity::WorthFixing))
         .at_most((is_warming && can_be_evicted).then_some(Severity::Minor))
 }
 

@@ -58,6 +58,8 @@ pub(crate) struct Growth {
     /// Zero unless it lasts, and is more than chance. `None` where the time is unknown.
     pub bytes_a_second: Option<f64>,
     pub keys: Option<Tally>,
+    /// The bytes a second that slower prefixes add for most of a day or more.
+    pub of_others: f64,
     /// What was added while it was looked at.
     pub added: f64,
     /// What these keys hold by now, if that is known.

@@ -6,8 +6,8 @@ mod past;
 mod totals;
 
 use crate::diagnosis::books::Books;
-use crate::diagnosis::signs::Growth;
-use crate::diagnosis::trend::{Trend, swing};
+use crate::diagnosis::signs::{DAY, Growth};
+use crate::diagnosis::trend::{Habit, Trend};
 use crate::import::Observed;
 use crate::model::CollectionKind;
 use crate::observe::{Observation, Stock};
@@ -25,7 +25,7 @@ impl Growths {
         let Some(readings) = seen.readings.as_ref().filter(|readings| readings.readings.len() > 1) else {
             return Self::default();
         };
-        let server = Server { seen, books, readings };
+        let server = Server { seen, books, readings, habit: Habit::of_keys(seen) };
         let mut endless = Vec::from_iter(totals::keys_with_no_ttl(&server));
         let mut other = Vec::new();
         for flow in flows::of(&server) {
@@ -48,8 +48,11 @@ impl Growths {
         hold_to_total(&server, &mut endless, &mut other);
         past::review(&server, &mut endless, &mut other);
         // Of those that settle, a slow one under a long TTL matters more than a fast one that is nearly there.
-        let fastest = |all: Vec<Growth>| {
-            all.into_iter().max_by(|a, b| a.in_a_day().total_cmp(&b.in_a_day())).unwrap_or(server.level())
+        let fastest = |mut all: Vec<Growth>| {
+            all.sort_by(|a, b| a.in_a_day().total_cmp(&b.in_a_day()));
+            let fastest = all.pop().unwrap_or(server.level());
+            let lasting = all.iter().filter(|it| it.family.is_some() && it.in_a_day() > it.rate() * DAY / 2.0);
+            Growth { of_others: lasting.map(Growth::rate).sum(), ..fastest }
         };
         Self {
             no_ttl: readings.change(|it| it.endless()).map(|_| fastest(endless)),
@@ -61,14 +64,12 @@ impl Growths {
 /// The flows rest on a few keys each, and the total on none. Where they nearly agree, the total is right.
 fn hold_to_total(server: &Server, endless: &mut [Growth], other: &mut [Growth]) {
     const NEARLY: std::ops::Range<f64> = 0.5..2.0;
-    /// Only a total that is known to within this share is the better figure.
-    const PRECISE: f64 = 0.25;
     let named: f64 = endless.iter().chain(&*other).map(Growth::rate).sum();
-    let Some(total) = server.memory_of_keys().map(|trend| trend.rate) else { return };
-    let factor = total.likely / named;
+    let Some(total) = server.memory_of_keys().filter(|trend| trend.rises()) else { return };
+    let factor = total.rate.likely / named;
     // MEMORY USAGE makes far too much of a stream's pending entries.
     let is_of_streams = endless.iter().chain(&*other).all(|growth| growth.kind == Some(CollectionKind::Stream));
-    if (NEARLY.contains(&factor) || is_of_streams && factor < 1.0) && total.low > (1.0 - PRECISE) * total.likely {
+    if NEARLY.contains(&factor) && total.is_precise() || is_of_streams && total.rate.high < named {
         endless
             .iter_mut()
             .chain(other)
@@ -80,6 +81,7 @@ struct Server<'a> {
     seen: &'a Observation,
     books: &'a Books,
     readings: &'a Observed,
+    habit: Habit,
 }
 
 impl Server<'_> {
@@ -96,7 +98,7 @@ impl Server<'_> {
     }
 
     fn memory_of_keys(&self) -> Option<Trend> {
-        Trend::of_bytes(self.readings, |it| Some(float(it.memory?.keys)), swing(self.seen))
+        Trend::of_bytes(self.readings, |it| Some(float(it.memory?.keys)), self.habit)
     }
 
     fn mean_key_bytes(&self) -> Option<f64> {

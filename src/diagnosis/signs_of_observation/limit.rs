@@ -8,8 +8,8 @@ use crate::units::float;
 /// A server that evicts stays within a few keys of its limit, and one that refuses writes just over it.
 const NEAR_LIMIT: f64 = 0.9;
 const AT_LIMIT: f64 = 0.98;
-/// In a cache that is filled on a miss, each eviction follows one. Some misses are of keys that do not exist.
-const MISSES_AN_EVICTION: std::ops::Range<f64> = 0.7..2.0;
+/// In a cache that is filled on a miss, each new key follows one. Some misses are of keys that do not exist.
+const MISSES_A_FILL: std::ops::Range<f64> = 0.7..2.0;
 /// With fewer hits, the misses may as well be of keys that were evicted for good.
 const HITS_OF_A_REFILLED_CACHE: f64 = 0.7;
 
@@ -45,7 +45,10 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
     let misses = if is_past {
         now.misses.zip(now.evicted)
     } else {
-        readings.rate(|it| it.misses).zip(readings.rate(|it| it.evicted))
+        // Where new keys are larger than the old, each evicts several, and the number of keys falls.
+        let fills =
+            readings.rate(|it| it.evicted).map(|evicted| evicted + readings.trend(Reading::keys).unwrap_or(0.0));
+        readings.rate(|it| it.misses).zip(fills)
     };
     let victims = if readings.evicts_any_key() { Stock::bytes } else { |stock: &Stock| stock.live.bytes };
     Some(Evictions {
@@ -58,7 +61,7 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
         is_past,
         has_room,
         hit_ratio: seen.hit_ratio(),
-        are_refilled: misses.is_some_and(|(misses, evicted)| MISSES_AN_EVICTION.contains(&(misses / evicted)))
+        are_refilled: misses.is_some_and(|(misses, fills)| MISSES_A_FILL.contains(&(misses / fills)))
             && seen.hit_ratio() >= Some(HITS_OF_A_REFILLED_CACHE),
     })
 }

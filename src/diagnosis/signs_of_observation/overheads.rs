@@ -2,7 +2,7 @@
 
 use crate::diagnosis::books::{Books, Part, sum};
 use crate::diagnosis::signs::{BufferKind, Buffers, Resident, Scripts};
-use crate::diagnosis::trend::Trend;
+use crate::diagnosis::trend::{Habit, Trend};
 use crate::import::{Observed, Reading};
 use crate::observe::Observation;
 use crate::units::float;
@@ -17,7 +17,7 @@ const LUA_RESIDENT: f64 = 1.3;
 const SWING_BYTES: f64 = 131_072.0;
 
 fn growth(readings: &Observed, part: impl Fn(&Reading) -> Option<f64>) -> Option<f64> {
-    Some(Trend::of_bytes(readings, part, SWING_BYTES).filter(|trend| trend.rises())?.rate.likely)
+    Some(Trend::of_bytes(readings, part, Habit::swinging(SWING_BYTES)).filter(|trend| trend.rises())?.rate.likely)
 }
 
 pub(super) fn resident(seen: &Observation, readings: &Observed) -> Option<Resident> {
@@ -58,7 +58,8 @@ pub(super) fn buffers(readings: &Observed, books: &Books) -> Option<Buffers> {
 pub(super) fn scripts(readings: &Observed) -> Option<Scripts> {
     let (now, memory) = (readings.now(), readings.now().memory?);
     sum([memory.scripts, memory.lua_outside])?;
-    let are_coming = Trend::of(readings, |it| it.cached_scripts, 10.0).is_some_and(|trend| trend.rises());
+    let are_coming =
+        Trend::of(readings, |it| it.cached_scripts, Habit::swinging(10.0)).is_some_and(|trend| trend.rises());
     Some(Scripts {
         number: now.cached_scripts,
         cache: memory.scripts.map_or(0.0, float),

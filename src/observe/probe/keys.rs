@@ -38,7 +38,7 @@ pub(super) struct Known {
     pub key: SampledKey,
     /// Its weight, if a search has listed every key of its kind.
     pub counted: Option<f64>,
-    at: Nanos,
+    pub at: Nanos,
     history: History,
 }
 

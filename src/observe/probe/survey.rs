@@ -1,6 +1,7 @@
 //! Shares the time among a server's databases, and among sampling, searching and looking again.
 
 mod accounts;
+mod lingering;
 mod outcome;
 mod searching;
 
@@ -33,6 +34,8 @@ const KEYS_WHERE_TIME_IS_SHORT: std::ops::Range<f64> = 200e3..1e6;
 const WINDOWS_BEFORE_A_SEARCH: usize = 96;
 /// The other keys are measured again once in so many rounds of the largest.
 const ROUNDS_FOR_THE_OTHERS: u32 = 3;
+/// In percent of the period. At an even one, a queue that is emptied at nearly that period would seem to climb.
+const UNEVEN: [u64; 5] = [100, 71, 118, 83, 128];
 
 /// What of the server decides how it is surveyed.
 pub(super) struct Ground {
@@ -59,7 +62,7 @@ pub(super) struct Survey {
     /// Why a database could not be entered.
     refusal: Option<Stop>,
     /// Of measuring keys again.
-    period: Nanos,
+    periods: [Nanos; UNEVEN.len()],
     next_round: Nanos,
     rounds: u32,
 }
@@ -79,7 +82,7 @@ impl Survey {
             changes,
             search: None,
             refusal: None,
-            period,
+            periods: UNEVEN.map(|percent| period * percent / 100),
             next_round: began,
             rounds: 0,
         }
@@ -151,19 +154,27 @@ impl Survey {
             if may_end && self.lacks_much() || self.has_deleted_enough() {
                 break;
             }
-            if link.now() >= self.next_round {
-                self.next_round = link.now() + self.period;
+            if self.begins_a_round(link.now()) {
                 self.keys.measure_followed(link, deadlines.latest)?;
             }
         }
         Ok(())
     }
 
+    fn begins_a_round(&mut self, now: Nanos) -> bool {
+        let is_due = now >= self.next_round;
+        if is_due {
+            self.periods.rotate_left(1);
+            self.next_round = now + self.periods[0];
+        }
+        is_due
+    }
+
     fn measure_again_if_due(&mut self, link: &mut Link, until: Nanos) -> Result<bool, Stop> {
-        if link.now() < self.next_round {
+        if !self.begins_a_round(link.now()) {
             return Ok(false);
         }
-        (self.next_round, self.rounds) = (link.now() + self.period, self.rounds + 1);
+        self.rounds += 1;
         self.keys.measure_followed(link, until)?;
         if self.rounds.is_multiple_of(ROUNDS_FOR_THE_OTHERS) && link.series.has_seen_activity() {
             self.keys.measure_others(link, until)?;
@@ -204,8 +215,7 @@ impl Survey {
                     )?;
                 }
             }
-            if link.now() >= self.next_round {
-                self.next_round = link.now() + self.period;
+            if self.begins_a_round(link.now()) {
                 self.keys.measure_followed(link, until)?;
             }
         }

@@ -39,14 +39,15 @@ fn play(case: &Rc<RefCell<Case>>) -> Answer {
             }
         }
     }
-    let (traffic, lead_in, levels) = (Rc::clone(case), case.borrow().lead_in, Rc::new(RefCell::new(Vec::new())));
-    let kept = Rc::clone(&levels);
-    server.every(tick, move |server, turn| {
-        send(server, &traffic.borrow_mut().traffic(turn));
-        kept.borrow_mut().extend((turn >= lead_in).then(|| server.used_memory() as f64));
-    });
+    let (traffic, lead_in) = (Rc::clone(case), case.borrow().lead_in);
+    server.every(tick, move |server, turn| send(server, &traffic.borrow_mut().traffic(turn)));
     server.sleep(tick * lead_in);
-    Answer { printed: diagnosed(&mut server), levels: levels.take() }
+    let printed = diagnosed(&mut server);
+    let growth = case.borrow_mut().growth(|commands| {
+        send(&mut server, commands);
+        server.used_memory() as f64
+    });
+    Answer { printed, growth }
 }
 
 #[test]
@@ -145,4 +146,76 @@ fn buffers_that_will_fill_the_server_are_urgent() {
         (&"client-buffers".into(), &"urgent".into())
     );
     assert!((350.0..500.0).contains(&printed["now"]["full_in_s"].as_f64().unwrap()), "{}", printed["now"]);
+}
+
+/// Its cause, its prefix and its bytes a second, when a `batch` has come every so many seconds, for the last time `ago`.
+fn of_batches(period: u64, earlier: u64, ago: u64, batch: fn(&mut SimulatedServer, u64)) -> Option<(String, f64)> {
+    let mut server = SimulatedServer::new(1);
+    server.send_each(0..8000, |key| format!("SET page:{key} *600 EX {}", 4000 + 9 * key));
+    (0..8).for_each(|number| batch(&mut server, number));
+    server.every(Nanos::from_millis(100), |server, turn| _ = server.send(&format!("GET page:{}", turn * 7 % 8000)));
+    server.every(Nanos::from_secs(period), move |server, turn| batch(server, 8 + turn));
+    server.sleep(Nanos::from_secs(earlier * period + ago));
+    let printed = diagnosed(&mut server);
+    let first = printed["causes"].as_array().unwrap().iter().find(|it| it["cause"] != "big-keys")?;
+    Some((format!("{} {}", first["cause"], first["family"]), printed["now"]["growth_bytes_per_s"].as_f64().unwrap()))
+}
+
+#[test]
+fn batches_that_are_farther_apart_than_the_watch_is_long_are_found() {
+    let keys: fn(&mut SimulatedServer, u64) =
+        |server, number| server.send_each(0..300, |key| format!("SET report:{} *1900", 300 * number + key));
+    let elements: fn(&mut SimulatedServer, u64) = |server, _| server.send_each(0..300, |_| "LPUSH audit *2000".into());
+    for (period, earlier, ago, batch, family) in [
+        (30, 1, 7, keys, "report:*"),
+        (30, 1, 7, elements, "audit"),
+        (45, 2, 15, elements, "audit"),
+        (60, 20, 5, keys, "report:*"),
+        (300, 30, 100, keys, "report:*"),
+    ] {
+        let (cause, rate) = of_batches(period, earlier, ago, batch).unwrap_or_else(|| panic!("{period} s, {family}"));
+        assert_eq!(cause, format!(r#""no-ttl-growth" "{family}""#), "{period} s");
+        assert!((rate * period as f64 / 6e5 - 1.0).abs() < 0.3, "{period} s, {family}: {rate}");
+    }
+}
+
+#[test]
+fn neither_one_load_nor_batches_that_have_ended_are_growth() {
+    let ended: fn(&mut SimulatedServer, u64) = |server, number| {
+        server.send_each(0..300 * u64::from(number < 28), |key| format!("SET report:{} *1900", 300 * number + key));
+    };
+    assert_eq!(of_batches(60, 24, 5, ended), None);
+    let second_load: fn(&mut SimulatedServer, u64) = |server, number| {
+        server.send_each(0..300 * u64::from(number < 10), |key| format!("SET report:{} *1900", 300 * number + key));
+    };
+    assert_eq!(of_batches(300, 0, 285, second_load), None);
+}
+
+#[test]
+fn a_queue_that_is_emptied_within_the_watch_is_no_growth() {
+    let printed = beside_a_cache(|server, turn| {
+        server.send_each(0..10, |_| "RPUSH jobs *1000".to_owned());
+        server.send_each(0..u64::from(turn % 130 == 70), |_| "DEL jobs".to_owned());
+    });
+    assert!(printed["causes"].as_array().unwrap().iter().all(|cause| cause["severity"] == "minor"), "{printed}");
+}
+
+#[test]
+fn slow_growth_under_a_ttl_is_found_and_neither_a_fast_queue_nor_a_cache_of_mixed_sizes_is_a_trouble() {
+    let mut score = Score::default();
+    for case in [11026, 11189, 11247, 11703, 10227].map(|seed| Rc::new(RefCell::new(Case::draw(seed)))) {
+        let answer = play(&case);
+        score.add(&case.borrow(), &answer);
+    }
+    assert_eq!(score.right, 5, "{score}");
+}
+
+#[test]
+fn two_leaks_count_together() {
+    let printed = beside_a_cache(|server, _| {
+        server.send("RPUSH outbox *1000");
+        server.send("RPUSH audit *900");
+    });
+    let room = printed["now"]["maxmemory"].as_f64().unwrap() - printed["now"]["used_memory"].as_f64().unwrap();
+    assert!((printed["now"]["full_in_s"].as_f64().unwrap() * 19e3 / room - 1.0).abs() < 0.15, "{printed}");
 }

@@ -12,6 +12,8 @@ use crate::units::float;
 const DEVIATIONS: (f64, f64) = (2.0, 3.0);
 /// Where deletes take keys, but none of this prefix was seen to go: five arrivals.
 const DEVIATIONS_IF_NONE_WENT: f64 = 2.2;
+/// Where only expiry takes keys, and none was seen to: against the arrivals of a prefix that has settled. Two can do.
+const DEVIATIONS_BY_TTLS: f64 = 2.5;
 const DELETES: [&str; 3] = ["del", "unlink", "getdel"];
 const PUSHES: [&str; 2] = ["lpush", "rpush"];
 const POPS: [&str; 9] = ["lpop", "rpop", "blpop", "brpop", "lmove", "blmove", "rpoplpush", "brpoplpush", "lmpop"];
@@ -78,14 +80,17 @@ pub(super) fn keys_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
     let deletes = server.readings.rate(|it| it.calls_of(&DELETES));
     let only_expire = deletes.is_some_and(|deletes| deletes < new.keys_a_second / 2.0);
     let beside_deletes = if flow.departed.seen == 0 { DEVIATIONS_IF_NONE_WENT } else { DEVIATIONS.1 };
-    if new.deviations < if only_expire { DEVIATIONS.0 } else { beside_deletes } {
-        return None;
-    }
-    let (rate, held) =
-        (new.net_keys * new.bytes_each, server.stock(&flow.prefix).map_or(0.0, |stock| stock.live.bytes));
+    let live = server.stock(&flow.prefix).map(|stock| stock.live).unwrap_or_default();
+    // A prefix that has settled gains keys as fast as their TTL takes them.
+    let (came, settled_share) = (f64::from(flow.arrived.seen), live.keys / new.ttl / new.keys_a_second);
+    let is_unsettled =
+        flow.departed.seen == 0 && 2.0 * came.sqrt() * (1.0 - settled_share.sqrt()) >= DEVIATIONS_BY_TTLS;
+    let is_sure =
+        if only_expire { new.deviations >= DEVIATIONS.0 || is_unsettled } else { new.deviations >= beside_deletes };
+    let (rate, held) = (new.net_keys * new.bytes_each, live.bytes);
     // By Little's law, a prefix settles at its writes times their TTL.
     let rise = (new.keys_a_second * new.bytes_each * new.ttl - held).min(rate * new.ttl);
-    (rise > 0.0).then(|| Growth {
+    (is_sure && rise > 0.0).then(|| Growth {
         keys: Some(Tally::ASecond(new.net_keys)),
         held: Some(Held::now(held, server.books.memory())),
         settles: Some(Settling { rise, ttl: Some(new.ttl) }),
@@ -96,13 +101,13 @@ pub(super) fn keys_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
 
 pub(super) fn elements_with_no_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
     let held = server.stock(&flow.prefix).map_or(0.0, |stock| stock.endless.bytes);
-    let rate = Some(flow.endless_growth).filter(|rate| rate.is_sure())?.value;
+    let rate = Some(flow.endless_growth).filter(|&rate| flow.bears_out(rate))?.value;
     elements(server, flow, rate, held)
 }
 
 pub(super) fn elements_with_ttl(server: &Server, flow: &Flow) -> Option<Growth> {
     let stock = server.stock(&flow.prefix)?;
-    let rate = Some(flow.expiring_growth).filter(|rate| rate.is_sure())?.value;
+    let rate = Some(flow.expiring_growth).filter(|&rate| flow.bears_out(rate))?.value;
     let growth = elements(server, flow, rate, stock.live.bytes)?;
     let is_renewed = 2 * flow.renewed >= flow.grew.max(1) && flow.departed.seen == 0;
     let ttl = stock.longest_ttl().filter(|_| !is_renewed);
@@ -134,7 +139,7 @@ pub(super) fn bearing_out(server: &Server, rate: f64) -> Option<Growth> {
     const FAIR_PART: f64 = 1.0 / 3.0;
     let flow = of(server).iter().max_by(|a, b| a.endless_growth.value.total_cmp(&b.endless_growth.value))?;
     let held = server.stock(&flow.prefix)?.endless.bytes;
-    (flow.endless_growth.value >= FAIR_PART * rate && !flow.endless_growth.is_sure())
+    (flow.endless_growth.value >= FAIR_PART * rate && !flow.bears_out(flow.endless_growth))
         .then(|| of_elements(server, flow, rate, held))
 }
 

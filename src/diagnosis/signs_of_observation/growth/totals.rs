@@ -3,7 +3,7 @@
 use super::Server;
 use super::flows::{self, Arrivals};
 use crate::diagnosis::signs::{Growth, Held, Settling, Tally};
-use crate::diagnosis::trend::Trend;
+use crate::diagnosis::trend::{Habit, Trend};
 use crate::import::{Reading, Window};
 use crate::observe::Stale;
 
@@ -24,7 +24,7 @@ pub(super) fn keys_with_no_ttl(server: &Server) -> Option<Growth> {
         let added = readings.change(endless).filter(|&added| added >= swing)?;
         return Some(Growth { bytes_a_second: None, keys: Some(Tally::BetweenDumps(added)), ..server.level() });
     }
-    let count = Trend::of(readings, endless, swing)?;
+    let count = Trend::of(readings, endless, Habit { swing, ..server.habit })?;
     let arrivals =
         flows::of(server).iter().filter_map(|flow| Some((flow.prefix.as_str(), Arrivals::of(server, flow, false)?)));
     let most = arrivals.filter(|(_, new)| new.net_keys > 0.0).max_by(|a, b| {
@@ -61,8 +61,8 @@ pub(super) fn keys_with_ttl(server: &Server) -> Option<Growth> {
     let (born, expired) = (server.seen.birth_rate?, readings.rate(|it| it.expired)?);
     let chance = FEW_KEYS.max(3.0 * (2.0 * expired * readings.change(|it| Some(it.at))?).sqrt());
     let backlog = server.seen.stale.map_or(0.0, |stale| stale.keys.likely);
-    let net =
-        Trend::of(readings, Reading::expiring, chance + Stale::SWING * backlog).filter(|it| it.rises())?.rate.likely;
+    let count = Trend::of(readings, Reading::expiring, Habit::swinging(chance + Stale::SWING * backlog));
+    let net = count.filter(|it| it.rises())?.rate.likely;
     let rate = server.memory_of_keys().map(|trend| trend.rate.likely).filter(|&rate| rate > 0.0)?;
     let left = now.databases().iter().filter_map(|database| database.mean_ttl_secs).reduce(f64::max);
     // The keys are as many as were written in the last TTL, so they rise with the writes, and for one TTL at most.

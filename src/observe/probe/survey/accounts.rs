@@ -102,20 +102,6 @@ impl Survey {
         growth - explained.value - STANDARD_ERRORS * explained.variance.sqrt() > UNACCOUNTED * growth
     }
 
-    /// Whether keys seem to pile up, and too few were seen to come to be sure of it, or of their pace.
-    pub(in crate::observe::probe) fn needs_more_arrivals(&self, link: &Link) -> bool {
-        const ENOUGH: u32 = 25;
-        const FEW_KEYS: f64 = 10.0;
-        let most = self.changes.values().flat_map(|changes| changes.one_sided()).max();
-        let keys = link
-            .series
-            .first()
-            .and_then(|it| it.keys())
-            .zip(link.series.latest.as_ref().and_then(|it| it.now().keys()));
-        let have_risen = keys.is_some_and(|(first, last)| last - first >= FEW_KEYS);
-        !self.ground.spares_stale_keys && most.map_or(have_risen, |most| most < ENOUGH)
-    }
-
     /// Of the keys' memory, in bytes a second.
     fn steady_growth(&self, link: &Link) -> Option<f64> {
         let (observed, _) = link.series.observed(self.backlog())?;

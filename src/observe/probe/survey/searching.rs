@@ -69,7 +69,7 @@ impl Survey {
         self.search.as_ref().is_some_and(|search| search.has_made(pass))
     }
 
-    fn latest<'a>(&'a self, link: &'a Link) -> &'a Reading {
+    pub(super) fn latest<'a>(&'a self, link: &'a Link) -> &'a Reading {
         link.series.latest.as_ref().map_or(&self.before, |observed| observed.now())
     }
 }

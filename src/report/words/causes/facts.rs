@@ -104,6 +104,7 @@ pub(super) fn words(fact: &Fact, family: Option<&str>) -> String {
         Fact::Filled(holder, added) => {
             format!("{} have grown by {}, and fill the server", subject(holder), bytes(added))
         }
+        Fact::OthersGrow(rate) => format!("other keys add {} a day", bytes(rate * DAY)),
         Fact::FullIn(time) => format!("at this pace they reach `maxmemory` in {}", seconds(time)),
         Fact::Resident { bytes: resident, used } => {
             format!("the server uses {} and keeps {} resident", bytes(used), bytes(resident))

@@ -58,8 +58,8 @@ pub(super) fn words(remedy: &Remedy, family: Option<&str>) -> String {
         Remedy::RemoveElements => "remove old elements as new ones are added".into(),
         Remedy::StopRenewing => "start a new key each period, and let the old one expire".into(),
         Remedy::FindGrowingKeys => {
-            "find the keys that grow with `ttlsim diagnose --url`, or in two dumps: look first for a \
-                                    queue with no worker, or a stream that is never trimmed"
+            "find the keys that grow with `ttlsim watch`, or `diagnose --url --watch 5m`: look first for a queue with no \
+             worker, a stream that is never trimmed, or subscriptions that are never ended"
                 .into()
         }
         Remedy::LookAtServer => "add `--url` for its figures and its remedy, or read the watch's page".into(),
