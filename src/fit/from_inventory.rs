@@ -128,7 +128,13 @@ impl Fit {
         births
             .into_iter()
             .for_each(|births| match_births(&mut flows, births, if evicts { expiries } else { f64::INFINITY }));
-        flows.into_iter().for_each(|flow| self.add_flow(flow));
+        for mut flow in flows {
+            let watched = observation.watched.as_ref().zip(flow.keys.prefix.as_deref());
+            if watched.is_some_and(|(watched, prefix)| watched.rules_out_arrivals(prefix, flow.filling_rate)) {
+                flow.filling_rate = 0.0;
+            }
+            self.add_flow(flow);
+        }
     }
 
     fn add_storm(&mut self, storm: &Bunch, like: &Family, keys: f64) {

@@ -164,3 +164,17 @@ fn a_small_cache_that_evicts_is_not_run_for_as_long_as_its_ttl() {
     let fit = fit_of(server);
     assert!(fit.duration <= Nanos::from_secs(3600), "{}", fit.duration);
 }
+
+#[test]
+fn new_keys_that_no_look_meets_are_not_put_down_to_a_prefix_that_was_seen_to_gain_none() {
+    let mut server = SimulatedServer::new(1);
+    server.send_each(0..8000, |key| format!("SET page:{key} *600 EX {}", 40_000 + 5 * key));
+    server.every(Nanos::from_millis(10), |server, turn| {
+        server.send(&format!("SET session:{turn} *300 EX 30"));
+        server.send(&format!("SET flash:{turn} 1 PX 1"));
+        server.send(&format!("GET flash:{}", turn.saturating_sub(1)));
+    });
+    let fit = fit_of(server);
+    let pages = Vec::from_iter(fit.families.iter().filter(|family| family.prefix.as_deref() == Some("page:*")));
+    assert!(!pages.is_empty() && pages.iter().all(|family| family.role != Role::Filling));
+}
