@@ -27,9 +27,8 @@ Examples:
   ttlsim diagnose --url rediss://reader@cache.internal:6380 --askpass --cluster
   ttlsim diagnose --snapshot dump.rdb --info first.txt second.txt --trace monitor.log
 
---url is safe on production: it never writes or reads a value, and takes under 2% of the server's
-time. The stale keys that it meets are deleted, as by any read. The password comes from the URL,
---askpass or REDISCLI_AUTH. docs/probe.md has the least ACL user.";
+--url is safe on production: it never writes, reads no value, and takes under 2% of the server's
+time. The stale keys that it meets are deleted, as by any read. docs/probe.md has the least ACL user.";
 
 /// The model gets what is left of this, or else `LEAST_FOR_THE_MODEL` after a long watch.
 const WHOLE_COMMAND: Duration = Duration::from_secs(52);
@@ -50,13 +49,13 @@ pub(super) struct Arguments {
     /// A setting that no source shows, such as server.active-expire-effort=4
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Exit with status 1 if a cause is at least this severe: minor, worth-fixing or urgent
+    /// Exit with status 1 from this severity on: minor, worth-fixing or urgent
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<String>,
     /// A setting that you cannot change, such as hz, so that no advice names it
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     fixed: Vec<String>,
-    /// What `ttlsim watch --history` kept: it shows slow leaks, daily waves, storms that repeat, and what a change did
+    /// What `ttlsim watch` kept: slow leaks, waves, and what a change did
     #[arg(long, value_name = "FILE", conflicts_with = "info")]
     history: Option<PathBuf>,
     /// Caught here, since the usual message for a stray word would repeat a URL's password.
@@ -118,9 +117,9 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
             history.zip(subject).into_iter().for_each(|(history, subject)| history.join(&mut servers, &subject));
             servers
         }
-        (None, Some(history)) => {
-            history.recall(|readings| Observation::merge(input.sources(Some(readings), None, &set)?))?
-        }
+        (None, Some(history)) => history.recall(|readings, settings| {
+            Observation::merge(input.sources(Some(readings), None, &[settings, &set].concat())?)
+        })?,
         (None, None) => vec![Observation::merge(of_files)?],
     };
     servers.iter_mut().for_each(|seen| seen.fixed.clone_from(&fixed));

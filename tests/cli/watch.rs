@@ -91,3 +91,14 @@ fn a_history_of_format_1_opens_whole() {
     );
     assert_says(&scratch.read("results/diagnose/report.html"), &["hz from 10 to 500", "Memory through the history"]);
 }
+
+/// Of a real server whose stale keys still piled up at the first look. Then its `hz` and effort were raised.
+#[test]
+fn a_history_alone_takes_no_backlog_for_growth_and_advises_nothing_that_is_in_force() {
+    let scratch = Scratch::with_fixtures(&["watch/backlog.jsonl"]);
+    let whole = scratch.run("diagnose --history backlog.jsonl --format json").stdout;
+    assert!(whole.contains("a paced SCAN") && !whole.contains("`active-expire-effort` from 1;"), "{whole}");
+    scratch.write("young.jsonl", scratch.read("backlog.jsonl").split_inclusive('\n').take(3).collect::<String>());
+    let young = scratch.run("diagnose --history young.jsonl").stdout;
+    assert!(young.contains("[stale-keys]") && !young.contains("[growth]"), "{young}");
+}

@@ -6,6 +6,7 @@ use crate::error::{Problem, Result};
 use crate::import::Observed;
 use crate::observe::{Network, Observation, Target, last_readings};
 use crate::watch::{Kept, Subject, unix_time};
+use crate::workload::Override;
 
 pub(super) struct GivenHistory<'a> {
     path: &'a Path,
@@ -31,12 +32,19 @@ impl<'a> GivenHistory<'a> {
         }
     }
 
-    /// Each server as the history last saw it. `observe` adds any other sources to its last readings.
-    pub(super) fn recall(&self, observe: impl Fn(&Observed) -> Result<Observation>) -> Result<Vec<Observation>> {
+    /// Each server as the history last saw it. `observe` adds any other sources to its last readings and settings.
+    pub(super) fn recall(
+        &self,
+        observe: impl Fn(&Observed, &[Override]) -> Result<Observation>,
+    ) -> Result<Vec<Observation>> {
         let (place, mut servers) = (self.path.display().to_string(), Vec::new());
         for past in self.kept.latest() {
             if let Some(readings) = last_readings(past, &place)? {
-                let mut seen = observe(&readings)?;
+                let settings = past.iter().rev().find_map(|record| record.detail.as_ref()?.settings.as_ref());
+                let setting = |(name, value): (_, &String)| Override::text(&format!("server.{name}"), value, &place);
+                // What INFO shows is later than the last look.
+                let settings = settings.into_iter().flatten().map(setting).chain(readings.overrides());
+                let mut seen = observe(&readings, &Vec::from_iter(settings))?;
                 seen.join(past.clone(), unix_time());
                 servers.push(seen);
             }
