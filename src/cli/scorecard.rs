@@ -34,10 +34,13 @@ pub(super) struct Arguments {
     /// How many seeds to run
     #[arg(long, value_name = "COUNT", default_value_t = SEEDS, value_parser = clap::value_parser!(u64).range(1..=100))]
     seeds: u64,
-    /// Change a key of every workload, such as server.hz=100
+    /// How long to simulate, such as 10m
+    #[arg(long, value_name = "TIME")]
+    duration: Option<String>,
+    /// Change any key of the workload, such as server.hz=100
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// The costs of steps on your machine, as `ttlsim calibrate` wrote them
+    /// Your machine's costs, from `ttlsim calibrate`
     #[arg(long, value_name = "FILE")]
     costs: Option<PathBuf>,
     /// How many runs to make at once [default: one for each core]
@@ -73,6 +76,7 @@ pub(super) fn execute(arguments: &Arguments) -> Result<Status> {
 impl Arguments {
     fn workloads(&self) -> Result<Vec<Workload>> {
         let mut changes = Vec::from_iter(self.model.as_ref().map(|it| Override::text("server.model", it, "--model")));
+        changes.extend(self.duration.as_ref().map(|it| Override::text("duration", it, "--duration")));
         changes.extend(self.costs.as_deref().map(Override::costs_from).transpose()?);
         changes.extend(assignments(&self.set)?);
         let workloads = match &self.workloads[..] {

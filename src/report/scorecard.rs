@@ -6,7 +6,7 @@ use super::plots::catalog::FRONT;
 use super::{Axis, Chart, Findings, Line, OutputFolder, Scale, Sheet, Stroke, Table};
 use crate::analysis::SeedMean;
 use crate::error::Result;
-use crate::metrics::{Metric, Unit, human};
+use crate::metrics::{Metric, Unit};
 use crate::scorecard::{Counts, Fault, Score, Scorecard, Standing};
 
 /// Each count's heading and its column in `scorecard.csv`.
@@ -30,7 +30,7 @@ pub(crate) fn write_scorecard(card: &Scorecard, folder: &OutputFolder) -> Result
     let title = format!("Scorecard on {}, seeds 1 to {}", card.rows[0].model, card.rows.len() / scores.len());
     let mut findings = Findings::about(title, vec!["workload".to_owned()], card.rows.clone());
     findings.tables = by_workload.iter().map(|scores| workload_table(scores, false)).collect();
-    findings.tables.push(standings_table(standings, by_workload.len()));
+    findings.tables.push(standings_table(standings, scores));
     findings.details = by_workload.iter().map(|scores| workload_table(scores, true)).collect();
     findings.verdict = verdict(standings, by_workload.len());
     findings.charts = vec![
@@ -69,6 +69,14 @@ fn header(second: &str) -> Vec<String> {
     ["strategy", second].into_iter().chain(COUNTS.map(|(heading, _)| heading)).map(String::from).collect()
 }
 
+fn cells(counts: Counts, margins: [Option<f64>; 5], lag_is_lower_bound: bool) -> [String; 5] {
+    std::array::from_fn(|count| {
+        let is_bounded = lag_is_lower_bound && Counts::MEASURES[count] == [Metric::LagP99];
+        let show = |mean| SeedMean { mean, margin: margins[count] }.show(units()[count], is_bounded);
+        counts.values()[count].map_or("-".to_owned(), show)
+    })
+}
+
 /// The terminal has room for neither the intervals nor a long list of winners.
 fn workload_table(scores: &[Score], in_full: bool) -> Table {
     const MOST_NAMED: usize = 2;
@@ -77,12 +85,9 @@ fn workload_table(scores: &[Score], in_full: bool) -> Table {
         if !in_full && winners.len() > MOST_NAMED {
             winners = vec![format!("{} and {} more", winners[0], winners.len() - 1)];
         }
-        let cell = |count: usize| {
-            let (mean, margin) = (score.counts.values()[count], score.margins.values()[count].filter(|_| in_full));
-            let is_bounded = score.lag_is_lower_bound && Counts::MEASURES[count] == [Metric::LagP99];
-            mean.map_or("-".to_owned(), |mean| SeedMean { mean, margin }.show(units()[count], is_bounded))
-        };
-        [score.strategy.clone(), winners.join(", ")].into_iter().chain((0..COUNTS.len()).map(cell)).collect()
+        let margins = score.margins.values().map(|margin| margin.filter(|_| in_full));
+        let cells = cells(score.counts, margins, score.lag_is_lower_bound);
+        [score.strategy.clone(), winners.join(", ")].into_iter().chain(cells).collect()
     };
     Table {
         title: format!("`{}`{}", scores[0].workload, if in_full { ", with 95% intervals" } else { "" }),
@@ -93,11 +98,11 @@ fn workload_table(scores: &[Score], in_full: bool) -> Table {
     }
 }
 
-fn standings_table(standings: &[Standing], workloads: usize) -> Table {
+fn standings_table(standings: &[Standing], scores: &[Score]) -> Table {
     let row = |Standing { strategy, counts, beaten_on, .. }: &Standing| {
-        let cell = |(value, unit): (Option<f64>, _)| value.map_or("-".to_owned(), |value| human(unit, value));
-        let labels = [strategy.clone(), format!("{} of {workloads}", beaten_on.len())];
-        labels.into_iter().chain(counts.values().into_iter().zip(units()).map(cell)).collect()
+        let is_bounded = scores.iter().any(|score| score.strategy == *strategy && score.lag_is_lower_bound);
+        let labels = [strategy.clone(), format!("{} of {}", beaten_on.len(), scores.len() / standings.len())];
+        labels.into_iter().chain(cells(*counts, [None; 5], is_bounded)).collect()
     };
     Table {
         title: "All workloads, as geometric means".to_owned(),

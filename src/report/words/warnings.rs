@@ -12,11 +12,14 @@ pub(crate) fn warnings(rows: &[Row]) -> Vec<String> {
         _ => format!(" ({count} of {} runs)", rows.len()),
     };
     let mut warnings = Vec::from_iter(scale_warning(rows));
-    let unsettled: Vec<&Unsettled> = rows.iter().filter_map(|row| row.unsettled.as_ref()).collect();
-    if let Some(longest) = unsettled.iter().max_by_key(|found| found.suggested) {
+    let unsettled: Vec<(&Row, &Unsettled)> =
+        rows.iter().filter_map(|row| Some((row, row.unsettled.as_ref()?))).collect();
+    if let Some((row, longest)) = unsettled.iter().max_by_key(|(_, found)| found.suggested) {
+        let name = [std::slice::from_ref(&row.strategy), &row.varied].concat().join("`, `");
+        let which = if unsettled.len() < rows.len() { format!(" with `{name}`") } else { String::new() };
         let among = among(unsettled.len());
         warnings.push(format!(
-            "the run has not settled{among}: {}. Try {}",
+            "the run has not settled{among}{which}: {}. Try {}",
             settling::why(longest),
             settling::flags(longest)
         ));
