@@ -41,8 +41,8 @@ pub(crate) fn memory_chart(subtitle: &str, series: &[Series], stacked: &Series, 
     let rss = stacked.over_time(RESIDENT.value);
     lines.extend((!rss.points.is_empty()).then(|| Line::new("resident (RSS)", 6, Stroke::Solid, rss.points)));
     let (total, peaks) = (stacked.over_time(MEMORY.value), stacked.over_time(|it| Some(it.used_memory_peak? as f64)));
-    let is_spike =
-        |(pair, peak): (&[(f64, f64)], &(f64, f64))| peak.1 > pair[0].1.max(pair[1].1) + LEAST_SPIKE * total.peak();
+    let least_spike = LEAST_SPIKE * total.peak();
+    let is_spike = |(pair, peak): (&[(f64, f64)], &(f64, f64))| peak.1 > pair[0].1.max(pair[1].1) + least_spike;
     if total.points.windows(2).zip(peaks.points.iter().skip(1)).any(is_spike) {
         lines.push(Line::new("peak between samples", 1, Stroke::Solid, peaks.points));
     }
