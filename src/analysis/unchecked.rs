@@ -115,7 +115,7 @@ impl Row {
                 .filter(|&&part| unfounded.is_none() && Some(part) != gravest)
                 .map(|&part| Note::Unchecked(part)),
         );
-        let are_stale_keys_belied = checked.stale_keys_ruled_out && !checked.stale_memory;
+        let are_stale_keys_belied = checked.belies_stale_keys();
         self.withheld = (!parts.is_empty()).then_some(Withheld { parts, as_observed, are_stale_keys_belied });
     }
 

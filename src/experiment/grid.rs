@@ -61,6 +61,10 @@ impl Dimension {
         plain(&self.key) == plain(key)
     }
 
+    pub(crate) fn is_maxmemory(&self) -> bool {
+        self.is("server.maxmemory")
+    }
+
     pub(crate) fn change(&self, value: &str) -> Result<Override> {
         Override::new(&self.key, value, format_args!("--vary {}", excerpt(&format!("{}={value}", self.key))))
     }

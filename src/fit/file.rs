@@ -47,8 +47,7 @@ impl Fit {
     pub(crate) fn checked_toml(&self, digest: &str) -> String {
         let passes = Checked::KEYS.iter().zip(self.checked.passes()).map(|(key, passes)| format!("{key} = {passes}\n"));
         let up_to = self.checked.up_to.map(|bytes| format!("up-to = {}\n", bytes.0));
-        let is_belied = self.checked.stale_keys_ruled_out && !self.checked.stale_memory;
-        let ruled_out = is_belied.then(|| "stale-keys-ruled-out = true\n".to_owned());
+        let ruled_out = self.checked.belies_stale_keys().then(|| "stale-keys-ruled-out = true\n".to_owned());
         format!("[checked]\n{}digest = \"{digest}\"\n", passes.chain(ruled_out).chain(up_to).collect::<String>())
     }
 

@@ -67,7 +67,7 @@ impl LeastSearch {
         }
         // Under `noeviction` a small limit may keep any other term, by refusing writes.
         let is_named = goal.measures().any(|measure| measure.metric == Metric::WritesRefused);
-        if range.key.key == "server.maxmemory" && !is_named {
+        if range.key.is_maxmemory() && !is_named {
             goal.requirements.extend(Requirement::parse_all(&["writes_refused<=0".to_owned()])?);
         }
         Ok(Self { subject, range, goal, limit })

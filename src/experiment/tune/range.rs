@@ -99,7 +99,7 @@ impl LeastRange {
             return Err(refuse("its low end is not below its high end"));
         }
         // To the server, a limit of zero is none at all.
-        let low = if key.is("server.maxmemory") && low == 0.0 { kind.rounded(high / KIB).max(1.0) } else { low };
+        let low = if key.is_maxmemory() && low == 0.0 { kind.rounded(high / KIB).max(1.0) } else { low };
         accepts(&kind.show(low))?;
         Ok(Self { key, kind, low, high })
     }

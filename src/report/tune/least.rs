@@ -38,10 +38,8 @@ pub(crate) fn write_least(least: &Least, folder: &OutputFolder) -> Result<Findin
 /// The `maxmemory` for a real server, where the workload states no overhead and so gives it all to the keys.
 fn with_overhead(least: &Least, value: &str) -> Option<Bytes> {
     let workload = &least.tried.workload;
-    let of_keys = value
-        .parse::<Bytes>()
-        .ok()
-        .filter(|_| least.range.key.key == "server.maxmemory" && workload.overhead.is_none())?;
+    let of_keys =
+        value.parse::<Bytes>().ok().filter(|_| least.range.key.is_maxmemory() && workload.overhead.is_none())?;
     Some(of_keys + workload.overhead_of(workload.server().model.name).total()).filter(|_| of_keys > Bytes(0))
 }
 

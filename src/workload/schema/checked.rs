@@ -30,6 +30,11 @@ impl Checked {
         [self.stale_memory, self.memory, self.hit_ratio, self.evictions, self.habits]
     }
 
+    /// Whether the server had no trouble with stale keys, and nothing bears out the model's.
+    pub(crate) fn belies_stale_keys(&self) -> bool {
+        self.stale_keys_ruled_out && !self.stale_memory
+    }
+
     /// `None` for a file that describes a workload and claims nothing of a server.
     pub(super) fn read(top: &Fields, document: &Node) -> Result<Option<Self>> {
         let section =
