@@ -19,22 +19,22 @@ pub(super) struct ConnectionOptions {
     /// redis://HOST:PORT, rediss://USER@HOST:PORT or unix:///path/to/redis.sock
     #[arg(long, value_name = "URL")]
     url: Option<String>,
-    /// Examine every primary of its cluster. Without this, no other address is contacted
+    /// Also contact every other primary of its cluster
     #[arg(long, requires = "url")]
     pub cluster: bool,
-    /// A primary's address as seen from here, if the cluster announces others. Give one for each
+    /// Each primary's address, if those announced cannot be reached
     #[arg(long, value_name = "HOST:PORT", requires = "cluster")]
     pub node: Vec<String>,
-    /// How long to watch it; a thin sample, or a search for large keys, may take up to 45 s in all [default: 20s]
+    /// How long to watch it; in doubt, up to 45 s [default: 20s]
     #[arg(long, value_name = "TIME", requires = "url")]
     watch: Option<String>,
     /// An ACL user, if the URL names none
     #[arg(long, value_name = "NAME", requires = "url")]
     user: Option<String>,
-    /// Ask for the password
+    /// Ask for the password, if neither the URL nor REDISCLI_AUTH has it
     #[arg(long, requires = "url")]
     askpass: bool,
-    /// The authority that signed the server's certificate, as PEM [default: the system's]
+    /// The server's certificate authority, as PEM [default: the system's]
     #[arg(long, value_name = "FILE", requires = "url")]
     cacert: Option<PathBuf>,
     /// A client certificate, as PEM

@@ -13,7 +13,7 @@ pub(super) struct InfoOptions {
     /// One server's INFO, once or more: text, JSON or redis_exporter's metrics
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub info: Vec<PathBuf>,
-    /// The time between dumps of INFO that have no Server section, such as 60s
+    /// The time between INFOs that lack a Server section, such as 60s
     #[arg(long, value_name = "TIME", requires = "info")]
     info_interval: Option<String>,
 }

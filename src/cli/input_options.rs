@@ -27,7 +27,7 @@ pub(super) struct InputOptions {
     /// Settings from a config file or from CONFIG GET; --set wins over it
     #[arg(long, value_name = "FILE")]
     pub redis_conf: Option<PathBuf>,
-    /// Show the names of keys as they are, with any person's name, address or token in them
+    /// Show keys' names whole, with any person's name or token in them
     #[arg(long)]
     pub show_names: bool,
 }

@@ -44,17 +44,10 @@ fn man_page(command: &Command) -> String {
 
 fn reference(commands: &[&Command]) -> String {
     let mut text = "# Reference\n\n`ttlsim manual reference` writes this page from the code. \
-                    [metrics.md](metrics.md) defines its terms.\n"
+                    `ttlsim --help` lists the commands, and [metrics.md](metrics.md) defines the terms.\n"
         .to_owned();
-    let about =
-        |command: &&Command| vec![command.get_name().to_owned(), command.get_about().unwrap_or_default().to_string()];
-    let header = ["command", "what it does"].map(String::from).into();
     let listed = tables().into_iter().filter(|(topic, _)| matches!(topic, Topic::Metrics | Topic::Causes));
-    let own = [
-        Table { title: "Commands".into(), header, rows: commands.iter().map(about).collect(), ..Table::default() },
-        flags(commands),
-    ];
-    for Table { title, header, rows, .. } in own.into_iter().chain(listed.map(|(_, table)| table)) {
+    for Table { title, header, rows, .. } in [flags(commands)].into_iter().chain(listed.map(|(_, table)| table)) {
         let _ = writeln!(text, "\n## {title}\n\n| {} |\n|{}", header.join(" | "), "---|".repeat(header.len()));
         for row in rows {
             let cells: Vec<String> = row.iter().map(|cell| cell.replace('|', "\\|")).collect();

@@ -28,7 +28,7 @@ pub(super) struct RunOptions {
     /// Change any key of the workload, such as server.hz=100
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Multiply every rate of requests, such as 2 or 0.5; the number of names stays
+    /// Multiply every rate of requests, such as 2; the names stay as many
     #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
     traffic: Option<String>,
     /// How long to simulate, such as 10m

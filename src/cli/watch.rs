@@ -36,7 +36,7 @@ pub(super) struct Arguments {
     /// Free stale keys with a paced SCAN, in at most 5% of the server's time
     #[arg(long)]
     reclaim: bool,
-    /// Show the names of keys whole, and not masked
+    /// Show keys' names whole, with any person's name or token in them
     #[arg(long)]
     show_names: bool,
     /// Caught here, since the usual message for a stray word would repeat a URL's password.
@@ -44,8 +44,8 @@ pub(super) struct Arguments {
     stray: Vec<String>,
     #[command(flatten)]
     connection: ConnectionOptions,
-    /// A file that holds the password. It is read at each connection, so the password can be changed
-    #[arg(long, value_name = "FILE", conflicts_with = "askpass")]
+    /// A file with the password, which is read at each connection
+    #[arg(long, value_name = "FILE", conflicts_with = "askpass", help_heading = "A live server")]
     password_file: Option<PathBuf>,
 }
 
