@@ -1,17 +1,14 @@
 //! Rows a second from a Twitter-format CSV to finished measurements, with one strategy on one core.
 
-#![allow(missing_docs, reason = "criterion's macros make public items")]
+mod rate;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
-use ttlsim::expiry::StrategyKind;
-use ttlsim::{Simulation, Workload};
+use ttlsim::Workload;
 
 const ROWS: u64 = 10_000_000;
 const ROWS_A_SECOND: u64 = 25_000;
@@ -32,24 +29,11 @@ fn write_trace(path: &Path) -> io::Result<()> {
     out.flush()
 }
 
-fn replay(criterion: &mut Criterion) {
+fn main() {
     let folder = tempfile::tempdir().expect("there is a folder for temporary files");
     let path = folder.path().join("trace.csv");
     write_trace(&path).expect("it has room for 500 MB");
     let workload =
         Workload::from_toml("").and_then(|empty| empty.with(&[format!("input.trace={}", path.display())])).unwrap();
-    let strategy = StrategyKind::named("combined").unwrap();
-    let mut group = criterion.benchmark_group("trace_replay");
-    group.throughput(Throughput::Elements(ROWS)).sampling_mode(SamplingMode::Flat).sample_size(10);
-    group.warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(15));
-    group.bench_function("twitter_csv", |bencher| {
-        bencher.iter(|| {
-            let measured = Simulation::new(&workload, &strategy, 1).and_then(Simulation::run).unwrap();
-            assert_eq!(measured.figure("requests"), Some(ROWS as f64));
-        });
-    });
-    group.finish();
+    rate::print("twitter_csv", &workload);
 }
-
-criterion_group!(benches, replay);
-criterion_main!(benches);
