@@ -38,10 +38,12 @@ ttlsim completions zsh | share zsh/site-functions/_ttlsim
 ttlsim completions fish | share fish/vendor_completions.d/ttlsim.fish
 share ttlsim/ttlsim.rules.yml <alerts/ttlsim.rules.yml
 share doc/ttlsim/NOTICE <NOTICE
+scripts/crate_licences.py | share doc/ttlsim/CRATES
 share doc/ttlsim/README.md <README.md
 
-# The font's licence must go with the binary. maturin's list of parts holds paths of the machine that built it.
-cp NOTICE "$wheel"/*.dist-info
+# The licences of the font and the crates must go with the binary.
+# maturin's list of parts holds paths of the machine that built it.
+cp NOTICE "$root/share/doc/ttlsim/CRATES" "$wheel"/*.dist-info
 rm -r -- "$wheel"/*.dist-info/sboms
 mkdir "$work/packages"
 "$tools/bin/wheel" pack --dest-dir "$work/packages" "$wheel"
