@@ -20,12 +20,12 @@ fn packed(commands: &[Command]) -> Vec<u8> {
         let mut command = redis::Cmd::new();
         for word in words {
             match word.strip_prefix('*').and_then(|size| size.parse::<usize>().ok()) {
-                // It is a script as well as a value.
-                Some(size) => command.arg(format!(
-                    "return '{}{}'",
-                    VALUES.fetch_add(1, Relaxed),
-                    "v".repeat(size.saturating_sub(16))
-                )),
+                // It is a script as well as a value. Old versions of Lua hash only some of a string's bytes, so its number fills it.
+                Some(size) => {
+                    let number = format!("{}.", VALUES.fetch_add(1, Relaxed));
+                    let filled = number.repeat(size / number.len() + 1);
+                    command.arg(format!("return '{}'", &filled[..size.saturating_sub(9).max(number.len())]))
+                }
                 None => command.arg(word),
             };
         }
