@@ -117,13 +117,6 @@ impl Changes {
         Ok(())
     }
 
-    /// The arrivals of each form of name whose keys come far more often than they go.
-    pub(super) fn one_sided(&self) -> impl Iterator<Item = u32> {
-        const FAR_MORE: u32 = 3;
-        let departed = |form| self.departed.get(form).copied().unwrap_or(0);
-        self.arrived.iter().filter(move |&(form, &came)| came >= FAR_MORE * departed(form)).map(|(_, &came)| came)
-    }
-
     pub(super) fn is_empty(&self) -> bool {
         self.watched_for_arrivals == 0.0
     }

@@ -11,16 +11,25 @@ use crate::units::{Millis, Nanos};
 impl Survey {
     /// `start` is that of the watch, which could go on until `end`.
     pub(in crate::observe::probe) fn is_worth_more_time(&mut self, link: &Link, start: Nanos, end: Nanos) -> bool {
-        let may_grow = self.flows(link.now()).is_some_and(|flows| flows.iter().any(Flow::may_grow));
+        let flows = self.flows(link.now()).unwrap_or_default();
         !self.ground.spares_stale_keys
-            && (may_grow || self.needs_more_arrivals(link) || self.awaits_a_batch(start, end))
+            && (flows.iter().any(Flow::may_grow)
+                || self.needs_more_arrivals(&flows, link)
+                || self.awaits_a_batch(start, end))
     }
 
     /// Whether keys seem to pile up, and too few were seen to come to be sure of it, or of their pace.
-    fn needs_more_arrivals(&self, link: &Link) -> bool {
+    /// A burst of short-lived keys says nothing of the others.
+    fn needs_more_arrivals(&self, flows: &[Flow], link: &Link) -> bool {
+        const SHORT_LIVED: Millis = Millis(600_000);
+        const FAR_MORE: u32 = 3;
         const ENOUGH: u32 = 25;
         const FEW_KEYS: f64 = 10.0;
-        let most = self.changes.values().flat_map(|changes| changes.one_sided()).max();
+        let piles_up = |flow: &&Flow| {
+            flow.arrived.seen >= FAR_MORE * flow.departed.seen
+                && flow.arrivals.iter().any(|key| key.remaining.is_none_or(|left| left > SHORT_LIVED))
+        };
+        let most = flows.iter().filter(piles_up).map(|flow| flow.arrived.seen).max();
         let keys = link.series.first().and_then(|it| it.keys()).zip(self.latest(link).keys());
         most.map_or(keys.is_some_and(|(first, last)| last - first >= FEW_KEYS), |most| most < ENOUGH)
     }
