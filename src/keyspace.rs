@@ -8,6 +8,7 @@ mod hardware;
 mod hash_slots;
 mod ledger;
 mod lookups;
+mod memory;
 mod position;
 mod prices;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod slots;
 mod spare_entries;
 mod stale;
 mod stale_history;
+mod stale_measures;
 mod table;
 mod upkeep;
 
@@ -32,12 +34,11 @@ pub(crate) use stale::StaleTotals;
 
 use crate::model::{Clock, ClusterLayout, Costs, Model, Settings, SmallIntegers, TableLayout, WorkingSet};
 use crate::request::{Catalog, KeyCounts, Request, Shape, ShapeId, StoredKey};
-use crate::units::{Bytes, Db, Deadline, Key, Millis, Nanos, Scale};
+use crate::units::{Bytes, Db, Deadline, Key, Nanos, Scale};
 use hash_slots::{HashSlots, Kind};
 use position::Hasher;
 use prices::Prices;
 use stale::StaleTimes;
-use stale_history::{Look, StaleHistory};
 use table::{Resizing, Table};
 
 /// Why a key, or its value, is gone.
@@ -370,71 +371,6 @@ impl Keyspace {
         }
     }
 
-    pub(crate) fn counts(&self) -> KeyCounts {
-        self.used_databases().map(Database::counts).sum()
-    }
-
-    /// What the keys and their tables add to an empty server.
-    #[inline]
-    pub(crate) fn used_bytes(&self) -> Bytes {
-        self.key_bytes + self.table_bytes()
-    }
-
-    #[inline(always)]
-    pub(crate) fn table_bytes(&self) -> Bytes {
-        let known = self.table_bytes.get();
-        debug_assert!(known.is_none_or(|known| known == self.measure_tables()), "a table changed unnoticed");
-        known.unwrap_or_else(|| self.measure_tables())
-    }
-
-    #[inline(never)]
-    fn measure_tables(&self) -> Bytes {
-        let mut bytes = Bytes(0);
-        for database in self.used_databases() {
-            bytes += database.table_bytes(&self.resizing);
-        }
-        self.table_bytes.set(Some(bytes));
-        bytes
-    }
-
-    /// The part of the tables that rehashing has yet to give back.
-    pub(crate) fn rehash_bytes(&self) -> Bytes {
-        self.used_databases().map(|database| database.rehash_bytes(&self.resizing)).sum()
-    }
-
-    /// The keys' own allocations.
-    #[inline]
-    pub(crate) fn key_bytes(&self) -> Bytes {
-        self.key_bytes
-    }
-
-    pub(crate) fn no_ttl_bytes(&self) -> Bytes {
-        self.no_ttl_bytes
-    }
-
-    /// Each family's keys with no deadline, by a scan of those.
-    pub(crate) fn no_ttl_by_family(&self) -> Vec<Stock> {
-        let mut families = vec![Stock::default(); self.stale_times.accounts()];
-        for slot in self.used_databases().flat_map(|database| database.without.iter()) {
-            let price = self.price(slot.shape());
-            families[price.family.index()].add(Stock { keys: 1, bytes: price.bytes(None).0 });
-        }
-        families
-    }
-
-    /// Each family's keys of [`Bytes::LARGE_KEY`] or more. It scans only if some shape is so large.
-    pub(crate) fn large_by_family(&self) -> Vec<Stock> {
-        let mut families = vec![Stock::default(); self.stale_times.accounts()];
-        let is_large = |price: &&Price| price.bytes(None) >= Bytes::LARGE_KEY;
-        if self.prices.all().any(|price| is_large(&price)) {
-            let slots = self.used_databases().flat_map(|it| it.with_deadline.iter().chain(it.without.iter()));
-            for price in slots.map(|slot| self.price(slot.shape())).filter(is_large) {
-                families[price.family.index()].add(Stock { keys: 1, bytes: price.bytes(None).0 });
-            }
-        }
-        families
-    }
-
     /// Every key that has a deadline, by a full scan.
     pub(crate) fn deadlines(&self) -> impl Iterator<Item = (Target, ShapeId, Deadline)> {
         self.in_use.iter().flat_map(|&db| {
@@ -443,48 +379,6 @@ impl Keyspace {
                 .iter()
                 .map(move |slot| (Target { db, position: slot.position }, slot.shape(), slot.deadline()))
         })
-    }
-
-    /// The keys that are stale at `at`. An empty slot fails the same test as a live key, so few branches are misjudged.
-    fn stale_at(&self, at: Nanos) -> impl Iterator<Item = (&Price, Deadline)> {
-        let first_live = Deadline::after(at, Millis(0));
-        let slots = self.used_databases().flat_map(|database| database.with_deadline.all());
-        slots.filter(move |slot| slot.is_due_before(first_live)).map(|slot| (self.price(slot.shape()), slot.deadline()))
-    }
-
-    /// Makes [`Self::stale_at_next_sample`] answer for `count` samples, `every` apart, from the one at `first`.
-    pub(crate) fn plan_samples(&mut self, first: Nanos, every: Nanos, count: usize) {
-        let mut ledger = Ledger::new(first, every, count);
-        self.deadlines().for_each(|(_, shape, deadline)| ledger.add(deadline, self.price(shape).bytes(Some(deadline))));
-        self.ledger = ledger;
-    }
-
-    /// Exact, and with no scan.
-    pub(crate) fn stale_at_next_sample(&mut self) -> Stock {
-        self.ledger.take_sample()
-    }
-
-    /// It is kept from the first call on.
-    #[inline]
-    pub(crate) fn stale_history(&mut self) -> &mut StaleHistory {
-        self.stale_times.history.get_or_insert_default()
-    }
-
-    /// The looks since the last call, and each family's most stale bytes in them. It scans the keys.
-    pub(crate) fn settle_stale_history(&mut self) -> (Vec<Look>, Vec<Bytes>) {
-        let history = std::mem::take(self.stale_history());
-        let stale = self.stale_at(history.last_look());
-        history.settle(stale.map(|(price, deadline)| (price.family, deadline, price.bytes(Some(deadline)))))
-    }
-
-    /// Leaves everything before `now` out of [`Self::stale_totals`].
-    pub(crate) fn measure_from(&mut self, now: Nanos) {
-        self.stale_times.restart(now);
-    }
-
-    /// For each family. One full scan adds the keys that are still stale at `end`.
-    pub(crate) fn stale_totals(&self, end: Nanos) -> Vec<StaleTotals> {
-        self.stale_times.totals(self.stale_at(end), end)
     }
 
     /// Exchanges keys, tables and hash seeds; each side keeps its accounts. Both hold the same keys, and must plan samples anew.
