@@ -111,6 +111,19 @@ fn an_update_keeps_a_measure_that_was_added_and_a_floor_that_was_changed() {
 }
 
 #[test]
+fn an_update_keeps_comments() {
+    let scratch = Scratch::with_small_workload();
+    scratch.run(&format!("{CHECK} --update"));
+    let commented = (scratch.read("base.toml") + "# At the end\n")
+        .replacen("[runs.", "# Above a section\n[runs.", 1)
+        .replacen("stale_share =", "# Above a line\nstale_share =", 1)
+        .replacen("floor = 0.01 }", "floor = 0.01 } # Beside it", 1);
+    scratch.write("base.toml", &commented);
+    scratch.run(&format!("{CHECK} --update"));
+    assert_eq!(scratch.read("base.toml"), commented);
+}
+
+#[test]
 fn a_figure_that_has_become_empty_fails() {
     let scratch = Scratch::with_small_workload();
     scratch.run(&format!("{CHECK} --update"));

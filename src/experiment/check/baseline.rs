@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use toml::{Spanned, Value};
+use toml_edit::{DocumentMut, Item, Table};
 
 use crate::error::{Problem, Result, excerpt};
 use crate::experiment::requirement::Measure;
@@ -21,9 +22,13 @@ const FORMER_MODELS: [(&str, &str); 1] = [("valkey-8.0", "redis-7.4")];
 const RELEASE_KEY: &str = "release";
 const DOUBT_KEY: &str = "in_doubt";
 
-/// By the run's name.
 #[derive(Default)]
-pub(crate) struct Baseline(BTreeMap<String, BaselineRun>);
+pub(crate) struct Baseline {
+    /// By name.
+    runs: BTreeMap<String, BaselineRun>,
+    /// The file as it was read, for its comments.
+    written: DocumentMut,
+}
 
 /// What a baseline holds of one run.
 #[derive(Default)]
@@ -92,31 +97,31 @@ impl Baseline {
         let of_families = families.into_iter().flat_map(|(run, families)| {
             families.into_iter().map(move |(family, section)| (run.clone(), Some(family), section))
         });
-        let mut baseline = Self::default();
+        let mut baseline = Self { runs: BTreeMap::new(), written: text.parse().unwrap_or_default() };
         for (run, family, section) in runs.into_iter().map(|(run, section)| (run, None, section)).chain(of_families) {
-            let record = baseline.0.entry(run).or_default();
+            let record = baseline.runs.entry(run).or_default();
             for (name, value) in section {
                 let start = value.span().start;
                 record.add(family.as_deref(), &name, value.into_inner()).map_err(|problem| problem.at(place(start)))?;
             }
         }
-        baseline.0.values_mut().for_each(BaselineRun::sort);
+        baseline.runs.values_mut().for_each(BaselineRun::sort);
         Ok(baseline)
     }
 
     pub(super) fn get(&self, run: &str) -> Option<&BaselineRun> {
         let under_former_model = || {
             let (model, former) = FORMER_MODELS.iter().find(|(model, _)| run.rsplit('/').nth(1) == Some(model))?;
-            let record = self.0.get(&run.replace(&format!("/{model}/"), &format!("/{former}/")))?;
+            let record = self.runs.get(&run.replace(&format!("/{model}/"), &format!("/{former}/")))?;
             record.release.is_none().then_some(record)
         };
-        self.0.get(run).or_else(under_former_model)
+        self.runs.get(run).or_else(under_former_model)
     }
 
     /// Replaces one run's figures and leaves the others.
     pub(super) fn insert(&mut self, run: &str, mut record: BaselineRun) {
         record.sort();
-        self.0.insert(run.to_owned(), record);
+        self.runs.insert(run.to_owned(), record);
     }
 
     pub(crate) fn to_toml(&self) -> String {
@@ -124,8 +129,26 @@ impl Baseline {
             "# Written by `ttlsim check --update`. Remove a line to stop gating on it.\n\
              # A measure fails when it is worse by more than both the tolerance and its floor.\nformat = {FORMAT}\n"
         );
-        self.0.iter().try_for_each(|(run, record)| record.write(run, &mut text)).expect("a string grows");
-        text
+        self.runs.iter().try_for_each(|(run, record)| record.write(run, &mut text)).expect("a string grows");
+        let mut document: DocumentMut = text.parse().expect("names are quoted, and figures are numbers");
+        keep_comments(&self.written, &mut document);
+        document.set_trailing(self.written.trailing().clone());
+        document.to_string()
+    }
+}
+
+/// People note why they changed a floor, above its line or beside it.
+fn keep_comments(old: &Table, new: &mut Table) {
+    *new.decor_mut() = old.decor().clone();
+    for (mut key, item) in new.iter_mut() {
+        match (old.get_key_value(key.get()), item) {
+            (Some((_, Item::Table(old))), Item::Table(new)) => keep_comments(old, new),
+            (Some((old_key, Item::Value(old))), Item::Value(new)) => {
+                *key.leaf_decor_mut() = old_key.leaf_decor().clone();
+                *new.decor_mut() = old.decor().clone();
+            }
+            _ => {}
+        }
     }
 }
 
