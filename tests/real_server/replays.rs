@@ -82,8 +82,10 @@ fn compare(name: &str, step: impl Fn(&mut Traffic), workers: &[fn(&mut Connectio
     let errors = [less("keys", "stale_keys") / live - 1.0, less("used_memory", "stale_bytes") / memory - 1.0];
     assert!(errors[0].abs() <= 0.05 && errors[1].abs() <= 0.2, "{name}: live keys and their memory: {errors:+.3?}");
     // The cycle sweeps in bursts, so the stale keys of one moment depend on where keys hash to. The seeds show that spread.
-    let nearest = replay.stale_keys.iter().map(|stale| (live + stale - stored).abs()).fold(f64::MAX, f64::min);
-    assert!(nearest <= 0.05 * stored, "{name}: {} stale keys, against {:?}", stored - live, replay.stale_keys);
+    // One end in forty comes just after a sweep, which it takes more seeds to meet.
+    let is_near = |seeds: &[f64]| seeds.iter().any(|stale| (live + stale - stored).abs() <= 0.05 * stored);
+    let is_in_spread = is_near(&replay.stale_keys) || is_near(&replay_on_seeds(&log, 100).stale_keys);
+    assert!(is_in_spread, "{name}: {} stale keys, against {:?}", stored - live, replay.stale_keys);
     assert!(!replay.printed.contains("the replay lacks"), "{}", replay.printed);
 }
 
