@@ -22,6 +22,7 @@ Report = dict[str, Any]
 ALLOWED = set("auth info config config|get cluster cluster|slots select scan pttl type set".split())
 ALLOWED |= {"memory", "memory|usage", "config|resetstat", "ping", "replconf"}
 ALLOWED |= {"object", "object|idletime", "object|freq", "pubsub", "pubsub|numsub", "cluster|countkeysinslot"}
+ALLOWED |= {"client|no-touch", "xlen"}
 PASSWORD = "correct-horse-battery"
 
 

@@ -217,6 +217,8 @@ impl Visit<'_> {
                 _ => Layout::OneTable,
             },
             use_kept: if policy.ends_with("lfu") { UseKept::Frequency } else { UseKept::IdleTime },
+            // A history sees the next nodes come.
+            entries_added: if self.options.is_for_a_history { None } else { keys::entries_added(link)? },
             measures_stale_keys: link.sees_effects && first.role == Role::Primary,
             has_listeners: probed.watched.listeners.is_anyone_listening(),
             spares_stale_keys: self.options.spares_stale_keys,

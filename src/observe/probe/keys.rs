@@ -1,6 +1,7 @@
 //! The live keys that were asked about: the type, size, TTL and last use of each.
 
 mod growth;
+mod streams;
 mod weights;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use crate::metrics::doubt::Stop;
 use crate::observe::sampled_key::{SampledKey, Use};
 use crate::units::{Bytes, Db, KeyId, Millis, Nanos};
 use growth::History;
+pub(super) use streams::entries_added;
 
 const KEYS_A_WINDOW: usize = 20;
 /// With more forms than this in one window, its keys are picked without regard to them.
@@ -40,6 +42,8 @@ pub(super) struct Known {
     pub counted: Option<f64>,
     pub at: Nanos,
     history: History,
+    /// Of a stream: seconds on the probe's clock, and its length.
+    entries: Vec<(f64, f64)>,
 }
 
 /// Which of OBJECT's figures the server keeps.
@@ -69,6 +73,8 @@ pub(super) struct Keys {
     pub large_from: f64,
     index: HashMap<(Db, KeyId), usize>,
     use_kept: UseKept,
+    /// To all streams, ever. `None` if their entries are not counted.
+    entries_added: Option<f64>,
     /// How many keys the server would not tell the TTL or size of, and its last refusal.
     refused: Option<(usize, Stop)>,
 }
@@ -93,13 +99,14 @@ pub(super) fn pick(forms: &[Form], most: usize) -> Vec<(usize, f64)> {
 }
 
 impl Keys {
-    pub(super) fn new(use_kept: UseKept, large_from: f64, names: Names) -> Self {
+    pub(super) fn new(use_kept: UseKept, entries_added: Option<f64>, large_from: f64, names: Names) -> Self {
         Self {
             forms: Forms::new(names),
             known: Vec::new(),
             large_from,
             index: HashMap::default(),
             use_kept,
+            entries_added,
             refused: None,
         }
     }
@@ -153,6 +160,7 @@ impl Keys {
             counted: None,
             at,
             history,
+            entries: Vec::new(),
         });
     }
 

@@ -33,6 +33,9 @@ pub(super) enum Query<'a> {
     Frequency(&'a [u8]),
     /// With how many of a collection's elements to look at.
     MemoryUsage(&'a [u8], u32),
+    NoTouch,
+    /// Only once the server has taken [`Self::NoTouch`].
+    StreamLength(&'a [u8]),
 }
 
 /// Where a SCAN starts, and its COUNT.
@@ -78,6 +81,8 @@ impl Query<'_> {
             Self::IdleTime(_) => "OBJECT IDLETIME",
             Self::Frequency(_) => "OBJECT FREQ",
             Self::MemoryUsage(..) => "MEMORY USAGE",
+            Self::NoTouch => "CLIENT NO-TOUCH",
+            Self::StreamLength(_) => "XLEN",
         }
     }
 
@@ -100,7 +105,12 @@ impl Query<'_> {
                     Filter::Kind(kind) => command.arg("TYPE").arg(KINDS.iter().find(|it| it.1 == kind).map(|it| it.0)),
                 }
             }
-            Self::Pttl(name) | Self::Type(name) | Self::IdleTime(name) | Self::Frequency(name) => command.arg(name),
+            Self::NoTouch => command.arg("ON"),
+            Self::StreamLength(name)
+            | Self::Pttl(name)
+            | Self::Type(name)
+            | Self::IdleTime(name)
+            | Self::Frequency(name) => command.arg(name),
             Self::MemoryUsage(name, samples) => command.arg(name).arg("SAMPLES").arg(samples),
         }
         .take()

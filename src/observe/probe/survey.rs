@@ -42,6 +42,7 @@ pub(super) struct Ground {
     pub model: &'static Model,
     pub layout: Layout,
     pub use_kept: UseKept,
+    pub entries_added: Option<f64>,
     pub measures_stale_keys: bool,
     pub has_listeners: bool,
     /// It is at its limit, and evicts.
@@ -71,7 +72,7 @@ impl Survey {
     pub(super) fn new(ground: Ground, (began, before): (Nanos, Reading), period: Nanos, names: Names) -> Self {
         let memory = before.memory.map_or(0.0, |memory| memory.keys.0 as f64);
         let share = LARGE_SHARE.min(LARGE_TIMES_THE_MEAN / before.keys().unwrap_or(0.0));
-        let keys = Keys::new(ground.use_kept, (share * memory).max(LEAST_LARGE), names);
+        let keys = Keys::new(ground.use_kept, ground.entries_added, (share * memory).max(LEAST_LARGE), names);
         let (samplers, changes) = Default::default();
         Self {
             ground,

@@ -144,3 +144,37 @@ fn maxclients_and_a_sentinel_are_named() {
     let address = format!("127.0.0.1:{}", primary.port);
     scratch.refuses(&format!("diagnose --url 127.0.0.1:{}", sentinel.port), &["Sentinel", &address]);
 }
+
+/// 400 streams get an entry each in turn, and none needs a new node meanwhile. One more is never used.
+fn streams_in_step(rounds: u64, trim: &str) -> (Value, u64) {
+    let (server, mut connection) = with_long_lived_keys("");
+    let add = |turn: u64| format!("XADD device:{} {trim}* body {}", turn % 400, "v".repeat(300));
+    send(&mut connection, "XADD device:400 * body v");
+    (0..400 * rounds).for_each(|turn| send(&mut connection, &add(turn)));
+    let (scratch, arguments) = (Scratch::new(), format!("diagnose --url 127.0.0.1:{} --format json", server.port));
+    let output = std::thread::scope(|scope| {
+        let diagnosis = scope.spawn(|| scratch.command(&arguments).output().unwrap());
+        for turn in (0..).take_while(|_| !diagnosis.is_finished()) {
+            send(&mut connection, &add(turn));
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        diagnosis.join().unwrap()
+    });
+    let idle = redis::cmd("OBJECT").arg("IDLETIME").arg("device:400").query(&mut connection).unwrap();
+    (serde_json::from_slice(&output.stdout).unwrap(), idle)
+}
+
+#[test]
+fn streams_that_fill_in_step_grow_unless_they_are_trimmed_and_none_is_touched() {
+    // Older servers give the bytes that are filled, which rise between two trims.
+    let is_older = version().1 < 7 || version().0.starts_with("redis 7.0");
+    let trimmed = (!is_older).then(|| std::thread::spawn(|| streams_in_step(75, "MAXLEN ~ 24 ").0));
+    let (leak, idle) = streams_in_step(27, "");
+    let first = &leak["causes"][0];
+    assert_eq!((&first["cause"], &first["family"]), (&"no-ttl-growth".into(), &"device:*".into()), "{leak}");
+    assert_near(leak["now"]["growth_bytes_per_s"].as_f64().unwrap(), 20.0 * 350.0, 0.4);
+    assert!(idle >= 19, "{idle}");
+    if let Some(trimmed) = trimmed {
+        assert_eq!(trimmed.join().unwrap()["causes"], Value::Array(Vec::new()));
+    }
+}

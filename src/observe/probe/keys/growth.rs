@@ -1,6 +1,6 @@
 //! Measures keys again, to see them grow: the largest often and with care, and some of each form now and then.
 //!
-//! Only MEMORY USAGE is used. A length would be exact, but asking for one counts as a use of the key.
+//! A length would be more exact than MEMORY USAGE, but on older servers asking for one counts as a use of the key.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -56,7 +56,11 @@ impl Known {
 
     /// In bytes.
     pub(in crate::observe::probe) fn growth(&self) -> Option<Rate> {
-        Rate::of_levels(&self.history.sizes).filter(|_| self.history.sizes.len() >= FEWEST_MEASURES)
+        self.growth_by_sizes().filter(|_| self.history.sizes.len() >= FEWEST_MEASURES)
+    }
+
+    pub(super) fn growth_by_sizes(&self) -> Option<Rate> {
+        Rate::of_levels(&self.history.sizes)
     }
 
     /// Whether it was followed, and surely grew.
@@ -172,6 +176,7 @@ impl Keys {
                     self.known[index].note(link.now(), ttl, usage.filter(|_| ttl >= -1), is_large);
                 }
             }
+            self.count_entries(link, indices)?;
         }
         Ok(())
     }
@@ -188,8 +193,10 @@ impl Keys {
             *all += weight;
             *measured += if known.history.is_gone || known.history.sizes.len() > 1 { *weight } else { 0.0 };
         }
-        for (known, &weight) in self.known.iter().zip(weights) {
-            let Some(rate) = Rate::of_levels(&known.history.sizes).filter(|_| !known.history.is_gone) else { continue };
+        let of_streams = self.growth_of_streams(weights);
+        for (index, (known, &weight)) in self.known.iter().zip(weights).enumerate() {
+            let Some(rate) = known.growth_by_sizes().filter(|_| !known.history.is_gone) else { continue };
+            let rate = of_streams.get(&index).copied().unwrap_or(rate);
             let weight = match groups.get(&group_of(known)) {
                 _ if known.history.is_followed => weight.max(1.0),
                 Some((all, measured)) if weight > 0.0 => weight * all / measured,
