@@ -183,6 +183,11 @@ impl Observed {
         self.policy.as_deref().is_some_and(|policy| policy.starts_with("allkeys"))
     }
 
+    /// Whether the policy spares the keys that are in use.
+    pub(crate) fn evicts_by_use(&self) -> bool {
+        self.policy.as_deref().is_some_and(|policy| policy.ends_with("lru") || policy.ends_with("lfu"))
+    }
+
     /// What is amiss with the dumps themselves, whatever is then asked of them.
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
         let keys = self.replica.as_ref().and_then(Reading::keys).zip(self.now().keys());

@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
     name: "eviction",
     trouble: "eviction",
     explanation: "Live keys are evicted at maxmemory. The text says how far into their TTL they go. Minor in a cache \
-                  that is full by design: one with an allkeys policy, or whose misses fill it again, and whose reads hit.",
+                  that is full by design: one with an allkeys policy, or an LRU or LFU one whose misses fill it again, and whose reads hit.",
     comes_of: Some(Strain::FullMemory),
     sees: |signs| signs.evictions.is_some(),
     find,

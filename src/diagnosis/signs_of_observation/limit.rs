@@ -61,7 +61,9 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
         is_past,
         has_room,
         hit_ratio: seen.hit_ratio(),
-        are_refilled: misses.is_some_and(|(misses, fills)| MISSES_A_FILL.contains(&(misses / fills)))
+        // A policy that takes keys in use makes misses of its own, whatever the new keys are.
+        are_refilled: readings.evicts_by_use()
+            && misses.is_some_and(|(misses, fills)| MISSES_A_FILL.contains(&(misses / fills)))
             && seen.hit_ratio() >= Some(HITS_OF_A_REFILLED_CACHE),
     })
 }

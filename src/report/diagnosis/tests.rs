@@ -211,6 +211,13 @@ fn slow_growth_under_a_ttl_is_found_and_neither_a_fast_queue_nor_a_cache_of_mixe
 }
 
 #[test]
+fn misses_that_random_eviction_makes_are_no_sign_of_a_cache() {
+    let printed = play(&Rc::new(RefCell::new(Case::draw(5149)))).printed;
+    let first = &printed["causes"][0];
+    assert_eq!((&first["cause"], &first["severity"]), (&"eviction".into(), &"worth-fixing".into()), "{printed}");
+}
+
+#[test]
 fn two_leaks_count_together() {
     let printed = beside_a_cache(|server, _| {
         server.send("RPUSH outbox *1000");
