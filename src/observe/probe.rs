@@ -278,6 +278,7 @@ impl Visit<'_> {
             probed.sampled_at = if survey.is_some() { link.series.sampled_at } else { observed.readings.len() - 1 };
             (probed.observed, probed.watched.put_back) = (Some(observed), put_back);
         }
+        probed.watched.keys_added = link.series.keys_added();
         probed.cost = ProbeCost {
             seconds: (link.now() - start).as_secs_f64(),
             calls: link.calls,

@@ -22,6 +22,8 @@ pub(crate) struct Watched {
     pub has_second_database: Option<bool>,
     /// Stale keys that SCAN passed over, as it does on a replica. They are not among the live keys, and their size is unknown.
     pub hidden_keys: f64,
+    /// A second: new keys less those that were deleted or expired, whoever caused an eviction.
+    pub keys_added: Option<f64>,
     /// The most that a reading was raised by, for keys that the probe deleted. A change of under half of it proves nothing.
     pub put_back: Bytes,
 }

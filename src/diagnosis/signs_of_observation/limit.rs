@@ -48,7 +48,7 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
         // Where new keys are larger than the old, each evicts several, and the number of keys falls.
         let fills =
             readings.rate(|it| it.evicted).map(|evicted| evicted + readings.trend(Reading::keys).unwrap_or(0.0));
-        readings.rate(|it| it.misses).zip(fills)
+        readings.rate(|it| it.misses).zip(seen.watched.as_ref().and_then(|watched| watched.keys_added).or(fills))
     };
     let victims = if readings.evicts_any_key() { Stock::bytes } else { |stock: &Stock| stock.live.bytes };
     Some(Evictions {

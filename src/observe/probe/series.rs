@@ -175,6 +175,13 @@ impl Series {
         self.deletions.iter().map(|deletion| deletion.keys).sum()
     }
 
+    /// A second. The readings cannot give it, as the probe's evictions are taken out of one count and not put into the other.
+    pub(super) fn keys_added(&self) -> Option<f64> {
+        let [first, .., last] = &self.taken[..] else { return None };
+        let added = |it: &Taken| Some(it.reading.keys()? + it.reading.evicted?);
+        Some((added(last)? - added(first)? + self.deleted()) / (last.at - first.at).as_secs_f64())
+    }
+
     /// The whole series, and the most that was put back into one reading for the keys that the probe deleted.
     pub(super) fn observed(&self, backlog: Backlog) -> Option<(Observed, Bytes)> {
         let (first, before) = (self.taken.first()?, self.taken.get(self.sampled_at)?);

@@ -211,10 +211,20 @@ fn slow_growth_under_a_ttl_is_found_and_neither_a_fast_queue_nor_a_cache_of_mixe
 }
 
 #[test]
-fn misses_that_random_eviction_makes_are_no_sign_of_a_cache() {
-    let printed = play(&Rc::new(RefCell::new(Case::draw(5149)))).printed;
-    let first = &printed["causes"][0];
-    assert_eq!((&first["cause"], &first["severity"]), (&"eviction".into(), &"worth-fixing".into()), "{printed}");
+fn misses_that_eviction_makes_are_no_sign_of_a_cache() {
+    for seed in [5149, 13925, 14140, 14311, 14638] {
+        let printed = play(&Rc::new(RefCell::new(Case::draw(seed)))).printed;
+        let first = &printed["causes"][0];
+        assert_eq!((&first["cause"], &first["severity"]), (&"eviction".into(), &"worth-fixing".into()), "{seed}");
+    }
+}
+
+#[test]
+fn the_keys_that_the_probe_evicts_do_not_hide_the_fills_of_a_cache() {
+    for seed in [12669, 12780] {
+        let printed = play(&Rc::new(RefCell::new(Case::draw(seed)))).printed;
+        assert_eq!(printed["causes"][0]["severity"], "minor", "{seed}");
+    }
 }
 
 #[test]
