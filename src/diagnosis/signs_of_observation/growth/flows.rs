@@ -70,6 +70,11 @@ impl Arrivals {
         })
     }
 
+    /// As when two came and none went.
+    pub(super) fn seem_more(&self) -> bool {
+        self.deviations >= 1.4
+    }
+
     pub(super) fn are_surely_more(&self) -> bool {
         self.deviations >= DEVIATIONS.1
     }

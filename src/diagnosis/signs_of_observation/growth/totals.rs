@@ -10,6 +10,8 @@ use crate::observe::Stale;
 /// Locks and jobs come and go by a few. A watch sees that swing, and two readings have to allow for it.
 const FEW_KEYS_IN_A_WATCH: f64 = 5.0;
 const FEW_KEYS: f64 = 20.0;
+/// Two paces within this factor bear each other out.
+const NEARLY: f64 = 2.0;
 
 /// A hash whose fields have TTLs goes with the last of them.
 fn endless(reading: &Reading) -> Option<f64> {
@@ -31,15 +33,22 @@ pub(super) fn keys_with_no_ttl(server: &Server) -> Option<Growth> {
         let weight = |new: &Arrivals| (new.are_surely_more(), new.net_keys * new.bytes_each);
         weight(&a.1).partial_cmp(&weight(&b.1)).unwrap_or(std::cmp::Ordering::Equal)
     });
+    let memory = server.memory_of_keys().filter(|trend| trend.rises());
+    // Jobs that come and go may hide them in the count. Memory still rises, by about what they would hold.
+    let fits_memory = |new: &Arrivals| {
+        let keys = count.rate.likely.min(new.net_keys * NEARLY);
+        new.seem_more() && memory.is_some_and(|memory| keys * new.bytes_each * NEARLY >= memory.rate.low)
+    };
     let keys = match &most {
         _ if count.rises() => count.rate.likely,
         Some((_, new)) if new.are_surely_more() && count.rate.likely > 0.0 => new.net_keys,
+        Some((_, new)) if fits_memory(new) => count.rate.likely,
         _ => return None,
     };
     let largest = server.books.prefixes.iter().max_by(|a, b| a.1.endless.bytes.total_cmp(&b.1.endless.bytes));
     let family = most.as_ref().map(|&(prefix, _)| prefix).or(largest.map(|(prefix, _)| prefix.as_str()));
     let stock = family.and_then(|family| server.stock(family)).map(|stock| stock.endless).filter(|it| it.keys > 0.0);
-    let by_memory = server.memory_of_keys().filter(|trend| trend.rises()).map(|trend| trend.rate.likely / keys);
+    let by_memory = memory.map(|trend| trend.rate.likely / keys);
     // Memory's rise is theirs only if no more keys with a TTL pile up beside them.
     let by_memory = by_memory.filter(|_| stock.is_none() || readings.trend(Reading::expiring) < Some(keys));
     let each = most.as_ref().map(|(_, new)| new.bytes_each).or(by_memory).or(stock.map(|it| it.bytes / it.keys));
