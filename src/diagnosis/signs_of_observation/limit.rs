@@ -2,14 +2,14 @@
 
 use crate::diagnosis::signs::{Evictions, Lifespan, Refusals, Tally};
 use crate::import::{Limit, Observed, Reading, Role, Window};
-use crate::observe::{Observation, Stock};
-use crate::units::float;
+use crate::observe::{Flow, Observation, Stock};
+use crate::units::{Millis, float};
 
 /// A server that evicts stays within a few keys of its limit, and one that refuses writes just over it.
 const NEAR_LIMIT: f64 = 0.9;
 const AT_LIMIT: f64 = 0.98;
 /// In a cache that is filled on a miss, each new key follows one. Some misses are of keys that do not exist.
-const MISSES_A_FILL: std::ops::Range<f64> = 0.7..2.0;
+const MISSES_A_FILL: std::ops::Range<f64> = 0.8..2.0;
 /// With fewer hits, the misses may as well be of keys that were evicted for good.
 const HITS_OF_A_REFILLED_CACHE: f64 = 0.7;
 
@@ -32,6 +32,23 @@ fn fullness(readings: &Observed) -> Option<f64> {
 
 fn prefix_with_most(seen: &Observation, amount: fn(&Stock) -> f64) -> Option<String> {
     Some(seen.inventory.as_ref()?.largest(amount)?.0)
+}
+
+/// Whether so many `misses` a second account for the lasting keys that were seen to come. The total of new keys also
+/// has the short-lived ones that pile up stale.
+fn fit_arrivals(seen: &Observation, misses: f64) -> bool {
+    const SHORT_LIVED: Millis = Millis(600_000);
+    const FEWEST_SEEN: u32 = 25;
+    /// Keys that came and went between two looks are not seen, so a cache has no fewer misses than arrivals.
+    const LEAST_MISSES_AN_ARRIVAL: f64 = 0.9;
+    let lasting = |flow: &Flow| {
+        flow.arrivals.iter().filter(|key| key.remaining > Some(SHORT_LIVED)).map(|key| key.weight).sum::<f64>()
+    };
+    let flows = || seen.watched.iter().flat_map(|watched| watched.flows.iter().flatten());
+    flows().max_by(|a, b| lasting(a).total_cmp(&lasting(b))).is_some_and(|most| {
+        let fitting = LEAST_MISSES_AN_ARRIVAL * lasting(most)..MISSES_A_FILL.end * flows().map(lasting).sum::<f64>();
+        most.arrived.seen >= FEWEST_SEEN && fitting.contains(&misses)
+    })
 }
 
 pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evictions> {
@@ -63,7 +80,9 @@ pub(super) fn evictions(seen: &Observation, readings: &Observed) -> Option<Evict
         hit_ratio: seen.hit_ratio(),
         // A policy that takes keys in use makes misses of its own, whatever the new keys are.
         are_refilled: readings.evicts_by_use()
-            && misses.is_some_and(|(misses, fills)| MISSES_A_FILL.contains(&(misses / fills)))
+            && misses.is_some_and(|(misses, fills)| {
+                MISSES_A_FILL.contains(&(misses / fills)) || !is_past && fit_arrivals(seen, misses)
+            })
             && seen.hit_ratio() >= Some(HITS_OF_A_REFILLED_CACHE),
     })
 }

@@ -201,18 +201,18 @@ fn a_queue_that_is_emptied_within_the_watch_is_no_growth() {
 }
 
 #[test]
-fn slow_growth_under_a_ttl_is_found_and_neither_a_fast_queue_nor_a_cache_of_mixed_sizes_is_a_trouble() {
+fn slow_growth_is_found_and_neither_a_fast_queue_nor_a_cache_of_mixed_sizes_is_a_trouble() {
     let mut score = Score::default();
-    for case in [11026, 11189, 12490, 11247, 11703, 11184].map(|seed| Rc::new(RefCell::new(Case::draw(seed)))) {
+    for case in [11026, 11189, 12490, 14959, 11247, 11703, 11184].map(|seed| Rc::new(RefCell::new(Case::draw(seed)))) {
         let answer = play(&case);
         score.add(&case.borrow(), &answer);
     }
-    assert_eq!(score.right, 6, "{score}");
+    assert_eq!(score.right, 7, "{score}");
 }
 
 #[test]
 fn misses_that_eviction_makes_are_no_sign_of_a_cache() {
-    for seed in [5149, 13925, 14140, 14311, 14638] {
+    for seed in [5149, 13925, 14140, 14311, 14638, 15908] {
         let printed = play(&Rc::new(RefCell::new(Case::draw(seed)))).printed;
         let first = &printed["causes"][0];
         assert_eq!((&first["cause"], &first["severity"]), (&"eviction".into(), &"worth-fixing".into()), "{seed}");
@@ -220,8 +220,8 @@ fn misses_that_eviction_makes_are_no_sign_of_a_cache() {
 }
 
 #[test]
-fn the_keys_that_the_probe_evicts_do_not_hide_the_fills_of_a_cache() {
-    for seed in [12669, 12780] {
+fn neither_the_probes_evictions_nor_short_lived_keys_hide_the_fills_of_a_cache() {
+    for seed in [12669, 12780, 13344, 16005] {
         let printed = play(&Rc::new(RefCell::new(Case::draw(seed)))).printed;
         assert_eq!(printed["causes"][0]["severity"], "minor", "{seed}");
     }
