@@ -203,11 +203,13 @@ fn a_queue_that_is_emptied_within_the_watch_is_no_growth() {
 #[test]
 fn slow_growth_is_found_and_neither_a_fast_queue_nor_a_cache_of_mixed_sizes_is_a_trouble() {
     let mut score = Score::default();
-    for case in [11026, 11189, 12490, 14959, 11247, 11703, 11184].map(|seed| Rc::new(RefCell::new(Case::draw(seed)))) {
+    for case in
+        [11026, 11189, 12490, 14959, 18860, 11247, 11703, 11184].map(|seed| Rc::new(RefCell::new(Case::draw(seed))))
+    {
         let answer = play(&case);
         score.add(&case.borrow(), &answer);
     }
-    assert_eq!(score.right, 7, "{score}");
+    assert_eq!(score.right, 8, "{score}");
 }
 
 #[test]

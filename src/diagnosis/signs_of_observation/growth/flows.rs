@@ -26,7 +26,9 @@ pub(super) fn of<'a>(server: &Server<'a>) -> &'a [Flow] {
     let levels: Vec<f64> = server.readings.readings.iter().filter_map(|it| Some(float(it.memory?.keys))).collect();
     let has_ended = levels.last().is_some_and(|last| {
         let (whole, last_third) = (last - levels[0], last - levels[levels.len() * 2 / 3]);
-        levels.len() > 3 && whole > LEAST_LOAD * last && last_third.abs() < ENDED * whole / 3.0
+        // A queue's swing can leave the same two ends.
+        let swing = levels[levels.len() * 2 / 3..].iter().map(|level| (level - last).abs()).fold(0.0, f64::max);
+        levels.len() > 3 && whole > (LEAST_LOAD * last).max(2.0 * swing) && last_third.abs() < ENDED * whole / 3.0
     });
     let has_ended = has_ended && !server.memory_of_keys().is_some_and(Trend::rises);
     let flows = server.seen.watched.as_ref().and_then(|watched| watched.flows.as_deref());
