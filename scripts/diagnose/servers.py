@@ -19,6 +19,10 @@ QUIET = ["--save", "", "--bind", "127.0.0.1", "--slowlog-log-slower-than", "-1"]
 STARTING = threading.Lock()
 
 
+class FullError(RuntimeError):
+    """A write was refused at `maxmemory`."""
+
+
 class Node:
     """One server process, and a connection to it that threads may share."""
 
@@ -48,7 +52,7 @@ class Node:
         if kind == b"*":
             return [self.read() for _ in range(int(rest))]
         if kind not in (b"+", b":"):
-            raise RuntimeError(f"the server said {line!r}")
+            raise (FullError if line.startswith(b"-OOM") else RuntimeError)(f"the server said {line!r}")
         return int(rest) if kind == b":" else rest
 
     def text(self, *words: str) -> str:

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -112,7 +112,9 @@ def drive(trials: list[Trial], stop: threading.Event) -> None:
         last += seconds
         for server in [server for trial in trials for server in trial.servers.values()]:
             for player in server.players:
-                player.play(server.node, server.script, seconds)
+                # Just after its limit is halved, Redis 6.2 may refuse a write.
+                with suppress(servers.FullError):
+                    player.play(server.node, server.script, seconds)
 
 
 def measure(trials: list[Trial], until: float) -> None:
