@@ -27,7 +27,6 @@ WARM_UP_S, WATCH_S = 80, 30
 # What the pages take for granted.
 PREPARATIONS = [
     "redis-cli info > first.txt; sleep 5; redis-cli info > second.txt; redis-cli --rdb dump.rdb",
-    "ttlsim diagnose --url redis://127.0.0.1:6379",
     "for shard in 1 2; do ttlsim sweep steady-churn --vary server.hz=10,50 --shard $shard/2 --out shards/$shard; done",
 ]
 NEEDS_A_PATCHED_SERVER = "--patched"
@@ -99,7 +98,8 @@ def main() -> int:
     which.add_argument("--builds", action="store_true", help="run the commands that build and install")
     options = parser.parse_args()
     pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    shown = list(dict.fromkeys(command for page in pages for command in commands(page)))
+    # A page may need its own run of a command that another has shown, as later ones replace the results.
+    shown = [command for page in pages for command in dict.fromkeys(commands(page))]
     with TemporaryDirectory(prefix="ttlsim-manual-") as name:
         if options.builds:
             outcomes = of_builds(shown, Path(name))
