@@ -22,7 +22,7 @@ from habits import STEP, Habit, Player
 ROOT = Path(__file__).resolve().parent.parent
 OF_THE_PRODUCT = re.compile(r"(timeout \d+ )?(ttlsim|redis-cli) ")
 OF_BUILDS = re.compile(r"cargo (run|install|doc) |pip install |scripts/package.sh ")
-PAGES = Habit("cache-aside", "page:", names=8000, skew=0.9, reads=400, writes=0, used_s=0, ttl_s=20, size=3000)
+PAGES = Habit("cache-aside", "page:", names=8000, skew=1.2, reads=400, writes=0, used_s=0, ttl_s=20, size=3000)
 WARM_UP_S, WATCH_S = 80, 30
 # What the pages take for granted.
 PREPARATIONS = [
