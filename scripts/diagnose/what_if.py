@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -110,10 +110,10 @@ def drive(trials: list[Trial], stop: threading.Event) -> None:
     while not stop.wait(max(0.0, last + TICK_S - time.monotonic())):
         seconds = time.monotonic() - last
         last += seconds
-        for server in [server for trial in trials for server in trial.servers.values()]:
+        for change, server in [pair for trial in trials for pair in trial.servers.items()]:
             for player in server.players:
-                # Just after its limit is halved, Redis 6.2 may refuse a write.
-                with suppress(servers.FullError):
+                # Just after its limit is halved, Redis 6.2 may refuse a write. On any other server that is a fault.
+                with suppress(servers.FullError) if change == "memory/2" else nullcontext():
                     player.play(server.node, server.script, seconds)
 
 
