@@ -18,7 +18,7 @@ mod versions;
 
 pub(crate) use allocation::{AllocatorRules, DefragRules, DefragSettings, Quantum, ThreadCacheRules};
 pub(crate) use clock::Clock;
-pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, packed_entry};
+pub(crate) use collections::{Collection, CollectionKind, Encoding, Packs, STREAM_NODE_BYTES, packed_entry};
 pub(crate) use costs::{ColdStart, Cost, Costs, WorkingSet};
 pub(crate) use field_rules::{FieldRules, Reclaim, StaleAccess};
 pub(crate) use field_sizes::{FieldSizes, HashForm, HashOutline};

@@ -11,7 +11,7 @@ const LIST_NODE_BYTES: u64 = 8192;
 const STREAM_HEADER: u64 = 160;
 const STREAM_NODE: u64 = 40;
 /// A stream's newest node is allocated at this size in advance.
-const STREAM_NODE_BYTES: u64 = 4096;
+pub(crate) const STREAM_NODE_BYTES: u64 = 4096;
 const STREAM_NODE_ENTRIES: u64 = 100;
 /// The skip list and its head node, which has all 32 levels.
 const SKIP_LIST_HEADER: u64 = 688;

@@ -32,6 +32,11 @@ pub(crate) enum Use {
 }
 
 impl SampledKey {
+    /// Whether it has over ten minutes left, and so is no part of a passing burst. `None` if it has no TTL.
+    pub(crate) fn is_lasting(&self) -> Option<bool> {
+        self.remaining.map(|left| left > Millis(600_000))
+    }
+
     /// Its own allocations, tables aside, if MEMORY USAGE gives `usage`.
     pub(super) fn bytes_by(&self, usage: Bytes, model: &Model) -> f64 {
         /// A TTL's own entry, which MEMORY USAGE leaves out.

@@ -3,7 +3,7 @@
 use crate::diagnosis::signs::{Evictions, Lifespan, Refusals, Tally};
 use crate::import::{Limit, Observed, Reading, Role, Window};
 use crate::observe::{Flow, Observation, Stock};
-use crate::units::{Millis, float};
+use crate::units::float;
 
 /// A server that evicts stays within a few keys of its limit, and one that refuses writes just over it.
 const NEAR_LIMIT: f64 = 0.9;
@@ -37,12 +37,11 @@ fn prefix_with_most(seen: &Observation, amount: fn(&Stock) -> f64) -> Option<Str
 /// Whether so many `misses` a second account for the lasting keys that were seen to come. The total of new keys also
 /// has the short-lived ones that pile up stale.
 fn fit_arrivals(seen: &Observation, misses: f64) -> bool {
-    const SHORT_LIVED: Millis = Millis(600_000);
     const FEWEST_SEEN: u32 = 25;
     /// Keys that came and went between two looks are not seen, so a cache has no fewer misses than arrivals.
     const LEAST_MISSES_AN_ARRIVAL: f64 = 0.9;
     let lasting = |flow: &Flow| {
-        flow.arrivals.iter().filter(|key| key.remaining > Some(SHORT_LIVED)).map(|key| key.weight).sum::<f64>()
+        flow.arrivals.iter().filter(|key| key.is_lasting() == Some(true)).map(|key| key.weight).sum::<f64>()
     };
     let flows = || seen.watched.iter().flat_map(|watched| watched.flows.iter().flatten());
     flows().max_by(|a, b| lasting(a).total_cmp(&lasting(b))).is_some_and(|most| {

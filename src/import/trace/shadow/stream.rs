@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::list::End;
 use super::sizes::{PACK_HEADER, narrow, packed_integer, packed_word};
-use crate::model::{Collection, CollectionKind, Packs};
+use crate::model::{Collection, CollectionKind, Packs, STREAM_NODE_BYTES};
 use crate::request::command::Word;
 
-/// The defaults of `stream-node-max-bytes` and `stream-node-max-entries`.
-const NODE_BYTES: u64 = 4096;
+/// The default of `stream-node-max-entries`.
 const NODE_ENTRIES: u32 = 100;
 /// A node opens with its counts of entries and fields.
 const NODE_HEADER: u64 = PACK_HEADER + 8;
@@ -96,7 +95,7 @@ impl Stream {
             return;
         }
         let size = entry.name_bytes + entry.value_bytes;
-        if self.nodes.back().is_none_or(|node| node.entries >= NODE_ENTRIES || node.bytes + size >= NODE_BYTES) {
+        if self.nodes.back().is_none_or(|node| node.entries >= NODE_ENTRIES || node.bytes + size >= STREAM_NODE_BYTES) {
             let bytes = NODE_HEADER + entry.name_bytes;
             self.nodes.push_back(Node { first_id: id, ids: VecDeque::new(), entries: 0, bytes, names: entry.names });
             self.bytes += bytes;

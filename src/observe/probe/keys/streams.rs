@@ -5,14 +5,12 @@ use foldhash::HashMap;
 
 use super::{Keys, Known};
 use crate::metrics::doubt::Stop;
-use crate::model::CollectionKind;
+use crate::model::{CollectionKind, STREAM_NODE_BYTES};
 use crate::observe::probe::link::Link;
 use crate::observe::probe::query::{Query, optional};
 use crate::observe::watched::Rate;
 use crate::units::Db;
 
-/// The room that a stream may have taken and not yet filled.
-const NODE_BYTES: f64 = 4096.0;
 const LEAST_ENTRY_BYTES: f64 = 32.0;
 /// Fewer can hide only a few nodes.
 const MANY_STREAMS: usize = 8;
@@ -37,7 +35,9 @@ impl Known {
     }
 
     fn growth_by_entries(&self) -> Option<Rate> {
-        let each = ((self.largest_size() - NODE_BYTES) / self.entries.last()?.1.max(1.0)).max(LEAST_ENTRY_BYTES);
+        // Its last node may be all but empty.
+        let each =
+            ((self.largest_size() - STREAM_NODE_BYTES as f64) / self.entries.last()?.1.max(1.0)).max(LEAST_ENTRY_BYTES);
         Rate::of_levels(&Vec::from_iter(self.entries.iter().map(|&(at, entries)| (at, entries * each))))
     }
 }

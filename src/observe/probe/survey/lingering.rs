@@ -21,13 +21,12 @@ impl Survey {
     /// Whether keys seem to pile up, and too few were seen to come to be sure of it, or of their pace.
     /// A burst of short-lived keys says nothing of the others.
     fn needs_more_arrivals(&self, flows: &[Flow], link: &Link) -> bool {
-        const SHORT_LIVED: Millis = Millis(600_000);
         const FAR_MORE: u32 = 3;
         const ENOUGH: u32 = 25;
         const FEW_KEYS: f64 = 10.0;
         let piles_up = |flow: &&Flow| {
             flow.arrived.seen >= FAR_MORE * flow.departed.seen
-                && flow.arrivals.iter().any(|key| key.remaining.is_none_or(|left| left > SHORT_LIVED))
+                && flow.arrivals.iter().any(|key| key.is_lasting() != Some(false))
         };
         let most = flows.iter().filter(piles_up).map(|flow| flow.arrived.seen).max();
         let keys = link.series.first().and_then(|it| it.keys()).zip(self.latest(link).keys());
